@@ -1,0 +1,131 @@
+"""Checks each part by using it, and names the remedy for what fails."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from vecmory_mcp import home, render, settings
+from vecmory_mcp.embedding.model import Model
+from vecmory_mcp.errors import DamagedError, VecmoryError, describe
+from vecmory_mcp.hosts import claude_code, faults, install
+from vecmory_mcp.hosts.host import Host
+from vecmory_mcp.memory.workspace import SERVER, Workspace
+from vecmory_mcp.project import is_excluded
+from vecmory_mcp.records import SCOPES, Actor, Scope
+from vecmory_mcp.store import backups
+from vecmory_mcp.store.store import FILE_NAME
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    is_fine: bool
+    text: str
+
+
+def examine(folder: Path, *, restore: bool) -> Iterator[Finding]:
+    checks: dict[str, Callable[[], str]] = {"settings": partial(_settings, folder)}
+    for scope in SCOPES:
+        checks[f"{scope} store"] = partial(_store, folder, scope, restore)
+    checks["activity"] = partial(_activity, folder)
+    checks["model"] = _model
+    hosts = install.found()
+    registered = [host for host in hosts if _is_registered(host)]
+    for host in hosts:
+        checks[host.name] = partial(_host, host, bool(registered))
+    if not hosts:
+        checks["hosts"] = _no_host
+    findings = [_found(subject, check) for subject, check in checks.items()]
+    yield from findings
+    if fault := faults.recent(folder):
+        yield Finding("hooks", True, f"the last fault that a hook met was: {fault}")
+        if all(finding.is_fine for finding in findings):
+            faults.clear(folder)
+
+
+def _found(subject: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(subject, True, check())
+    except (VecmoryError, OSError) as error:
+        return Finding(subject, False, describe(error).replace("; run `vecmory doctor`", ""))
+
+
+def _settings(folder: Path) -> str:
+    path = home.data_folder() / settings.FILE_NAME
+    if is_excluded(folder, settings.Settings.read(path.parent)):
+        return f"{path} excludes this project"
+    if settings.switched_off():
+        return f"{settings.OFF_SWITCH} is set, so hooks and tools are off"
+    return str(path) if path.exists() else f"defaults; to change them, write {path}"
+
+
+def _store(folder: Path, scope: Scope, restore: bool) -> str:
+    with _workspace(folder) as workspace:
+        place = workspace.folder(scope)
+        if not (place / FILE_NAME).exists():
+            if not backups.existing(place):
+                return "nothing stored yet"
+            return _mend(place, scope, DamagedError(f"{place / FILE_NAME} is missing"), restore)
+        try:
+            store = workspace.store(scope)
+            store.db.check()
+            store.rehearse_write()
+            return f"{render.memories(store.memories.count())} in {store.db.path}"
+        except DamagedError as error:
+            workspace.close()
+            return _mend(place, scope, error, restore)
+
+
+def _mend(place: Path, scope: Scope, error: DamagedError, restore: bool) -> str:
+    if restore:
+        backup, aside = backups.restore(place, scope)
+        return f"restored from {backup.name}; what was there is kept in {aside}"
+    if newest := next(iter(backups.existing(place)), None):
+        raise VecmoryError(f"{error}. `vecmory doctor --restore` puts the backup {newest} in place")
+    raise VecmoryError(f"{error}. There is no backup to restore; move it away to start afresh")
+
+
+def _activity(folder: Path) -> str:
+    try:
+        with _workspace(folder) as workspace:
+            activity = workspace.activity()
+            activity.db.check()
+            activity.put("", "doctor", str(os.getpid()))
+            return str(activity.db.path)
+    except DamagedError as error:
+        raise VecmoryError(f"{error}. That file holds no memories, so delete it") from None
+
+
+def _model() -> str:
+    embedder = Model(home.data_folder()).embedder(download=False)
+    return f"{embedder.spec.name}, {embedder.embed(['A test.']).shape[1]} dimensions"
+
+
+def _is_registered(host: Host) -> bool:
+    try:
+        return bool(install.plan_uninstall(host)) or (host is claude_code.HOST and claude_code.has_plugin())
+    except VecmoryError:
+        return False
+
+
+def _host(host: Host, is_used_elsewhere: bool) -> str:
+    remedy = f"run `vecmory install --host {host.name}`"
+    if install.is_complete(host):
+        return "server and hooks are registered"
+    if install.plan_uninstall(host):
+        raise VecmoryError(f"registered in part, or for another copy of vecmory; {remedy}")
+    if _is_registered(host):
+        return "the plugin is enabled"
+    if is_used_elsewhere:
+        return f"not registered; to use it here too, {remedy}"
+    raise VecmoryError(f"not registered; {remedy}")
+
+
+def _no_host() -> str:
+    raise VecmoryError("no coding agent was found; run `vecmory install --host NAME`")
+
+
+def _workspace(folder: Path) -> Workspace:
+    return Workspace(folder, Actor.at_hand("cli"), SERVER)

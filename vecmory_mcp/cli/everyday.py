@@ -1,0 +1,160 @@
+"""Storing, finding and reading memories."""
+
+from dataclasses import asdict
+from typing import get_args
+
+import click
+
+from vecmory_mcp import render
+from vecmory_mcp.cli.shared import (
+    choice, json_option, opened, project_option, say, say_json, text_or_stdin,
+)  # fmt: skip
+from vecmory_mcp.memory import curate, history
+from vecmory_mcp.memory import recall as recalling
+from vecmory_mcp.memory import remember as remembering
+from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, Hit, Kind, State
+
+
+@click.command()
+@click.argument("text")
+@click.option("--kind", type=choice(KINDS), default="fact", show_default=True)
+@click.option("--scope", type=choice(SCOPES), default="project", show_default=True)
+@click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces.")
+@click.option("--expires", metavar="DATE", help="The last day on which it holds.")
+@click.option("--key", help="A later memory with the same key replaces this one.")
+@click.option("--avoid", help="For a correction: a command prefix or path glob to stop once.")
+@click.option("--unless", help="An argument or path glob that makes --avoid acceptable.")
+@json_option
+@project_option
+def remember(text: str, kind: str, scope: str, as_json: bool, **options: str) -> None:
+    """Store one fact. With - as TEXT, read it from standard input.
+
+    \b
+    Examples:
+      vecmory remember "Caching by query text leaked results across tenants." --kind failure
+      vecmory remember "Use uv, not pip." --kind correction --avoid "pip install"
+    """
+    request = remembering.Request.checked(text_or_stdin(text), kind, **options)
+    with opened(changes=True) as workspace:
+        [result] = remembering.remember(workspace, [request], scope)
+        if as_json:
+            say_json(result.memory)
+        else:
+            say(*remembering.outcome(workspace, result, [result]))
+
+
+@click.command()
+@click.argument("query")
+@click.option("--mode", type=choice(MODES), default="precise", show_default=True)
+@click.option("-k", type=int, default=5, show_default=True, help="How many memories.")
+@click.option("--kind", type=choice(KINDS))
+@click.option("--as-of", metavar="DATE", help="Answer with what was believed then.")
+@click.option("--explain", is_flag=True, help="Show each signal, and whether a hook would speak.")
+@json_option
+@project_option
+def recall(query: str, mode: str, k: int, explain: bool, as_json: bool, **options: str) -> None:
+    """Search the project's memories and your own. With - as QUERY, read standard input.
+
+    \b
+    Examples:
+      vecmory recall "why not cache search results?"
+      pytest 2>&1 | vecmory recall - --mode causal
+    """
+    query = text_or_stdin(query)
+    with opened() as workspace:
+        hits = recalling.recall(workspace, query, mode, k, **options)
+        verdicts = recalling.verdicts(workspace, query, hits) if explain else {}
+    if as_json:
+        say_json([asdict(h) | (asdict(verdicts[h.id]) if explain else {}) for h in hits])
+    elif not hits:
+        say("No memories found.")
+    else:
+        say(*(_shown(hit, verdicts.get(hit.id)) for hit in hits))
+
+
+@click.command()
+@click.argument("source")
+@click.argument("relation", type=choice(RELATIONS))
+@click.argument("target")
+@json_option
+@project_option
+def link(source: str, relation: str, target: str, as_json: bool) -> None:
+    """Link effect to cause, problem to fix, or new to old.
+
+    \b
+    Example:
+      vecmory link 7g2kq0m4xd followed_by c81vhz5tpe
+    """
+    with opened(changes=True) as workspace:
+        made = curate.link(workspace, source, relation, target)
+    say_json(made) if as_json else say(f"Linked [{made.source}] {made.relation} [{made.target}].")
+
+
+@click.command("list")
+@click.option("--kind", type=choice(KINDS))
+@click.option("--state", type=choice(get_args(State)), default="active", show_default=True)
+@json_option
+@project_option
+def list_(kind: Kind | None, state: State, as_json: bool) -> None:
+    """List every active memory, newest first.
+
+    \b
+    Examples:
+      vecmory list --kind correction
+      vecmory list --state candidate
+    """
+    with opened() as workspace:
+        memories = history.listing(workspace, kind, state)
+    if as_json:
+        say_json(memories)
+    else:
+        say("\n".join(render.line(memory, 300) for memory in memories) or "No memories found.")
+
+
+@click.command()
+@click.argument("id")
+@json_option
+@project_option
+def show(id: str, as_json: bool) -> None:
+    """Show one memory whole, with its links, wordings and history.
+
+    \b
+    Example:
+      vecmory show 7g2kq0m4xd
+    """
+    with opened() as workspace:
+        dossier = history.dossier(workspace, id)
+    memory = dossier.memory
+    if as_json:
+        links = {"links": [link for link, _ in dossier.links]}
+        return say_json(asdict(memory) | {k: v for k, v in vars(dossier).items() if k != "memory"} | links)
+    say(*(f"{name}: {value}" for name, value in asdict(memory).items() if value and name != "text"))
+    say("", memory.text or "(purged)")
+    sections = {
+        "Links": [
+            f"{render.relation(link, memory.id)} {render.line(other, 120)}"
+            for link, other in dossier.links
+        ],
+        "Versions": [render.line(m, 200) for m in dossier.versions if len(dossier.versions) > 1],
+        "Wordings": [
+            f"{saying.at[:10]} {saying.source}: {render.one_line(saying.text, 200)}"
+            for saying in dossier.wordings
+            if len(dossier.wordings) > 1
+        ],
+        "History": [history.describe(entry) for entry in dossier.history],
+    }
+    for title, lines in sections.items():
+        if lines:
+            say("", f"{title}:", *(f"  {line}" for line in lines))
+    return None
+
+
+def _shown(hit: Hit, verdict: recalling.Verdict | None) -> str:
+    entry = render.entry(hit, 600)
+    if verdict is None:
+        return entry
+    parts = " + ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())
+    return f"{entry}\n  score {hit.score:.2f} = {parts}\n  {verdict}"
+
+
+COMMANDS = (remember, recall, link, list_, show)

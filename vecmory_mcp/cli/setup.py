@@ -1,0 +1,239 @@
+"""Getting vecmory running, and keeping it so."""
+
+import os
+from pathlib import Path
+
+import click
+from click.shell_completion import get_completion_class
+
+from vecmory_mcp import home, render
+from vecmory_mcp.cli.shared import choice, chosen_project, opened, project_option, say
+from vecmory_mcp.embedding import files
+from vecmory_mcp.embedding.model import Model
+from vecmory_mcp.errors import InputError, ModelError, VecmoryError, describe
+from vecmory_mcp.hosts import HOSTS
+from vecmory_mcp.hosts.host import Host
+from vecmory_mcp.memory import upkeep
+
+_host_option = click.option(
+    "--host",
+    "names",
+    type=choice(tuple(sorted(host.name for host in HOSTS))),
+    multiple=True,
+    help="Only this host, whether or not it is found.",
+)
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would change.")
+
+
+@click.command()
+@_host_option
+@click.option("--no-allow", is_flag=True, help="Let the host ask before each memory tool call.")
+@_dry_run_option
+def install(names: tuple[str, ...], no_allow: bool, dry_run: bool) -> None:
+    """Register the server and hooks with the coding agents on this machine, and fetch the model.
+
+    \b
+    Examples:
+      vecmory install
+      vecmory install --host cursor --dry-run
+    """
+    from vecmory_mcp.hosts import install as hosts
+
+    chosen = _named(names) or hosts.found()
+    if not chosen:
+        raise InputError("found no Claude Code, Cursor, Codex or Gemini CLI; name one with --host")
+    failed = [host for host in chosen if not _set_up(host, not no_allow, dry_run)]
+    if not dry_run:
+        try:
+            say(f"Model: {Model(home.data_folder()).embedder(download=True).spec.name}")
+        except ModelError as error:
+            say(f"Model: none yet, so memory works by keyword ({error})")
+        say(f"Memories are kept in {home.data_folder()}")
+    if failed:
+        raise click.exceptions.Exit(1)
+    say("Nothing was changed." if dry_run else "Restart the agent to begin.")
+
+
+@click.command()
+@_host_option
+@_dry_run_option
+def uninstall(names: tuple[str, ...], dry_run: bool) -> None:
+    """Undo `install`. Your memories stay.
+
+    \b
+    Example:
+      vecmory uninstall
+    """
+    from vecmory_mcp.hosts import install as hosts
+
+    failed = False
+    for host in _named(names) or HOSTS:
+        try:
+            for file in hosts.plan_uninstall(host):
+                if not dry_run:
+                    file.save()
+                say(f"{host.name}: {'would remove' if dry_run else 'removed'} ours from {file.path}")
+        except (VecmoryError, OSError) as error:
+            failed = _complain(host, error)
+    say(f"Your memories are still in {home.data_folder()}")
+    raise click.exceptions.Exit(failed)
+
+
+@click.command()
+@click.option("--restore", is_flag=True, help="Put the newest backup in place of a damaged store.")
+@project_option
+def doctor(restore: bool) -> None:
+    """Check the store, the model and the registration, and say how to mend them.
+
+    \b
+    Example:
+      vecmory doctor
+    """
+    from vecmory_mcp.cli.doctor import examine
+
+    findings = list(examine(chosen_project() or Path.cwd(), restore=restore))
+    say(*(f"{'ok  ' if each.is_fine else 'FAIL'} {each.subject}: {each.text}" for each in findings))
+    raise click.exceptions.Exit(not all(each.is_fine for each in findings))
+
+
+@click.command()
+def demo() -> None:
+    """Watch memory object, in a scratch store and through the real hook code.
+
+    \b
+    Example:
+      vecmory demo
+    """
+    from vecmory_mcp.cli.demo import play
+
+    play()
+
+
+@click.group(invoke_without_command=True)
+@click.pass_context
+def model(ctx: click.Context) -> None:
+    """Show the embedding model, or switch it.
+
+    \b
+    Example:
+      vecmory model use multilingual
+    """
+    if ctx.invoked_subcommand is None:
+        spec = files.chosen(home.data_folder())
+        say(spec.name if spec else f"{files.DEFAULT} (not fetched yet)")
+
+
+@model.command()
+@click.argument("name", metavar="NAME|FOLDER|multilingual|default")
+@project_option
+def use(name: str) -> None:
+    """Switch to a sentence-transformers model and embed this project's memories anew.
+
+    Other projects follow when they are next used.
+
+    \b
+    Example:
+      vecmory model use sentence-transformers/all-MiniLM-L12-v2
+    """
+    say(f"Using {Model(home.data_folder()).use(name).name}.")
+    _reindex()
+
+
+@click.command()
+@project_option
+def reindex() -> None:
+    """Compute missing vectors and write the index files now, instead of bit by bit.
+
+    \b
+    Example:
+      vecmory reindex
+    """
+    _reindex()
+
+
+@click.command()
+@project_option
+def serve() -> None:
+    """Run the MCP server on standard input and output. Hosts start it themselves.
+
+    \b
+    Example:
+      vecmory serve --project ~/work/app
+    """
+    from vecmory_mcp.server.protocol import serve
+
+    folder = chosen_project()
+    if folder is None or "${" in str(folder):  # a variable that the host did not fill in
+        hinted = map(os.environ.get, ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"))
+        folder = Path(next(filter(None, hinted), "."))
+    serve(folder.expanduser().absolute())
+
+
+@click.command()
+def hook() -> None:
+    """Answer one hook payload on standard input. Hosts run it; it always exits 0.
+
+    \b
+    Example:
+      echo '{"hook_event_name": "SessionStart", "cwd": "."}' | vecmory hook
+    """
+    from vecmory_mcp.hosts.command import run
+
+    run()
+
+
+@click.command()
+@click.argument("shell", type=choice(("bash", "zsh", "fish")))
+@click.pass_context
+def completion(ctx: click.Context, shell: str) -> None:
+    """Print the script that completes vecmory's commands in a shell.
+
+    \b
+    Example:
+      eval "$(vecmory completion bash)"
+    """
+    if completer := get_completion_class(shell):
+        say(completer(ctx.find_root().command, {}, "vecmory", "_VECMORY_COMPLETE").source())
+
+
+def _named(names: tuple[str, ...]) -> list[Host]:
+    return [host for host in HOSTS if host.name in names]
+
+
+def _set_up(host: Host, allow: bool, dry_run: bool) -> bool:
+    from vecmory_mcp.hosts import install as hosts
+
+    try:
+        changed = hosts.plan_install(host, allow=allow)
+        for file in () if dry_run else changed:
+            file.save()
+    except (VecmoryError, OSError) as error:
+        return not _complain(host, error)
+    parts = [part for part in hosts.additions(host) if allow or not part.is_permission]
+    say(f"{host.name}:" if changed else f"{host.name}: already installed")
+    for file in changed:
+        keys = ", ".join(key for part in parts if part.path == file.path for key in part.content)
+        say(f"  {'would change' if dry_run else 'changed'} {file.path} ({keys})")
+    if changed and any(part.is_permission for part in parts):
+        say("  The agent may call recall, remember and link without asking; --no-allow stops that.")
+    if changed and host.advice:
+        say(f"  {host.advice}")
+    return True
+
+
+def _complain(host: Host, error: Exception) -> bool:
+    click.echo(f"Error: {host.name}: {render.one_line(describe(error))}", err=True)
+    return True
+
+
+def _reindex() -> None:
+    from vecmory_mcp.importers.run import progress
+
+    with opened() as workspace:
+        with progress(missing := upkeep.missing_vectors(workspace), "vectors") as bar:
+            upkeep.fill_in_vectors(workspace, bar.update)
+        upkeep.write_caches(workspace, with_hnsw=True)
+    say(f"Embedded {render.memories(missing)}; the index is up to date.")
+
+
+COMMANDS = (install, uninstall, doctor, demo, model, reindex, serve, hook, completion)

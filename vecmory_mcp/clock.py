@@ -1,0 +1,51 @@
+"""Times are ISO 8601 strings in UTC and of one width, so they sort as text."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+
+from vecmory_mcp.errors import InputError
+
+When = str | date | datetime
+
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?!\d)")
+_SPELLED_OUT = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y")
+
+
+def now() -> str:
+    return _stamp(datetime.now(UTC))
+
+
+def ago(*, days: float = 0, seconds: float = 0) -> str:
+    return _stamp(datetime.now(UTC) - timedelta(days=days, seconds=seconds))
+
+
+def from_seconds(seconds: int) -> str:
+    return _stamp(datetime.fromtimestamp(min(seconds, 2**33), UTC))
+
+
+def parse(when: When, *, end_of_day: bool = False) -> str:
+    """Read a date or a time. Without a zone it is UTC, like every date that vecmory shows."""
+    text = when.isoformat() if isinstance(when, date) else str(when).strip().upper()
+    text = _YEAR_FIRST.sub(lambda m: f"{m[1]}-{m[2]:0>2}-{m[3]:0>2}", text, count=1)
+    try:
+        moment = _spelled_out(text) or datetime.fromisoformat(text.removesuffix(" UTC"))
+        if end_of_day and ":" not in text and not re.search(r"\dT\d", text):
+            moment = moment.replace(hour=23, minute=59, second=59, microsecond=999_999)
+        return _stamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise InputError(
+            f"{str(when)[:40]!r} is not a date; write it as 2026-12-31 or 2026-12-31T18:00Z"
+        ) from None
+
+
+def _spelled_out(text: str) -> datetime | None:
+    for form in _SPELLED_OUT if re.search("[A-Z]{3}", text) else ():
+        try:
+            return datetime.strptime(text.replace(",", ""), form)
+        except ValueError:
+            continue
+    return None
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")

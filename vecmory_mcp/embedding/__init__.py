@@ -1,0 +1,1 @@
+"""Texts as vectors: getting a model's files, and running them."""

@@ -1,0 +1,30 @@
+"""Faults that a person can act on. Each message says what happened and what to do next."""
+
+
+class VecmoryError(Exception):
+    """Base of every expected fault."""
+
+
+class InputError(VecmoryError, ValueError):
+    """An argument or a file cannot be used. Nothing was changed."""
+
+
+class StoreError(VecmoryError):
+    """A database cannot be read or written."""
+
+
+class DamagedError(StoreError):
+    """A database file is not what SQLite wrote."""
+
+
+class ModelError(VecmoryError):
+    """The embedding model cannot be fetched, loaded or run."""
+
+
+def describe(error: BaseException) -> str:
+    """Any fault in one line."""
+    if isinstance(error, VecmoryError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"

@@ -1,0 +1,7 @@
+"""The coding agents that vecmory runs in: their payloads, their replies and their settings."""
+
+from vecmory_mcp.hosts import claude_code, codex, cursor, gemini_cli
+from vecmory_mcp.hosts.host import Host
+
+# In the order in which they are asked to recognise a payload. The last takes whatever is left.
+HOSTS: tuple[Host, ...] = (cursor.HOST, gemini_cli.HOST, codex.HOST, claude_code.HOST)

@@ -1,0 +1,87 @@
+"""Claude Code."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+
+from vecmory_mcp.hosts import host
+from vecmory_mcp.hosts.host import Addition, Host, Json, Payload
+from vecmory_mcp.moments.event import Event, Moment
+
+_MOMENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "SubagentStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "tool_passed",
+    "PostToolUseFailure": "tool_failed",
+    "Stop": "report",
+}
+
+
+def folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def has_plugin() -> bool:
+    return _settings_hold(rb'"vecmory@[^"]*"\s*:\s*true')
+
+
+def is_spare_plugin() -> bool:
+    """Whether the plugin started this process although `vecmory install` has set up its own."""
+    by_plugin = os.environ.get("CLAUDE_PLUGIN_ROOT") or os.environ.get("CLAUDE_PLUGIN_DATA")
+    return bool(by_plugin) and _settings_hold(rb'"server"\s*:\s*"vecmory"')
+
+
+def _settings_hold(pattern: bytes) -> bool:
+    try:
+        return bool(re.search(pattern, (folder() / "settings.json").read_bytes()))
+    except OSError:
+        return False
+
+
+def _read(payload: Payload) -> Event | None:
+    name = payload.name("hook_event_name")
+    if name not in _MOMENTS or payload.flag("is_interrupt"):
+        return None
+    return Event(
+        moment=_MOMENTS[name],
+        name=name,
+        folder=payload.folder("CLAUDE_PROJECT_DIR"),
+        session=payload.name("session_id"),
+        agent=payload.name("agent_id"),
+        turn=payload.name("prompt_id"),
+        text=payload.text("prompt", "error", "last_assistant_message"),
+        fresh_context=payload.text("source") in ("compact", "clear"),
+        continuing=payload.flag("stop_hook_active"),
+        attended=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0",
+        needs_server=True,
+        shows_notices=name != "SubagentStart",
+        loaded_rules=("CLAUDE.md", "CLAUDE.local.md", ".claude/rules/*", "memory/MEMORY.md"),
+        **payload.tool_call(),
+    )
+
+
+def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
+    settings = folder() / "settings.json"
+    state = (folder() if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
+    allowed = [f"mcp__{host.SERVER}__{tool}" for tool in host.HARMLESS_TOOLS]
+    server = {"type": "stdio", **host.server_entry(launcher)}
+    return [
+        Addition(state, {"mcpServers": {host.SERVER: server}}),
+        Addition(settings, {"hooks": hooks["hooks"]}),
+        Addition(settings, {"permissions": {"allow": allowed}}, is_permission=True),
+    ]
+
+
+HOST = Host(
+    name="claude-code",
+    program="claude",
+    folder=folder,
+    recognises=lambda _: True,
+    read=_read,
+    # A block would be recorded as a hook error, and its reason sent twice.
+    write=partial(host.nested_reply, blocks_report=False),
+    additions=_additions,
+)

@@ -1,0 +1,71 @@
+"""Gemini CLI."""
+
+import os
+import re
+from pathlib import Path
+
+from vecmory_mcp.hosts import host
+from vecmory_mcp.hosts.host import Addition, Host, Json, Payload
+from vecmory_mcp.moments.event import Event, Moment, Reply
+
+_MOMENTS: dict[str, Moment] = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before_tool",
+    "AfterTool": "tool_passed",
+    "AfterAgent": "report",
+}
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+
+
+def _recognises(payload: Payload) -> bool:
+    name = payload.name("hook_event_name")
+    return name in _MOMENTS and (name != "SessionStart" or "timestamp" in payload)
+
+
+def _read(payload: Payload) -> Event | None:
+    name, response = payload.name("hook_event_name"), payload.part("tool_response")
+    output = response.text("llmContent")
+    has_failed = response.flag("error") or re.search(r"(?m)^Exit Code: -?[1-9]", output)
+    # After the agent, the payload still carries the prompt.
+    text = payload.text("prompt_response" if name == "AfterAgent" else "prompt")
+    return Event(
+        moment="tool_failed" if has_failed else _MOMENTS[name],
+        name=name,
+        folder=payload.folder("GEMINI_PROJECT_DIR"),
+        session=payload.name("session_id"),
+        text=text or output,
+        fresh_context=payload.text("source") == "clear",
+        continuing=payload.flag("stop_hook_active"),
+        loaded_rules=("GEMINI.md",),
+        **payload.tool_call(),
+    )
+
+
+def _write(event: Event, reply: Reply) -> Json:
+    if event.moment == "before_tool" and reply.text:
+        return {"decision": "deny", "reason": reply.text, "systemMessage": reply.for_person}
+    return host.nested_reply(event, reply, blocks_report=True)
+
+
+def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
+    settings = _folder() / "settings.json"
+    allowed = [f"mcp_{host.SERVER}_{tool}" for tool in host.HARMLESS_TOOLS]
+    return [
+        Addition(settings, hooks | {"mcpServers": {host.SERVER: host.server_entry(launcher)}}),
+        Addition(settings, {"tools": {"allowed": allowed}}, is_permission=True),
+    ]
+
+
+HOST = Host(
+    name="gemini-cli",
+    program="gemini",
+    folder=_folder,
+    recognises=_recognises,
+    read=_read,
+    write=_write,
+    additions=_additions,
+)

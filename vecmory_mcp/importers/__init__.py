@@ -1,0 +1,1 @@
+"""Ways to start with a full memory. Each import can be repeated, resumed and reverted."""

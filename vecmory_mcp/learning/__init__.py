@@ -1,0 +1,1 @@
+"""Pure judgements about text: what is a rule, a repeat, a breach, a dead end or a secret."""

@@ -1,0 +1,59 @@
+"""Whether two corrections are one rule in other words. In doubt they are two: a merge hides one."""
+
+import re
+
+from vecmory_mcp.learning.stance import are_opposed, content, content_in_order, stance
+
+# On the scale of `Searcher.closeness`: `python -m eval capture`.
+_CLOSE = 0.45
+_VERY_CLOSE = 0.75
+_DISTILLED = 0.35
+
+
+def is_rewording(one: str, other: str, closeness: float | None) -> bool:
+    if _differ_in_particulars(one, other) or are_opposed(one, other):
+        return False
+    a, b = stance(one), stance(other)
+    shared = a.subject & b.subject
+    if not shared:
+        return False
+    if a.subject == b.subject or closeness is None:
+        return a.subject == b.subject
+    fewest = min(len(a.subject), len(b.subject))
+    if len(shared) == fewest:  # one says all that the other does
+        return closeness >= (_CLOSE if fewest > 1 else _VERY_CLOSE)
+    if a.wanted and a.ruled_out and _agree(a.wanted, b.wanted) and _agree(a.ruled_out, b.ruled_out):
+        return closeness >= _CLOSE
+    same_form = (bool(a.wanted), bool(a.ruled_out)) == (bool(b.wanted), bool(b.ruled_out))
+    if same_form and not (a.blames or b.blames) and _is_substitution(one, other):
+        return False
+    return len(shared) >= 2 and closeness >= _CLOSE and len(shared) * 3 >= fewest
+
+
+def is_distilled_from(said: str, distilled: str, closeness: float | None) -> bool:
+    """Whether the agent is writing down what the person has only just said."""
+    if _differ_in_particulars(said, distilled) or are_opposed(said, distilled):
+        return False
+    a, b = content(said), content(distilled)
+    mostly_shared = len(a & b) * 2 > min(len(a), len(b))
+    return mostly_shared or (closeness or 0) >= (_DISTILLED if a & b else _CLOSE)
+
+
+def _agree(these: tuple[frozenset[str], ...], those: tuple[frozenset[str], ...]) -> bool:
+    return any(this <= that or that <= this for this in these for that in those)
+
+
+def _differ_in_particulars(one: str, other: str) -> bool:
+    """Each names a number, a path or a flag that the other does not."""
+    a, b = (
+        {word for word in re.findall(r"[\w./-]*\w", text) if re.search(r"^-|[\d./_]", word)}
+        for text in (one, other)
+    )
+    return bool(a - b and b - a)
+
+
+def _is_substitution(one: str, other: str) -> bool:
+    """The same sentence about something else: "run the tests first", "run the linter first"."""
+    a, b = content_in_order(one), content_in_order(other)
+    shared = set(a) & set(b)
+    return [t for t in a if t in shared] == [t for t in b if t in shared]

@@ -1,0 +1,150 @@
+"""What a text is for and what it is against. Vectors cannot tell "always" from "never"."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from vecmory_mcp import words
+from vecmory_mcp.learning import speech
+
+Terms = frozenset[str]
+
+_CLAUSE_END = re.compile(r"[,;:!?()—]|\.(?:\s|$)| - |\b(?:but|so|because|pero|porque|asi que)\b")
+_CUE = re.compile(
+    r"(?<![\w-])(?:(?P<against>never|not|no longer|no|\w+n't|dont|cannot|avoid\w*|stop\w*|nunca"
+    r"|forgot|jamas|ni|nada de|evit\w+|deja de|instead of|rather than|en (?:vez|lugar) de)"
+    r"|(?P<without>without|skip(?:ped|ping)|sin)"
+    r"|(?P<context>before|after|when\w*|unless|until|if|antes de|despues de|cuando))(?![\w-])"
+)
+# "You mocked the database" is against the mock, and "you didn't run the tests" is for the tests.
+_BLAME = re.compile(
+    r"\byou(?:'ve|'re| have| are)? (?:just |still |again )?(?:\w+ed|keep|kept|left|broke|put|ran"
+    r"|wrote|didn't|did not|forgot)\b|\bwhy (?:are|did|do|is)\b|\b\w+[ai]ste\b(?<!paste)(?<!waste)"
+)
+_DESCRIBES = re.compile(r"\b(?:that's|this is|take (?:\w+ ){0,4}out|quita\w*)\b|\bis \w+ again\b")
+_UNDOING = re.compile(
+    r"\b(?:remov|delet|replac|revert|convert|migrat|dropp|got rid|took out|elimin|quit|reemplac)\w*"
+    r"|\b(?:untouched|unchanged|alone|intact|still|should|would|could|recommend|you|your)\b"
+)
+_SAME_WORD = {
+    "edit": "change changing modify touch alter edited toques edites modifiques",
+    "run": "ran execute executed ejecutes ejecuta ejecute corras",
+    "remove": "delete drop erase",
+    "use": "uses usa usar usamos utilices utiliza",
+    "write": "wrote written",
+    "leave": "left",
+    "every": "each",
+    "database": "db",
+}
+_CANONICAL = {
+    other: words.terms(word)[0] for word, same in _SAME_WORD.items() for other in words.terms(same)
+}
+_FRAME = frozenset(
+    words.terms(
+        """always never ever use run make sure please remember keep mind going forward future rule
+        again anymore here repo repository project codebase every must need want don dont doesn
+        didn won instead rather longer stop avoid only thing anything something under yourself
+        forgot directly time told said wrong ugh nope still more first prefer put add get take out
+        siempre nunca jamas partir adelante nada vez otra favor aqui proyecto hagas recuerda"""
+    )
+)
+
+
+@dataclass(frozen=True)
+class Stance:
+    wanted: tuple[Terms, ...]
+    ruled_out: tuple[Terms, ...]
+    subject: Terms
+    """Every term that carries meaning, whichever side it is on."""
+    blames: bool
+
+
+@lru_cache(maxsize=2_000)
+def stance(text: str) -> Stance:
+    sides: dict[bool | None, list[Terms]] = {True: [], False: [], None: []}
+    plain = speech.plain(text)
+    describes = bool(_DESCRIBES.search(plain))
+    for clause in _CLAUSE_END.split(plain):
+        blames = bool(_BLAME.search(clause))
+        for side, phrase in _phrases(clause):
+            if terms := content(phrase):
+                sides[None if describes or side is None else side != blames].append(terms)
+    blames = describes or bool(_BLAME.search(plain))
+    return Stance(tuple(sides[True]), tuple(sides[False]), content(text), blames)
+
+
+def content(text: str) -> Terms:
+    return frozenset(content_in_order(text))
+
+
+def content_in_order(text: str) -> list[str]:
+    terms = (_CANONICAL.get(term, term) for term in words.terms(speech.plain(text)))
+    return [term for term in terms if term[0] != words.IDENTIFIER and term not in _FRAME]
+
+
+def are_opposed(one: str, other: str) -> bool:
+    a, b = stance(one), stance(other)
+    return _rules_out(a, b) or _rules_out(b, a)
+
+
+def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | None:
+    """The sentence of a report that plainly describes doing what a correction rules out."""
+    rule = stance(correction)
+    allowed = frozenset().union(*rule.wanted)
+    forbidden = [terms for phrase in rule.ruled_out if (terms := phrase - allowed)]
+    if avoid and (terms := content(avoid)) and " " in avoid:
+        forbidden.append(terms)
+    for sentence in sentences:
+        said = content(sentence)
+        if not any(_covers(said, terms) for terms in (*forbidden, *rule.wanted)):
+            continue
+        if sentence.endswith("?") or _UNDOING.search(_without(correction, sentence)):
+            continue
+        report = stance(sentence)
+        done = frozenset().union(*report.wanted)
+        if any(_covers(done, terms) for terms in forbidden) and not (allowed and allowed <= done):
+            return sentence
+        omitted = re.findall(r"\b(?:without|skipp(?:ed|ing)|sin) ([^,;]*)", sentence.lower())
+        if any(_covers(content(part), terms) for part in omitted for terms in rule.wanted):
+            return sentence
+    return None
+
+
+def _phrases(clause: str) -> list[tuple[bool | None, str]]:
+    """The parts of a clause, each as wanted (True), ruled out (False) or mere context (None)."""
+    phrases: list[tuple[bool | None, str]] = []
+    side: bool | None = True
+    start = 0
+    for cue in _CUE.finditer(clause):
+        phrase = clause[start : cue.start()]
+        start = cue.end()
+        if cue["without"] and side is False:  # "never commit without testing" wants the testing
+            phrases.append((None, phrase))
+            side = True
+        else:
+            is_subject = phrase.endswith((" must ", " should "))
+            phrases.append((None if is_subject else side, phrase))
+            side = None if cue["context"] else False
+    return [*phrases, (side, clause[start:])]
+
+
+def _rules_out(a: Stance, b: Stance) -> bool:
+    wanted = frozenset().union(*b.wanted) - frozenset().union(*b.ruled_out)
+    mine = frozenset().union(*a.wanted)
+    for phrase in a.ruled_out:
+        shared = (phrase - mine) & wanted
+        if shared and len(shared) * 2 >= min(len(phrase - mine), len(wanted - mine)):
+            # "Never install with npm" does not rule out "install with pnpm, not npm".
+            if not any(phrase & other for other in b.ruled_out) or phrase <= wanted:
+                return True
+    return False
+
+
+def _covers(said: Terms, phrase: Terms) -> bool:
+    return len(said & phrase) >= (len(phrase) if len(phrase) <= 3 else len(phrase) * 0.75)
+
+
+def _without(correction: str, sentence: str) -> str:
+    """A sentence less the correction's own words: "never delete" is broken by "deleted"."""
+    own = content(correction)
+    return " ".join(word for word in speech.plain(sentence).split() if not content(word) & own)

@@ -1,0 +1,28 @@
+"""The most that vecmory accepts. Below these, cost grows linearly."""
+
+from vecmory_mcp.errors import InputError
+
+TEXT = 20_000
+"""Characters in a memory."""
+LABEL = 500
+"""Characters in a key, ref, avoid or unless."""
+QUERY = 100_000
+"""Characters in a query, and those that a hook reads of a prompt, report, command or error."""
+HITS = 1_000
+BATCH = 5_000
+"""Memories in one `remember` call."""
+PAYLOAD = 32 * 2**20
+"""Bytes of a hook's input, and of one line of a transcript."""
+IMPORT = 2**30
+"""Bytes of an imported file."""
+RULE_FILE = 5 * 2**20
+
+
+def check(what: str, size: int, limit: int, unit: str = "characters") -> None:
+    if size > limit:
+        raise InputError(f"{what} has {size:,} {unit} and the limit is {limit:,}; split it up")
+
+
+def clip(text: str, limit: int = QUERY) -> str:
+    """The start and the end of an overlong text, where its point usually is."""
+    return text if len(text) <= limit else f"{text[: limit // 2 - 1]}\n{text[-(limit // 2) :]}"

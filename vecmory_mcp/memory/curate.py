@@ -1,0 +1,160 @@
+"""Changing what is already stored: linking, retiring, erasing and undoing."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from vecmory_mcp import render
+from vecmory_mcp.errors import InputError, StoreError
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import RELATIONS, Link, Record, one_of
+from vecmory_mcp.store import backups
+from vecmory_mcp.store.activity import Activity
+from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.store.journal import Change
+from vecmory_mcp.store.store import Store
+
+
+def usable(workspace: Workspace, id: str, store: Store | None = None) -> Record:
+    """A memory that can still be linked, and if a store is named, one of that store."""
+    home, memory = workspace.find(id)
+    if memory.state in ("forgotten", "reverted", "purged"):
+        raise InputError(f"memory {memory.id} is {memory.state}; `vecmory show` has its history")
+    if store and home is not store:
+        raise InputError(
+            f"memory {memory.id} has {home.scope} scope, and a link cannot cross scopes; "
+            "keep both memories in one"
+        )
+    return memory
+
+
+def link(workspace: Workspace, source_id: str, relation: str, target_id: str) -> Link:
+    chosen = one_of(RELATIONS, relation, "relation")
+    store, _ = workspace.find(source_id)
+    source, target = (usable(workspace, id, store) for id in (source_id, target_id))
+    with _editing(workspace, store, "link") as edit:
+        edit.link(made := Link(source.id, chosen, target.id))
+    return made
+
+
+def forget(workspace: Workspace, id: str) -> tuple[Record, str]:
+    """Returns the memory, and the journal entry to revert to have it back."""
+    store, memory = workspace.find(id)
+    if memory.state in ("forgotten", "reverted", "purged"):
+        raise InputError(f"memory {memory.id} is already {memory.state}")
+    with _editing(workspace, store, "forget") as edit:
+        edit.set(memory.id, state="forgotten")
+    return memory, edit.id
+
+
+def accept(workspace: Workspace, id: str) -> None:
+    """Put a candidate into force."""
+    store, memory = workspace.find(id)
+    if memory.state != "candidate":
+        raise InputError(f"memory {memory.id} is {memory.state}, not a candidate")
+    with store.edit("accept", workspace.actor) as edit:
+        edit.set(memory.id, state="active", expires=None)
+
+
+def dismiss(workspace: Workspace, id: str, memory_id: str | None = None) -> list[str]:
+    """Say that an objection was not relevant, naming it or its memory. Returns the memories."""
+    id = render.printable(id)
+    objection = workspace.activity().objection(id)
+    if objection is None or not objection.trigger:
+        raise InputError(f"no objection by {id[:40]!r} is on record; `vecmory stats` lists them")
+    only = memory_id or id
+    chosen = [only] if only in objection.memories else list(objection.memories)
+    for each in chosen:
+        store, memory = workspace.find(each)
+        with _editing(workspace, store, "dismiss") as edit:
+            edit.dismiss(usable(workspace, memory.id).id, objection.trigger)
+    return chosen
+
+
+def purge(workspace: Workspace, id: str) -> list[str]:
+    """Erase a memory's text from every file of ours, and return the ids that had that text.
+
+    Running it again finishes a run that failed.
+    """
+    store, memory = workspace.find(id)
+    if workspace.actor.source == "agent" and memory.kind == "correction":
+        raise InputError("a purge cannot be undone, so only a person may purge a correction")
+    copies = store.memories.copies(memory.id)
+    store.erase(copies, workspace.actor)
+    backups.erase(store, copies, workspace.actor)
+    shutil.rmtree(store.cache, ignore_errors=True)
+    # A memory of user scope may have been quoted in any project.
+    folders = workspace.home.glob("projects/*") if store.scope == "user" else [store.folder]
+    for folder in folders:
+        with closing(Activity(folder, workspace.pace.patience)) as activity:
+            activity.erase_text()
+    if damaged := [str(folder) for folder in store.folder.glob("damaged-*")]:
+        workspace.notice(f"damaged copies cannot be purged; delete {', '.join(damaged)} yourself")
+    return copies
+
+
+def revert(workspace: Workspace, name: str) -> int:
+    """Undo a journal entry, or all of a session or an import. Returns how many memories changed."""
+    name = render.printable(name).strip()
+    found = [(s, entries) for s in workspace.stores() if (entries := s.journal.named(name))]
+    if not found:
+        raise InputError(f"{name[:60]!r} is no entry, session or import; `vecmory log` lists them")
+    touched = 0
+    for store, entries in found:
+        with _editing(workspace, store, "revert") as edit:
+            for entry in entries:
+                edit.undo(list(store.journal.changes(entry)))
+            if any(entry.way == "import" for entry in entries):
+                store.meta.drop_bookmarks()
+        touched += len({change.memory for change in edit.changes})
+    if not touched:
+        raise InputError(f"nothing to undo: what {name} did was undone, changed or purged since")
+    return touched
+
+
+@contextmanager
+def watching_corrections(workspace: Workspace, store: Store) -> Iterator[list[Edit]]:
+    """Tell the person if the edits collected here let an agent or an import retire their correction."""
+    edits: list[Edit] = []
+    yield edits
+    for edit in (edit for edit in edits if edit.actor.source != "human"):
+        for id, deed in dict(filter(None, map(_retired, edit.changes))).items():
+            if (memory := store.memories.get(id)) and _is_persons_correction(memory, store, edit):
+                _tell(workspace, memory, deed, edit)
+
+
+@contextmanager
+def _editing(workspace: Workspace, store: Store, action: str) -> Iterator[Edit]:
+    with (
+        watching_corrections(workspace, store) as edits,
+        store.edit(action, workspace.actor) as edit,
+    ):
+        edits.append(edit)
+        yield edit
+
+
+def _retired(change: Change) -> tuple[str, str] | None:
+    before, after = change.before or {}, change.after or {}
+    if after.get("relation") == "supersedes":
+        return after["target"], "superseded"
+    if change.table == "dismissals" and after:
+        return change.memory, "muted"
+    if before.get("state") == "active" and after["state"] != "active":
+        return change.memory, "forgot"
+    return None
+
+
+def _is_persons_correction(memory: Record, store: Store, edit: Edit) -> bool:
+    was_hidden = (edit.find("memories", {"id": memory.id}) or {})["state"] == "candidate"
+    sources = {memory.source, *(saying.source for saying in store.memories.sayings(memory.id))}
+    return memory.kind == "correction" and not was_hidden and "human" in sources
+
+
+def _tell(workspace: Workspace, memory: Record, deed: str, edit: Edit) -> None:
+    notice = (
+        f'the {edit.actor.source} {deed} your correction "{render.one_line(memory.text, 80)}". '
+        f"To undo: vecmory revert {edit.id}"
+    )
+    workspace.notice(notice)
+    with suppress(StoreError):  # the reply to the agent still says it
+        workspace.activity().leave_notice(notice)

@@ -1,0 +1,114 @@
+"""All that is known about one memory, and about what memory has been doing."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from vecmory_mcp import clock
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import KINDS, RELATIONS, Kind, Link, Record, Saying, State
+from vecmory_mcp.store.activity import Act, Deed
+from vecmory_mcp.store.journal import Entry
+from vecmory_mcp.store.store import Store
+
+_MOST_LINKS = 50
+_MOST_VERSIONS = 50
+
+
+@dataclass(frozen=True)
+class Dossier:
+    memory: Record
+    wordings: list[Saying]
+    links: list[tuple[Link, Record]]
+    """Each with the memory at its other end."""
+    versions: list[Record]
+    """Those that it replaced or was replaced by, and itself; oldest first."""
+    history: list[Entry]
+
+
+@dataclass(frozen=True)
+class Stats:
+    times: Counter[Deed]
+    characters: Counter[Deed]
+    repeated: list[tuple[Record, int]]
+    """Corrections that a person had to say again after they were known."""
+    acts: list[Act]
+
+
+def dossier(workspace: Workspace, id: str) -> Dossier:
+    from vecmory_mcp.search import walks
+    from vecmory_mcp.search.shelf import Shelf
+
+    store, memory = workspace.find(id)
+    id, memories = memory.id, store.memories
+    links = (memories.links_from([id], RELATIONS) + memories.links_to([id], RELATIONS))[:_MOST_LINKS]
+    ends = [link.target if link.source == id else link.source for link in links]
+    others = {other.id: other for other in memories.by_id(ends).values()}
+    linked = [(link, others[end]) for link, end in zip(links, ends, strict=True)]
+    if memory.state == "active" and (stored := store.vectors.after(0, 1)):
+        shelf = Shelf(store)  # its own vectors suffice, so no model is loaded
+        shelf.refresh(store.vectors.model(), len(stored[0]) // 4)
+        similar = walks.similar(shelf, next(iter(memories.by_id([id]))))
+        linked += [(Link(id, "similar_to", m.id), m) for m in similar if m.id not in others]
+    return Dossier(
+        memory, memories.sayings(id), linked, _versions(store, id), store.journal.about(id)
+    )
+
+
+def listing(
+    workspace: Workspace, kind: Kind | None = None, state: State = "active", limit: int = -1
+) -> list[Record]:
+    """Newest first."""
+    kinds = [kind] if kind else KINDS
+    found = [m for store in workspace.stores() for m in store.memories.newest(kinds, state, limit)]
+    found.sort(key=lambda memory: memory.created_at, reverse=True)
+    return found if limit < 0 else found[:limit]
+
+
+def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
+    """Most often repeated first, and an agent's own claims last."""
+    found = [m for store in workspace.stores() for m in store.memories.corrections(limit)]
+    return sorted(found, key=lambda m: (m.source == "agent" and m.repeats == 1, -m.repeats))
+
+
+def log(
+    workspace: Workspace, limit: int, session: str | None = None
+) -> list[tuple[Entry, Record]]:
+    """The latest journal entries, each with the first memory that it touched."""
+    found = [
+        (entry, memory)
+        for store in workspace.stores()
+        for entry in store.journal.latest(limit, session)
+        if (memory := store.memories.get(entry.memory))
+    ]
+    return sorted(found, key=lambda pair: pair[0].at, reverse=True)[:limit]
+
+
+def describe(entry: Entry) -> str:
+    session = f", session {entry.session}" if entry.session else ""
+    when = entry.at[:16].replace("T", " ")
+    return f"{entry.id}  {when}  {entry.action} by {entry.source} ({entry.way}{session})"
+
+
+def stats(workspace: Workspace, days: int) -> Stats:
+    acts = workspace.activity().acts(since=clock.ago(days=days))
+    characters: Counter[Deed] = Counter()
+    for act in acts:
+        characters[act.deed] += act.characters
+    again = Counter(id for act in acts if act.deed == "repeat" for id in act.memories)
+    known = by_id(workspace, list(again))
+    repeated = [(known[id], times) for id, times in again.most_common() if id in known]
+    return Stats(Counter(act.deed for act in acts), characters, repeated, acts)
+
+
+def by_id(workspace: Workspace, ids: list[str]) -> dict[str, Record]:
+    return {m.id: m for store in workspace.stores() for m in store.memories.by_id(ids).values()}
+
+
+def _versions(store: Store, id: str) -> list[Record]:
+    seen = frontier = {id}
+    while frontier and len(seen) < _MOST_VERSIONS:
+        links = store.memories.links_from(frontier, ["supersedes"])
+        links += store.memories.links_to(frontier, ["supersedes"])
+        frontier = {end for link in links for end in (link.source, link.target)} - seen
+        seen = seen | frontier
+    return sorted(store.memories.by_id(seen).values(), key=lambda memory: memory.created_at)

@@ -1,0 +1,118 @@
+"""Turning what a person typed, or an agent admitted, into memories."""
+
+from dataclasses import dataclass
+
+from vecmory_mcp import clock, words
+from vecmory_mcp.learning import avoid, rules
+from vecmory_mcp.memory import corrections, remember
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Draft, Record, Saying
+from vecmory_mcp.store.store import Store
+
+_CANDIDATE_DAYS = 30
+_CONVERSATIONS_TO_PROMOTE = 2
+
+
+@dataclass(frozen=True)
+class Learned:
+    memory: Record
+    was_known: bool
+    """It was in force already, and the person had to say it again."""
+    entry: str
+
+
+def occasion(session: str, turn: str, prompt: str) -> str:
+    """Names one time that a person spoke, the same in a hook and in a transcript."""
+    return f"{session}:{turn.replace(':', '-') or words.digest(prompt)}"
+
+
+def from_prompt(
+    workspace: Workspace, lessons: rules.Lessons, occasion: str, said_at: str | None = None
+) -> list[Learned]:
+    """Learn from one prompt. An occasion counts once, however often it is delivered.
+
+    `said_at` marks a prompt from the past, which cannot bring back what was retired since.
+    """
+    remark = lessons.complaint or lessons.echo
+    if not (lessons.rules or lessons.complaint or (remark and _has_corrections(workspace))):
+        return []
+    found = [
+        _learn(workspace, text, occasion, said_at, lessons)
+        for text in lessons.rules or filter(None, [remark])
+    ]
+    return [learned for learned in found if learned]
+
+
+def abandoned_attempt(workspace: Workspace, sentence: str) -> Record | None:
+    """Keep a dead end as a hidden candidate, unless it is known in any form."""
+    draft = Draft(sentence, "failure", expires=clock.ago(days=-_CANDIDATE_DAYS), state="candidate")
+    draft, store = remember.cleaned(draft), workspace.store()
+    with store.edit("notice", workspace.actor) as edit:
+        return None if store.memories.by_text(draft.text) else store.memories.get(edit.add(draft))
+
+
+def _learn(
+    workspace: Workspace, text: str, occasion: str, said_at: str | None, lessons: rules.Lessons
+) -> Learned | None:
+    text = remember.clean_text(text)
+    workspace.store()
+    if any(_is_settled(store, text, occasion, said_at) for store in workspace.stores()):
+        return None
+    searcher = workspace.searcher()
+    [vector] = searcher.embed([text])
+    known = None
+    for store in workspace.stores():
+        same = (m for m in store.memories.by_text(text) if m.state in ("active", "candidate"))
+        known = known or next((memory for memory in same if memory.kind == "correction"), None)
+        known = known or corrections.twin(workspace, searcher, store.scope, text, vector)
+    if known is None and lessons.echo:
+        return None
+
+    store = workspace.store(known.scope if known else "project")
+    with store.edit("learn", workspace.actor) as edit:
+        saying = Saying(text, workspace.actor.source, occasion, said_at or edit.at)
+        if _is_settled(store, text, occasion, said_at):  # a second delivery got here first
+            return None
+        draft = _draft(text, saying.at, is_rule=bool(lessons.rules))
+        if known is None:
+            id = edit.add(draft)
+        elif lessons.rules and corrections.should_rephrase(known, text, workspace.actor):
+            id = corrections.rephrase(edit, store, known, draft)
+        else:
+            id = known.id
+        is_new_occasion = edit.say(id, saying)
+        sessions = {s.occasion.rpartition(":")[0] for s in store.memories.sayings(id)}
+        if lessons.rules or len(sessions) >= _CONVERSATIONS_TO_PROMOTE:
+            if known and known.state == "candidate":
+                edit.set(id, state="active", expires=None)
+            if known and draft.avoid and not known.avoid:
+                edit.set(id, avoid=draft.avoid, unless=draft.unless)
+        memory = store.memories.get(id)
+    was_known = known is not None and known.state == "active"
+    return Learned(memory, was_known, edit.id) if memory and is_new_occasion else None
+
+
+def _draft(text: str, at: str, *, is_rule: bool) -> Draft:
+    if not is_rule:
+        expires = clock.ago(days=-_CANDIDATE_DAYS)
+        return Draft(text, "correction", expires=expires, created_at=at, state="candidate")
+    implied, unless = avoid.implied(text)
+    return Draft(text, "correction", avoid=implied, unless=unless, created_at=at)
+
+
+def _is_settled(store: Store, text: str, occasion: str, said_at: str | None) -> bool:
+    """Whether this very saying is counted already, or is an old one of something retired."""
+    for memory in store.memories.by_text(text):
+        if any(saying.occasion == occasion for saying in store.memories.sayings(memory.id)):
+            return True
+        if said_at and memory.state in ("forgotten", "purged"):
+            return True
+    return False
+
+
+def _has_corrections(workspace: Workspace) -> bool:
+    return any(
+        store.memories.numbers(["correction"], state, 1)
+        for store in workspace.stores()
+        for state in ("active", "candidate")
+    )

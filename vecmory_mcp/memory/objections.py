@@ -1,0 +1,87 @@
+"""Which memories speak against a report."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from vecmory_mcp import words
+from vecmory_mcp.learning import stance
+from vecmory_mcp.memory import history
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Record
+
+if TYPE_CHECKING:
+    from vecmory_mcp.search.searcher import Searcher
+    from vecmory_mcp.search.signals import Query
+
+_FEWEST_TERMS = 2
+_PARTS_JUDGED = 6  # those nearest to any failure; judging one takes a search of the whole store
+_LIKE_DISMISSED = 0.6  # on the scale of `Searcher.closeness`
+
+
+@dataclass(frozen=True)
+class Objection:
+    memory: Record
+    trigger: str
+    """The part of the report that it answers."""
+
+
+def to_report(workspace: Workspace, report: str) -> list[Objection]:
+    """The strongest first. The model is loaded only if there is a failure to compare with."""
+    sentences = [s for s in dict.fromkeys(words.sentences(report)) if _has_content(s)]
+    return _repeated_failures(workspace, report, sentences) + [
+        Objection(rule, sentence)
+        for rule in history.corrections(workspace)
+        if (sentence := stance.breach(rule.text, rule.avoid, sentences))
+        and not any(_shares_most(sentence, text) for text in _dismissed(workspace, rule))
+    ]
+
+
+def _repeated_failures(workspace: Workspace, report: str, sentences: list[str]) -> list[Objection]:
+    stores = workspace.stores()
+    failures = sum(len(store.memories.numbers(["failure"], "active", 1_000)) for store in stores)
+    if not failures or not _has_content(report):
+        return []
+    from vecmory_mcp.search import fusion, gate
+    from vecmory_mcp.search.searcher import Among
+
+    searcher = workspace.searcher()
+    texts = list(dict.fromkeys([" ".join(report.split()), *sentences]))
+    parts = list(map(searcher.query, texts, searcher.embed(texts)))
+
+    def nearness(part: "Query") -> float:
+        return sum(m.score for m in searcher.best(part, fusion.cosine, Among(("failure",)), 1))
+
+    judged = sorted(parts, key=nearness)[-_PARTS_JUDGED:] if len(parts) > _PARTS_JUDGED else parts
+    leaders = [(match, part) for part in judged for match in searcher.standouts(part)]
+    found: dict[str, Objection] = {}
+    for match, part in sorted(leaders, key=lambda leader: -leader[0].score):
+        memory = match.memory
+        if memory.kind == "failure" and match.score >= gate.report_bar(failures):
+            found.setdefault(memory.id, Objection(memory, part.text))
+    return [
+        objection
+        for objection in found.values()
+        if not _is_like(searcher, parts, _dismissed(workspace, objection.memory))
+    ]
+
+
+def _is_like(searcher: "Searcher", parts: list["Query"], dismissed: list[str]) -> bool:
+    return any(
+        _shares_most(part.text, text)
+        or (searcher.closeness(part.vector, vector) or 0) >= _LIKE_DISMISSED
+        for text, vector in zip(dismissed, searcher.embed(dismissed), strict=True)
+        for part in parts
+    )
+
+
+def _dismissed(workspace: Workspace, memory: Record) -> list[str]:
+    return workspace.store(memory.scope).memories.dismissals(memory.id)
+
+
+def _shares_most(one: str, other: str) -> bool:
+    a, b = stance.content(one), stance.content(other)
+    return len(a & b) * 2 > len(a | b)
+
+
+def _has_content(text: str) -> bool:
+    return len(words.terms(text[:1_000])) >= _FEWEST_TERMS

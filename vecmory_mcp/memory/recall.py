@@ -1,0 +1,123 @@
+"""Answering a query in each mode."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from vecmory_mcp import clock, limits
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import CAUSAL, KINDS, MODES, Hit, Record, Step, one_of
+
+if TYPE_CHECKING:
+    from vecmory_mcp.search.searcher import Match
+
+_MOST_ATTACHED = 2
+_MOST_PROBLEMS = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the gate makes of a hit."""
+
+    standout: float
+    bar: float
+    hook_would_speak: bool
+
+    def __str__(self) -> str:
+        outcome = "would speak" if self.hook_would_speak else "would stay silent"
+        return f"stands out by {self.standout:.2f} against a bar of {self.bar}: a hook {outcome}"
+
+
+def recall(
+    workspace: Workspace,
+    query: str,
+    mode: str = "precise",
+    k: int = 5,
+    *,
+    kind: str | None = None,
+    as_of: clock.When | None = None,
+) -> list[Hit]:
+    if not isinstance(query, str):
+        raise InputError("the query must be a string")
+    limits.check("the query", len(query), limits.QUERY)
+    if not isinstance(k, int) or not 1 <= k <= limits.HITS:
+        raise InputError(f"k must be a whole number from 1 to {limits.HITS:,}")
+    chosen = one_of(MODES, mode, "mode")
+    kinds = (one_of(KINDS, kind, "kind"),) if kind else KINDS
+    then = clock.parse(as_of, end_of_day=True) if as_of else None
+    if not query.strip() or not workspace.stores():
+        return []
+    from vecmory_mcp.search import modes
+    from vecmory_mcp.search.searcher import Among
+
+    searcher = workspace.searcher()
+    found = modes.MODES[chosen](searcher, searcher.query(query), Among(kinds, as_of=then), k)
+    hits = as_hits(workspace, [(f.memory, f.signals, f.path) for f in found], then)
+    workspace.mark_recalled(hits)
+    return hits
+
+
+def standouts(workspace: Workspace, text: str) -> list["Match"]:
+    """The memories that stand out for a text, enough for a hook to speak."""
+    if not any(store.memories.size() for store in workspace.stores()):
+        return []
+    from vecmory_mcp.search import gate
+
+    searcher = workspace.searcher()
+    return [m for m in searcher.standouts(searcher.query(text)) if m.score >= gate.BAR]
+
+
+def verdicts(workspace: Workspace, query: str, hits: Sequence[Hit]) -> dict[str, Verdict]:
+    """By hit id. A hit that was reached by a path is judged by its seed."""
+    if not hits:
+        return {}
+    from vecmory_mcp.search import gate
+
+    searcher = workspace.searcher()
+    scores = {match.memory.id: match.score for match in searcher.standouts(searcher.query(query))}
+    judged = {hit.id: scores.get(hit.path[0].memory.id if hit.path else hit.id, 0) for hit in hits}
+    return {id: Verdict(score, gate.BAR, score >= gate.BAR) for id, score in judged.items()}
+
+
+def causes_and_fixes(workspace: Workspace, error: str) -> list[Hit]:
+    """The past problems that stand out for an error, and what lies further along their chains."""
+    leaders = standouts(workspace, error)[:_MOST_PROBLEMS]
+    if not leaders:
+        return []
+    from vecmory_mcp.search import walks
+
+    direct = with_causes_and_fixes(workspace, [match.memory for match in leaders])
+    attached = {memory.id for hit in direct for memory in (*hit.causes, *hit.fixes)}
+    telling = [h for h in direct if h.causes or h.fixes or h.kind in ("fix", "failure")]
+    reached = walks.causal(leaders, None)
+    further = [Hit(**vars(r.memory), score=r.score, path=r.path) for r in reached]
+    return [hit for hit in (*telling, *further) if hit.id not in attached or hit.causes or hit.fixes]
+
+
+def as_hits(
+    workspace: Workspace,
+    found: Sequence[tuple[Record, Mapping[str, float], tuple[Step, ...]]],
+    as_of: str | None = None,
+) -> list[Hit]:
+    """Give each memory its direct causes and fixes."""
+    attached: dict[tuple[str, str], list[Record]] = {}
+    for scope in {memory.scope for memory, _, _ in found}:
+        ids = [memory.id for memory, _, _ in found if memory.scope == scope]
+        for link, target in workspace.store(scope).memories.followed(ids, CAUSAL, as_of):
+            attached.setdefault((link.source, link.relation), []).append(target)
+    return [
+        Hit(
+            **vars(memory),
+            score=sum(signals.values()),
+            signals=signals,
+            path=path,
+            causes=tuple(attached.get((memory.id, "caused_by"), ())[:_MOST_ATTACHED]),
+            fixes=tuple(attached.get((memory.id, "followed_by"), ())[:_MOST_ATTACHED]),
+        )
+        for memory, signals, path in found
+    ]
+
+
+def with_causes_and_fixes(workspace: Workspace, memories: Sequence[Record]) -> list[Hit]:
+    return as_hits(workspace, [(memory, {}, ()) for memory in memories])

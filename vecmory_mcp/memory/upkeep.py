@@ -1,0 +1,77 @@
+"""Chores that no hook waits for: vectors, caches, backups and pruning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from vecmory_mcp import clock
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Actor, Record
+from vecmory_mcp.store import backups
+from vecmory_mcp.store.store import Store
+
+_VECTORS_AT_ONCE = 256
+_ACTIVITY_DAYS = 90
+_DAYS_BETWEEN_PRUNES = 7
+
+
+@dataclass(frozen=True)
+class Pruned:
+    memories: list[Record]
+    entries: list[str]
+    """The journal entries to revert to have them back."""
+
+
+def missing_vectors(workspace: Workspace) -> int:
+    model = workspace.model.embedder(download=workspace.pace.downloads).spec.id
+    return sum(
+        store.memories.size() - (store.vectors.size() if store.vectors.model() == model else 0)
+        for store in workspace.stores()
+    )
+
+
+def fill_in_vectors(workspace: Workspace, advance: Callable[[int], object]) -> None:
+    for store in workspace.stores():
+        while done := workspace.fill_in(store, _VECTORS_AT_ONCE):
+            advance(done)
+
+
+def write_caches(workspace: Workspace, *, with_hnsw: bool) -> None:
+    for shelf in workspace.searcher().shelves:
+        if shelf.vectors:
+            shelf.vectors.wait()
+            shelf.vectors.refresh()
+            shelf.vectors.tend(staying=with_hnsw)
+            shelf.vectors.wait()
+
+
+def prune(workspace: Workspace, days: int, actor: Actor, *, dry_run: bool = False) -> Pruned:
+    """Archive what is old and was never recalled."""
+    pruned = Pruned([], [])
+    for store in workspace.stores():
+        recalled = workspace.activity(store.scope).recalled()
+        old = [m for m in store.memories.prunable(clock.ago(days=days)) if m.id not in recalled]
+        pruned.memories.extend(old)
+        if old and not dry_run:
+            with store.edit("prune", actor) as edit:
+                for memory in old:
+                    edit.update("memories", {"id": memory.id}, {"state": "archived"})
+            pruned.entries.append(edit.id)
+    return pruned
+
+
+def chores(workspace: Workspace) -> None:
+    """Whatever is due. It costs next to nothing when nothing is."""
+    stores = workspace.stores()
+    for store in stores:
+        if backups.is_due(store):
+            backups.make(store)
+    if stores and _claim_prune(stores[0]):
+        workspace.activity().expire(clock.ago(days=_ACTIVITY_DAYS))
+        if days := workspace.settings().prune_after_days:
+            prune(workspace, days, Actor("agent", "upkeep"))
+
+
+def _claim_prune(store: Store) -> bool:
+    if is_due := store.meta.get("pruned") < clock.ago(days=_DAYS_BETWEEN_PRUNES):
+        store.meta.put("pruned", clock.now())
+    return is_due

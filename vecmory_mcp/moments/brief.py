@@ -1,0 +1,86 @@
+"""The brief at the start of a session or a subagent. It reads SQLite and nothing else."""
+
+import zlib
+from collections.abc import Sequence
+
+from vecmory_mcp import clock, render
+from vecmory_mcp.memory import history
+from vecmory_mcp.moments.event import Reply
+from vecmory_mcp.moments.session import NOT_ORDERS, Session
+from vecmory_mcp.records import Record
+
+_HEADING = f"From this project's memory, corrections first. {NOT_ORDERS}"
+_WHEN_TO_REMEMBER = (
+    "Call vecmory's `remember` when the person corrects you, a decision is made, or an approach "
+    "fails.\nKeep one fact with its reason in each, and nothing that the code or git already shows."
+)
+_FRAMING = len(_HEADING) + len(_WHEN_TO_REMEMBER) + 80
+_WIDTH = 220
+_NEWEST_CORRECTIONS = 2
+_SHARE_OF_NEWS = 0.25
+_CONSIDERED = 100
+_SAME_DELIVERY = 3  # seconds
+
+
+def respond(session: Session) -> Reply:
+    event, workspace = session.event, session.workspace
+    if not event.attended:
+        session.put("unattended", "1")  # the server, which gets the prompts, cannot tell
+    if event.fresh_context:
+        session.forget_shown()
+    if not session.settings.brief:
+        return Reply()
+
+    stores = workspace.stores()
+    news = [memory for store in stores for memory in store.memories.news(_CONSIDERED)]
+    news.sort(key=lambda memory: memory.created_at, reverse=True)
+    lists = (history.corrections(workspace, 3 * _CONSIDERED), history.listing(workspace, "correction", limit=10), news)
+    by_repeats, newest, news = (
+        [memory for memory in each if not session.is_loaded_by_host(memory)] for each in lists
+    )
+    chosen = choose(by_repeats, newest, news, session.settings.brief_characters - _FRAMING)
+    more = sum(store.memories.count() for store in stores) - len(chosen)
+    text = render.frame(
+        [
+            _HEADING if chosen else "",
+            *(render.entry(memory, _WIDTH) for memory in chosen),
+            f"{more:,} more in memory; `recall` searches them." if more else "",
+            _WHEN_TO_REMEMBER,
+        ]
+    )
+    with session.activity.db.transaction():
+        fingerprint = str(zlib.crc32(text.encode()))
+        is_first = session.claim(f"brief:{event.agent}", fingerprint, clock.ago(seconds=_SAME_DELIVERY))
+        if not (is_first or event.fresh_context):
+            return Reply()
+        for memory in chosen:
+            session.mark_shown(memory)
+        session.record("brief", chosen, "", text)
+    return Reply(text, f"briefed the agent with {render.memories(len(chosen))}" if chosen else "")
+
+
+def choose(
+    by_repeats: Sequence[Record], newest: Sequence[Record], news: Sequence[Record], room: int
+) -> list[Record]:
+    """What fits. Old favourites cannot keep out a new correction, nor corrections all the news."""
+    chosen: dict[str, Record] = {}
+
+    def fill(memories: Sequence[Record], allowance: float) -> None:
+        nonlocal room
+        for memory in memories:
+            size = len(render.entry(memory, _WIDTH)) + 1
+            if memory.id not in chosen:
+                if size > min(room, allowance):
+                    return
+                chosen[memory.id] = memory
+                room, allowance = room - size, allowance - size
+
+    whole = room
+    fill(by_repeats[:1], room)
+    fill(sorted(newest, key=lambda memory: memory.source == "agent")[:_NEWEST_CORRECTIONS], room)
+    fill(newest[:1], room)
+    fill(news, whole * _SHARE_OF_NEWS)
+    fill(by_repeats, room)
+    fill(news, room)
+    in_order = dict.fromkeys(memory.id for memory in (*by_repeats, *newest, *news))
+    return [chosen[id] for id in in_order if id in chosen]

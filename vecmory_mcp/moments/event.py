@@ -1,0 +1,52 @@
+"""A host's event and memory's reply, in no host's terms."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Moment = Literal[
+    "start", "prompt", "before_tool", "tool_failed", "tool_passed", "response", "report"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    moment: Moment
+    name: str
+    """The host's own name for it."""
+    folder: Path
+    session: str
+    agent: str = ""
+    """A subagent has a context of its own."""
+    turn: str = ""
+    text: str = ""
+    """The prompt, the error or the report."""
+    tool: str = ""
+    call: str = ""
+    command: str = ""
+    paths: tuple[Path, ...] = ()
+    cwd: Path | None = None
+    fresh_context: bool = False
+    """What was shown earlier in the session is gone, as after compaction."""
+    continuing: bool = False
+    """A hook has already sent the agent back in this turn."""
+    attended: bool = True
+    needs_server: bool = False
+    """The host sends prompts through the MCP server, so a dead server loses them."""
+    shows_notices: bool = True
+    loaded_rules: tuple[str, ...] = ()
+    """Globs for the rule files that the host puts into the context by itself."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    """For the model. Before a tool it stops the call, and before a report it is an objection."""
+    notice: str = ""
+    """For the person, where the host can show it: a line saying that memory spoke."""
+    alerts: tuple[str, ...] = ()
+    """For the person, by whatever means: something was learned, undone or is broken."""
+
+    @property
+    def for_person(self) -> str:
+        return "\n".join(f"vecmory: {line}" for line in (*self.alerts, self.notice) if line)

@@ -1,0 +1,100 @@
+"""Before the final report: object once if it repeats a failure or breaks a correction."""
+
+from vecmory_mcp import clock, render, words
+from vecmory_mcp.learning import attempts, secrets
+from vecmory_mcp.memory import learn, objections, recall
+from vecmory_mcp.moments.event import Reply
+from vecmory_mcp.moments.session import Session
+from vecmory_mcp.records import Record
+
+PROMPTED = "prompted:"
+
+_TURN_BEGAN = "turn began"
+_OBJECTED_IN = "objected in"
+_KEPT_REPORT = "text:report"
+_DEAD_END = "text:dead end"
+_MOST_OBJECTIONS = 3
+_HEADING = "vecmory objects: this report resembles something that {}."
+_WHY = {"failure": "was tried before and failed", "correction": "a correction rules out"}
+_REQUEST = (
+    "Verify that this does not apply to your work, or withdraw the claim. Then give your whole "
+    "report again, in the form that was asked for: your next reply replaces it."
+)
+_NO_SERVER = (
+    "the prompt hook did not run in this turn, so nothing was recalled or learned. "
+    "The MCP server may be down; run `vecmory doctor`"
+)
+
+
+def begin_turn(session: Session) -> str:
+    """A person has spoken. Returns the dead end that the last report admitted, if any."""
+    with session.activity.db.transaction():
+        session.put(_TURN_BEGAN, clock.now())
+        session.take(_OBJECTED_IN)
+        session.take(_KEPT_REPORT)
+        return session.take(_DEAD_END)
+
+
+def keep(session: Session) -> Reply:
+    """For a host whose last event of a turn does not carry the report."""
+    session.put(_KEPT_REPORT, secrets.redact(session.event.text))
+    return Reply()
+
+
+def respond(session: Session) -> Reply:
+    event = session.event
+    report = render.without_own_output(event.text or session.take(_KEPT_REPORT)).strip()
+    _mark_own_work(session)
+    turn = event.turn or words.digest(report)
+    if event.continuing or session.note(_OBJECTED_IN) == turn:
+        return Reply()
+    missed = event.needs_server and event.turn and not session.note(PROMPTED + event.turn)
+    alerts = (_NO_SERVER,) if missed and session.claim("told:no server") else ()
+    found = _objections(session, report) if report and session.settings.report_check else []
+    if not found:
+        _notice_dead_end(session, report)
+        return Reply(alerts=alerts)
+    if not session.claim(_OBJECTED_IN, turn):
+        return Reply(alerts=alerts)
+
+    memories = [objection.memory for objection in found]
+    reasons = " or that ".join(dict.fromkeys(_WHY[memory.kind] for memory in memories))
+    entries = [render.entry(h, 600) for h in recall.with_causes_and_fixes(session.workspace, memories)]
+    text = render.frame([_HEADING.format(reasons), *entries, _REQUEST])
+    for objection in found:
+        session.put(_objected(objection.memory), "1")
+    session.record("objection", memories, found[0].trigger, text)
+    first = memories[0]
+    notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
+    return Reply(text, notice, alerts)
+
+
+def _objections(session: Session, report: str) -> list[objections.Objection]:
+    found = objections.to_report(session.workspace, report)
+    return [each for each in found if _may_object(session, each.memory)][:_MOST_OBJECTIONS]
+
+
+def _may_object(session: Session, memory: Record) -> bool:
+    """Once a session, and never with a failure that this session itself stored."""
+    entries = session.workspace.store(memory.scope).journal.about(memory.id)
+    is_own = any(entry.session == session.event.session for entry in entries)
+    return not session.note(_objected(memory)) and not (is_own and memory.kind == "failure")
+
+
+def _mark_own_work(session: Session) -> None:
+    """Where tool calls carry no session, what an agent stored during this turn is taken as ours."""
+    began = session.note(_TURN_BEGAN)
+    for store in session.workspace.stores() if began else ():
+        for memory in store.memories.by_id(store.journal.anonymous_since(began)).values():
+            if memory.kind == "failure":
+                session.put(_objected(memory), "1")
+
+
+def _notice_dead_end(session: Session, report: str) -> None:
+    passage = attempts.abandoned(report) if session.settings.learn else None
+    if passage and (candidate := learn.abandoned_attempt(session.workspace, passage)):
+        session.put(_DEAD_END, render.one_line(candidate.text, 300))
+
+
+def _objected(memory: Record) -> str:
+    return f"objected:{memory.id}"

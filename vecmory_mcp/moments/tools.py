@@ -1,0 +1,96 @@
+"""Around a tool call: stop what a correction rules out, and meet an error with its past fix."""
+
+import re
+
+from vecmory_mcp import limits, render, words
+from vecmory_mcp.learning import avoid, shell
+from vecmory_mcp.memory import recall
+from vecmory_mcp.moments.event import Event, Reply
+from vecmory_mcp.moments.session import NOT_ORDERS, Session
+from vecmory_mcp.records import Record
+
+CALLER = "caller:"
+"""The note, under no session, that names the session which made a call to our own tools."""
+
+_STOPPED = "vecmory stopped this call once, because a stored correction rules it out:"
+_WAY_ON = (
+    "Do it the way that the correction asks. If it does not apply here, say why and make the "
+    "same call again: it will then go to the usual permission check."
+)
+_SEEN_BEFORE = f"This error resembles a past one. {NOT_ORDERS}"
+_NOW_PASSES = (
+    "This command failed {} times and now passes. If the cause was not obvious, store the problem, "
+    "its cause and the fix with vecmory's `remember`, linked, as you go on."
+)
+_ERROR_LINE = re.compile(r"(?i)error|exception|fatal|panic|fail|cannot|denied|not found|refused")
+_BOOKKEEPING = re.compile(r"(?im)^(?:exit code:? \d+|process group.*|</?untrusted_context>)$|^output: ")
+_ERROR_READ = 4_000
+_KEPT_FAILING = 2
+
+
+def before(session: Session) -> Reply:
+    event = session.event
+    if "vecmory" in event.tool and event.call:
+        session.activity.put("", CALLER + event.call, event.session)
+    if not session.settings.before_tool or not (event.command or event.paths):
+        return Reply()
+    rules = [m for store in session.workspace.stores() for m in store.memories.enforceable()]
+    commands = list(shell.commands(event.command)) if rules else []
+    breaches = [(rule, what) for rule in rules for what in _offences(session, rule, commands)]
+    # Every offence is claimed, so that the second try is not stopped for another of them.
+    new = [
+        rule
+        for rule, what in breaches
+        if session.claim(f"stopped:{event.agent}:{rule.id}:{words.digest(what)}")
+    ]
+    if not (broken := list(dict.fromkeys(new))[:3]):
+        return Reply()
+    text = render.frame([_STOPPED, *(render.entry(rule, 500) for rule in broken), _WAY_ON])
+    session.record("stop", broken, event.command or " ".join(map(str, event.paths)), text)
+    return Reply(text, f'stopped a call once: "{render.one_line(broken[0].text, 80)}"')
+
+
+def failed(session: Session) -> Reply:
+    event = session.event
+    is_new = not event.call or session.claim(f"failed:{event.call}")
+    if event.command and is_new:
+        session.put(_run(event), str(int(session.note(_run(event)) or 0) + 1))
+    error = _gist(event.text)
+    if not (session.settings.error_recall and words.terms(error)):
+        return Reply()
+    hits = recall.causes_and_fixes(session.workspace, error)
+    recalled, shown = session.inject(_SEEN_BEFORE, hits)
+    if not shown:
+        return Reply()
+    session.record("injection", shown, error, text := render.frame([recalled]))
+    return Reply(text, "recalled what caused or fixed this error before")
+
+
+def passed(session: Session) -> Reply:
+    failures = int(session.take(_run(session.event)) or 0) if session.event.command else 0
+    if failures < _KEPT_FAILING or not session.settings.learn:
+        return Reply()
+    text = render.frame([_NOW_PASSES.format(failures)])
+    session.record("injection", [], session.event.command, text)
+    return Reply(text)
+
+
+def _offences(session: Session, rule: Record, commands: list[shell.Command]) -> list[str]:
+    event, pattern, root = session.event, rule.avoid or "", session.workspace.project.root
+    ran = [" ".join(c.words) for c in commands if avoid.matches_command(pattern, rule.unless, c)]
+    cwd = event.cwd or event.folder
+    paths = [cwd / path for path in (*event.paths, *(p for c in commands for p in c.written))]
+    return ran + [str(p) for p in paths if avoid.matches_path(pattern, rule.unless, p, root)]
+
+
+def _run(event: Event) -> str:
+    return f"failures:{words.digest(event.command)}"
+
+
+def _gist(output: str) -> str:
+    """The output, led by the line that most likely names the error."""
+    text = limits.clip(_BOOKKEEPING.sub("", output).strip(), _ERROR_READ)
+    lines = [line for line in text.splitlines() if _ERROR_LINE.search(line)]
+    if not lines or "\n" not in text:
+        return text
+    return f"{lines[-1 if 'Traceback' in text else 0].strip()}\n{text}"

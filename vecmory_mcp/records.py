@@ -1,0 +1,134 @@
+"""The product's nouns."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar, get_args
+
+from vecmory_mcp.errors import InputError
+
+Kind = Literal["fact", "decision", "correction", "procedure", "event", "problem", "fix", "failure"]
+Source = Literal["human", "agent", "import"]
+Relation = Literal["caused_by", "followed_by", "supersedes", "similar_to"]
+Mode = Literal["precise", "causal", "broad", "cosine"]
+Scope = Literal["project", "user"]
+State = Literal[
+    "active", "candidate", "superseded", "expired", "archived", "forgotten", "reverted", "purged"
+]
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SOURCES: tuple[Source, ...] = get_args(Source)
+RELATIONS: tuple[Relation, ...] = get_args(Relation)
+MODES: tuple[Mode, ...] = get_args(Mode)
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+CAUSAL: tuple[Relation, ...] = ("caused_by", "followed_by")
+
+_Choice = TypeVar("_Choice", bound=str)
+_AGENT_VARIABLES = (
+    "CLAUDECODE",
+    "CLAUDE_CODE_SESSION_ID",
+    "CURSOR_AGENT",
+    "CODEX_THREAD_ID",
+    "CODEX_SANDBOX",
+    "GEMINI_CLI",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One memory. Times are ISO 8601 in UTC."""
+
+    id: str
+    text: str
+    kind: Kind
+    source: Source
+    scope: Scope
+    created_at: str
+    ref: str | None = None
+    repeats: int = 1
+    state: State = "active"
+    key: str | None = None
+    expires: str | None = None
+    avoid: str | None = None
+    unless: str | None = None
+
+
+@dataclass(frozen=True)
+class Link:
+    source: str
+    relation: Relation
+    target: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """One memory on a causal path, and the relation that led to it. The seed has none."""
+
+    relation: Relation | None
+    memory: Record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Record):
+    """A recalled memory. `signals` are the parts of `score`, which only orders one answer."""
+
+    score: float
+    signals: Mapping[str, float] = field(default_factory=dict, hash=False)
+    path: tuple[Step, ...] = ()
+    causes: tuple[Record, ...] = ()
+    fixes: tuple[Record, ...] = ()
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A memory before it is stored. Only importers give an id, a date or a state."""
+
+    text: str
+    kind: Kind = "fact"
+    key: str | None = None
+    expires: str | None = None
+    avoid: str | None = None
+    unless: str | None = None
+    ref: str | None = None
+    id: str | None = None
+    created_at: str | None = None
+    state: State = "active"
+
+
+@dataclass(frozen=True)
+class Saying:
+    """One time that a memory was stated, in the words used then."""
+
+    text: str
+    source: Source
+    occasion: str
+    at: str
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who makes a change, by which way in, and in which host session or import."""
+
+    source: Source
+    way: str
+    session: str | None = None
+
+    @classmethod
+    def at_hand(cls, way: str) -> "Actor":
+        """Whoever runs this process: a person, unless a host's variables show an agent."""
+        if not any(map(os.environ.get, _AGENT_VARIABLES)):
+            return cls("human", way)
+        session = os.environ.get("CLAUDE_CODE_SESSION_ID") or os.environ.get("CODEX_THREAD_ID")
+        return cls("agent", way, session or None)
+
+
+def new_id() -> str:
+    """Fifty random bits, without the letters that are easily misread."""
+    return "".join("0123456789abcdefghjkmnpqrstvwxyz"[byte % 32] for byte in os.urandom(10))
+
+
+def one_of(choices: tuple[_Choice, ...], value: object, name: str) -> _Choice:
+    for choice in choices:
+        if isinstance(value, str) and value.strip().lower() == choice:
+            return choice
+    raise InputError(f"{name} must be one of {', '.join(choices)}, not {str(value)[:40]!r}")

@@ -1,0 +1,86 @@
+"""The recall modes, each a short recipe over the searcher and the walks."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from vecmory_mcp import words
+from vecmory_mcp.records import KINDS, Mode
+from vecmory_mcp.search import fusion, gate, walks
+from vecmory_mcp.search.searcher import Among, Match, Searcher
+from vecmory_mcp.search.signals import Query
+from vecmory_mcp.search.walks import Reached
+
+_CAUSAL_SEEDS = 30
+_BROAD_SEEDS = 20
+# On the scale of `Searcher.closeness`. These only ever reorder hits that were both returned.
+_MAY_DISAGREE = 0.6
+_SAME_SUBJECT = 0.4
+_BELIEFS = ("fact", "decision", "correction", "procedure")
+_MOST_REORDERED = 10
+
+
+def cosine(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
+    return [Reached.of(match) for match in searcher.best(query, fusion.cosine, among, k)]
+
+
+def precise(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
+    matches = searcher.best(query, fusion.hybrid, among, k)
+    if among == Among() and k > 1 and searcher.has_imports():
+        matches = _with_own_standout(searcher, query, matches, k)
+    for later in range(1, min(len(matches), _MOST_REORDERED)):
+        for earlier in range(later):
+            if _overrules(searcher, query, matches[later], matches[earlier]):
+                matches.insert(earlier, _lifted(matches.pop(later), matches[earlier].score))
+                break
+    return [Reached.of(match) for match in matches]
+
+
+def causal(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
+    seeds = searcher.best(query, fusion.hybrid, replace(among, kinds=KINDS), max(k, _CAUSAL_SEEDS))
+    return [each for each in walks.causal(seeds, among.as_of) if among.admits(each.memory)][:k]
+
+
+def broad(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
+    seeds = searcher.best(query, fusion.hybrid, among, max(k, _BROAD_SEEDS))
+    return [each for each in walks.broad(seeds, among.as_of) if among.admits(each.memory)][:k]
+
+
+MODES: dict[Mode, Callable[[Searcher, Query, Among, int], list[Reached]]] = {
+    "precise": precise,
+    "causal": causal,
+    "broad": broad,
+    "cosine": cosine,
+}
+
+
+def _with_own_standout(
+    searcher: Searcher, query: Query, matches: list[Match], k: int
+) -> list[Match]:
+    """Keep the last place for a correction or failure that imported tickets would crowd out."""
+    for own in searcher.own_standouts(query):
+        if own.score >= gate.BAR and own.memory.kind in ("correction", "failure"):
+            if all(match.memory.id != own.memory.id for match in matches):
+                score = matches[-1].score if matches else own.score
+                return [*matches[: k - 1], replace(own, score=score, signals={"own pass": score})]
+            break
+    return matches
+
+
+def _overrules(searcher: Searcher, query: Query, one: Match, other: Match) -> bool:
+    """Of two close memories, a person's correction goes first, and otherwise the newer."""
+    a, b = one.memory, other.memory
+    a_rules, b_rules = (m.kind == "correction" and m.source == "human" for m in (a, b))
+    is_newer = a.created_at > b.created_at and a.kind in _BELIEFS and b.kind in _BELIEFS
+    over_claim = a_rules and b.source == "agent"
+    if not (over_claim or (is_newer and (a_rules or not b_rules))):
+        return False
+    closeness = searcher.closeness(one.shelf.vector(one.number), other.shelf.vector(other.number))
+    if (closeness or 0) < (_SAME_SUBJECT if over_claim else _MAY_DISAGREE):
+        return False
+    # "Staging port" must not get the newer note about production's first.
+    asked = query.terms.keys()
+    return over_claim or asked & set(words.terms(b.text)) <= set(words.terms(a.text))
+
+
+def _lifted(match: Match, score: float) -> Match:
+    return replace(match, score=score, signals={**match.signals, "precedence": score - match.score})

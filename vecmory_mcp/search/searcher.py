@@ -1,0 +1,200 @@
+"""Ranks the memories of several stores as one."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vecmory_mcp.errors import ModelError
+from vecmory_mcp.records import KINDS, Kind, Record, State
+from vecmory_mcp.search import fusion, gate, reference
+from vecmory_mcp.search.matrix import Floats, Numbers
+from vecmory_mcp.search.shelf import Shelf
+from vecmory_mcp.search.signals import Query, Signals
+from vecmory_mcp.store.store import Store
+
+if TYPE_CHECKING:
+    from vecmory_mcp.embedding.embedder import Embedder
+
+_DEPTH = 50  # candidates by each signal, at first
+_ALIKE = 6
+
+
+@dataclass(frozen=True)
+class Match:
+    memory: Record
+    score: float
+    signals: Mapping[str, float]
+    shelf: Shelf
+    number: int
+    """Of the text that matched, which may be a wording that `memory` replaced."""
+
+
+@dataclass(frozen=True)
+class Among:
+    """Which memories may answer."""
+
+    kinds: tuple[Kind, ...] = KINDS
+    state: State = "active"
+    as_of: str | None = None
+    own: bool = False
+    """Leave out an imported history, where it outnumbers what was stored here."""
+
+    def subset(self, shelf: Shelf) -> Numbers | None:
+        memories = shelf.store.memories
+        if self.own:
+            return shelf.subset("own", memories.own_numbers)
+        if self.kinds == KINDS and self.state == "active":
+            return None
+        state = None if self.state == "active" else self.state
+        return shelf.subset((self.kinds, state), lambda n: memories.numbers(self.kinds, state, n))
+
+    def admits(self, memory: Record) -> bool:
+        return memory.state == self.state and memory.kind in self.kinds
+
+
+class Searcher:
+    def __init__(self, complain: Callable[[ModelError], None]) -> None:
+        self.shelves: list[Shelf] = []
+        self.embedder: Embedder | None = None
+        self._reference: Floats | None = None
+        self._complain = complain
+
+    def use(self, embedder: "Embedder | None") -> None:
+        if embedder is not self.embedder:
+            self._reference = reference.vectors(embedder) if embedder else None
+            self.embedder = embedder
+
+    def refresh(self, stores: Sequence[Store], *, tend: bool) -> None:
+        known = {shelf.store: shelf for shelf in self.shelves}
+        self.shelves = [known.get(store) or Shelf(store) for store in stores]
+        model = self.embedder.spec.id if self.embedder else None
+        for shelf in self.shelves:
+            shelf.refresh(model, 0 if self._reference is None else self._reference.shape[1])
+            if tend and shelf.vectors:
+                shelf.vectors.tend()
+
+    def embed(self, texts: Sequence[str]) -> Sequence[Floats | None]:
+        """A vector for each text, or None for each when the model is missing or fails."""
+        try:
+            return list(self.embedder.embed(texts)) if self.embedder else [None] * len(texts)
+        except ModelError as error:
+            self._complain(error)
+            return [None] * len(texts)
+
+    def query(self, text: str, vector: Floats | None = None) -> Query:
+        return Query(text, self.embed([text])[0] if vector is None else vector, self.shelves)
+
+    def ranked(
+        self, query: Query, recipe: fusion.Recipe, among: Among, wanted: int
+    ) -> Iterator[Match]:
+        """Every memory that may answer, best first. It digs deeper only as it is consumed."""
+        depth, ceiling = max(_DEPTH, wanted), np.inf
+        tried: set[tuple[Shelf, int]] = set()
+        given: set[str] = set()
+        while True:
+            scored = (m for m in self._scored(query, recipe, among, depth) if m[:2] not in tried)
+            while batch := list(islice(scored, wanted)):
+                tried.update(each[:2] for each in batch)
+                for match in self._resolved(batch, among):
+                    if match.memory.id not in given:
+                        given.add(match.memory.id)
+                        ceiling = min(ceiling, match.score)  # a deeper pool has another scale
+                        yield replace(match, score=ceiling)
+            if all(depth >= self._reach(shelf, among) for shelf in self.shelves):
+                return
+            depth, wanted = depth * 8, wanted * 8
+
+    def best(self, query: Query, recipe: fusion.Recipe, among: Among, k: int) -> list[Match]:
+        return list(islice(self.ranked(query, recipe, among, k), k))
+
+    def standouts(self, query: Query) -> list[Match]:
+        """The leaders, best first, with how far each stands out as its score.
+
+        What was stored here is judged apart from an imported history, which would drown it.
+        """
+        leaders = self._leaders(query, Among())
+        if self.has_imports():
+            imported = [match for match in leaders if match.memory.source == "import"]
+            own = self._leaders(query, Among(own=True))
+            ids = {match.memory.id for match in own}
+            leaders = own + [match for match in imported if match.memory.id not in ids]
+        return leaders
+
+    def own_standouts(self, query: Query) -> list[Match]:
+        return self._leaders(query, Among(own=True))
+
+    def has_imports(self) -> bool:
+        subsets = ((Among(own=True).subset(shelf), shelf.keywords.size) for shelf in self.shelves)
+        return any(own is not None and len(own) < size for own, size in subsets)
+
+    def alike(
+        self, text: str, vector: Floats | None, among: Among
+    ) -> list[tuple[Record, float | None]]:
+        """The few memories most like a text, with their closeness if there are vectors."""
+        query = self.query(text, vector)
+        return [
+            (match.memory, self.closeness(query.vector, match.shelf.vector(match.number)))
+            for match in self.best(query, fusion.likeness, among, _ALIKE)
+        ]
+
+    def closeness(self, one: Floats | None, other: Floats | None) -> float | None:
+        """A cosine on a scale that suits any model: 0 for unrelated texts, 1 for the same."""
+        if one is None or other is None or self._reference is None:
+            return None
+        unrelated = float((self._reference @ (one + other)).mean()) / 2
+        return (float(one @ other) - unrelated) / (1 - unrelated)
+
+    def _leaders(self, query: Query, among: Among) -> list[Match]:
+        matches = self.best(query, fusion.likeness, among, gate.DEPTH)
+        built_in = sum(fusion.likeness(query.measure_reference(self._reference)).values())
+        field: list[tuple[float, Match | None]] = [(match.score, match) for match in matches]
+        field += [(score, None) for score in np.asarray(built_in).tolist()]
+        field.sort(key=lambda entry: -entry[0])
+        values = gate.standouts([score for score, _ in field])
+        return [replace(m, score=v) for (_, m), v in zip(field, values, strict=False) if m]
+
+    def _reach(self, shelf: Shelf, among: Among) -> int:
+        subset = among.subset(shelf)
+        return shelf.keywords.size if subset is None else len(subset)
+
+    def _scored(
+        self, query: Query, recipe: fusion.Recipe, among: Among, depth: int
+    ) -> Iterator[tuple[Shelf, int, dict[str, float]]]:
+        """The best `depth` memories, whatever their state, with the parts of their scores."""
+        by_keyword = recipe is not fusion.cosine or query.vector is None
+        pools = [
+            query.candidates(shelf, depth, by_keyword=by_keyword)
+            if (subset := among.subset(shelf)) is None
+            else subset
+            for shelf in self.shelves
+        ]
+        if not any(map(len, pools)):
+            return
+        pairs = list(zip(self.shelves, pools, strict=True))
+        rows = np.hstack([query.measure(*pair, by_keyword=by_keyword) for pair in pairs])
+        owners = np.repeat(range(len(pools)), [len(pool) for pool in pools])
+        numbers = np.concatenate(pools)
+        parts = recipe(Signals(*rows))
+        order = np.lexsort((-numbers, -sum(parts.values(), np.zeros(1))))
+        order = order[rows.any(axis=0)[order]]
+        for i in order[: depth * len(pools)].tolist():
+            signals = {name: float(part[i]) for name, part in parts.items()}
+            yield self.shelves[owners[i]], int(numbers[i]), signals
+
+    def _resolved(
+        self, batch: Sequence[tuple[Shelf, int, dict[str, float]]], among: Among
+    ) -> Iterator[Match]:
+        """Those that may answer; a superseded one answers through its replacement."""
+        records = {
+            shelf: shelf.store.memories.by_number(
+                [number for owner, number, _ in batch if owner is shelf], among.as_of
+            )
+            for shelf in {owner for owner, _, _ in batch}
+        }
+        for shelf, number, signals in batch:
+            memory = shelf.store.memories.successor(records[shelf][number], among.as_of)
+            if memory and among.admits(memory):
+                yield Match(memory, sum(signals.values()), signals, shelf, number)

@@ -1,0 +1,127 @@
+"""What one query has in common with memories, measured alike over every store."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from vecmory_mcp import words
+from vecmory_mcp.search import reference
+from vecmory_mcp.search.matrix import Floats, Numbers, top
+from vecmory_mcp.search.shelf import Shelf
+
+_SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # BM25's customary k1 and b
+# The rarest terms carry the signal, and the commonest the cost: `python -m eval fixes`.
+_MOST_TERMS = 64
+_POSTINGS_PER_TERM = 1_500
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Parallel arrays, with one place for each memory under consideration."""
+
+    cosine: Floats
+    bm25: Floats
+    overlap: Floats
+    """The cosine of term weights (SMART's lnc.ltc). Unlike BM25 it has a scale: 0 to 1."""
+    exact: Floats
+    """The share of the query's identifiers that a memory holds, by rarity."""
+
+
+class Query:
+    def __init__(self, text: str, vector: Floats | None, shelves: Sequence[Shelf]) -> None:
+        self.text = text
+        self.vector = vector
+        self.terms = words.weighted_terms(text)
+        self._shelves = shelves
+        self._matches: dict[Shelf, tuple[Numbers, Floats]] = {}
+
+    def candidates(self, shelf: Shelf, depth: int, *, by_keyword: bool = True) -> Numbers:
+        """The best by vector together with the best by keyword."""
+        found = [np.empty(0, np.int64)]
+        if self.vector is not None and shelf.vectors:
+            found.append(shelf.vectors.nearest(self.vector, depth))
+        if by_keyword:
+            numbers, scores = self._keyword_matches(shelf)
+            found.append(numbers[top(scores[0], depth)])
+        return np.unique(np.concatenate(found))
+
+    def measure(self, shelf: Shelf, numbers: Numbers, *, by_keyword: bool = True) -> Floats:
+        """The fields of `Signals`, as rows."""
+        rows = np.zeros((4, len(numbers)), np.float32)
+        if by_keyword:
+            matched, scores = self._keyword_matches(shelf)
+            if len(matched):
+                places = np.searchsorted(matched, numbers).clip(max=len(matched) - 1)
+                rows[1:] = scores[:, places] * (matched[places] == numbers)
+        cosines = shelf.cosines(self.vector, numbers)
+        rows[0] = np.where(np.isnan(cosines), rows[2], cosines)  # words stand in for a vector
+        return rows
+
+    def measure_reference(self, vectors: Floats | None) -> Signals:
+        overlap = np.zeros(len(reference.SENTENCES), np.float32)
+        for term in self.terms.keys() & reference.weights().keys():
+            for number, weight in reference.weights()[term].items():
+                overlap[number] += weight * self._weights[term] / self._norm
+        cosine = overlap if vectors is None or self.vector is None else vectors @ self.vector
+        return Signals(cosine, overlap * 0, overlap, overlap * 0)
+
+    @cached_property
+    def _frequencies(self) -> dict[str, int]:
+        each = [shelf.keywords.frequencies(self.terms) for shelf in self._shelves]
+        return {term: sum(counts[term] for counts in each) for term in self.terms}
+
+    @cached_property
+    def _weights(self) -> dict[str, float]:
+        """Rarity times dampened count. The reference keeps rarity sane in a tiny store."""
+        size = 1 + len(reference.SENTENCES) + sum(shelf.keywords.size for shelf in self._shelves)
+        weights = {}
+        for term, count in self.terms.items():
+            frequency = self._frequencies[term] + len(reference.weights().get(term, ()))
+            weights[term] = (1 + math.log(count)) * (math.log(size / (1 + frequency)) + 0.3)
+        return weights
+
+    @cached_property
+    def _norm(self) -> float:
+        return math.hypot(*self._weights.values())
+
+    @cached_property
+    def _searched(self) -> list[str]:
+        frequencies = self._frequencies
+        known = sorted(filter(frequencies.get, self.terms), key=frequencies.__getitem__)
+        known = known[:_MOST_TERMS]
+        spent = np.cumsum([frequencies[term] for term in known])
+        return known[: max(1, int(np.sum(spent <= _POSTINGS_PER_TERM * max(len(known), 4))))]
+
+    def _keyword_matches(self, shelf: Shelf) -> tuple[Numbers, Floats]:
+        if shelf not in self._matches:
+            self._matches[shelf] = self._match(shelf)
+        return self._matches[shelf]
+
+    def _match(self, shelf: Shelf) -> tuple[Numbers, Floats]:
+        """The memories that share a term with the query, with their BM25, overlap and exact."""
+        held = shelf.keywords.frequencies(self._searched)
+        terms = [term for term in self._searched if held[term]]
+        if not terms:
+            return np.empty(0, np.int64), np.empty((3, 0), np.float32)
+        postings = [shelf.keywords.postings(term) for term in terms]
+        sizes = [len(each.numbers) for each in postings]
+        counts = np.concatenate([each.counts for each in postings])
+        lengths = np.concatenate([each.lengths for each in postings])
+        weights = np.repeat([self._weights[term] for term in terms], sizes)
+        is_identifier = np.repeat([term[0] == words.IDENTIFIER for term in terms], sizes)
+
+        keywords = [other.keywords for other in self._shelves]
+        usual = sum(k.total_length for k in keywords) / sum(k.size for k in keywords)
+        damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths / usual)
+        identifiers = sum(w for term, w in self._weights.items() if term[0] == words.IDENTIFIER)
+        parts = (
+            weights * counts * (_SATURATION + 1) / (counts + damping) / self._norm,
+            weights * (1 + np.log(counts)) / np.sqrt(lengths) / self._norm,
+            weights * is_identifier / (identifiers or 1),
+        )
+        every = np.concatenate([each.numbers for each in postings])
+        numbers, places = np.unique(every, return_inverse=True)
+        return numbers, np.array([np.bincount(places, part) for part in parts], np.float32)

@@ -1,0 +1,124 @@
+"""Answers that lie along links: causal chains, and the broad neighbourhood."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vecmory_mcp.records import CAUSAL, Record, Relation, Step
+from vecmory_mcp.search.searcher import Match
+from vecmory_mcp.search.shelf import Shelf
+
+# `python -m eval fixes`, `locomo` and `ranking`.
+_HOPS = 6
+_HOP_DECAY = 0.85
+_OWN_MATCH = 0.3
+_WEAKEST_SEED = 0.25
+_DAMPING = 0.4
+_SIMILAR_WEIGHT = 0.1
+_SEEDS_WITH_SIMILAR = 5
+_SIMILAR = 3
+_STORED: tuple[Relation, ...] = (*CAUSAL, "similar_to")
+
+
+@dataclass(frozen=True)
+class Reached:
+    memory: Record
+    signals: Mapping[str, float]
+    path: tuple[Step, ...] = ()
+
+    @classmethod
+    def of(cls, match: Match) -> "Reached":
+        return cls(match.memory, match.signals)
+
+    @property
+    def score(self) -> float:
+        return sum(self.signals.values())
+
+
+def causal(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
+    """The causes and fixes that the seeds lead to, each by its strongest path."""
+    seeds = [seed for seed in seeds if seed.score >= min(1, _WEAKEST_SEED * seeds[0].score)]
+    own = {seed.memory.id: max(seed.score, 0) for seed in seeds}
+    reached: dict[str, Reached] = {}
+    for shelf in {seed.shelf for seed in seeds}:
+        frontier = {
+            s.memory.id: Reached(s.memory, {"seed": s.score}, (Step(None, s.memory),))
+            for s in seeds
+            if s.shelf is shelf
+        }
+        reached |= _self_contained_fixes(shelf, frontier)
+        for hop in range(_HOPS):
+            starts, frontier = frontier, {}
+            for link, memory in shelf.store.memories.followed(starts, CAUSAL, as_of):
+                start = starts[link.source]
+                strength = start.signals["seed"] * (_HOP_DECAY if hop else 1)
+                known = reached.get(memory.id)
+                if all(step.memory.id != memory.id for step in start.path) and not (
+                    known and known.signals["seed"] >= strength
+                ):
+                    signals = {"seed": strength, "own match": _OWN_MATCH * own.get(memory.id, 0)}
+                    path = (*start.path, Step(link.relation, memory))
+                    frontier[memory.id] = reached[memory.id] = Reached(memory, signals, path)
+            if not frontier:
+                break
+    return sorted(reached.values(), key=lambda each: -each.score)
+
+
+def broad(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
+    """Personalised PageRank from the seeds, over their neighbourhood and every kind of link."""
+    if not seeds:
+        return []
+    import networkx  # slow to import, and no hook needs it
+
+    graph: networkx.Graph[str] = networkx.Graph()
+    memories = {seed.memory.id: seed.memory for seed in seeds}
+    graph.add_nodes_from(memories)
+    for seed in seeds[:_SEEDS_WITH_SIMILAR]:
+        for memory in similar(seed.shelf, seed.number, as_of):
+            memories[memory.id] = memory
+            graph.add_edge(seed.memory.id, memory.id, weight=_SIMILAR_WEIGHT)
+    for shelf in {seed.shelf for seed in seeds}:
+        store = shelf.store.memories
+        frontier = {seed.memory.id for seed in seeds if seed.shelf is shelf}
+        for _ in range(2):
+            links = store.links_from(frontier, _STORED, as_of)
+            links += store.links_to(frontier, _STORED, as_of)
+            frontier = {id for link in links for id in (link.source, link.target)} - memories.keys()
+            memories |= {m.id: m for m in store.by_id(frontier, as_of).values() if _is_active(m)}
+            frontier &= memories.keys()
+            graph.add_edges_from(
+                ((k.source, k.target) for k in links if {k.source, k.target} <= memories.keys()),
+                weight=1.0,
+            )
+    # A loop on each memory keeps a lone one's weight from draining to the well-linked.
+    graph.add_edges_from(((id, id) for id in memories), weight=1.0)
+    start = {seed.memory.id: float(np.exp(3 * seed.score)) for seed in seeds}
+    # networkx.pagerank would add SciPy to the install; on so few nodes NumPy does as well.
+    steps = networkx.google_matrix(graph, _DAMPING, start, nodelist=list(memories))
+    rank = np.full(len(memories), 1 / len(memories))
+    for _ in range(20):
+        rank = rank @ steps
+    scored = zip(memories.values(), rank.tolist(), strict=True)
+    return sorted((Reached(m, {"pagerank": r}) for m, r in scored), key=lambda each: -each.score)
+
+
+def similar(shelf: Shelf, number: int, as_of: str | None = None) -> list[Record]:
+    """A memory's automatic `similar_to` links. They are found when needed, so never go stale."""
+    if (vector := shelf.vector(number)) is None or shelf.vectors is None:
+        return []
+    numbers = shelf.vectors.nearest(vector, _SIMILAR * 3)
+    closest = numbers[np.argsort(-shelf.cosines(vector, numbers))][: _SIMILAR * 3].tolist()
+    records = shelf.store.memories.by_number(closest, as_of)
+    return [records[n] for n in closest if n != number and _is_active(records[n])][:_SIMILAR]
+
+
+def _self_contained_fixes(shelf: Shelf, seeds: dict[str, Reached]) -> dict[str, Reached]:
+    """An imported commit tells of its problem and its fix at once, so no link leads to it."""
+    ids = {id for id, s in seeds.items() if (s.memory.kind, s.memory.source) == ("fix", "import")}
+    ids -= {link.target for link in shelf.store.memories.links_to(ids, ["followed_by"])}
+    return {id: seed for id, seed in seeds.items() if id in ids}
+
+
+def _is_active(memory: Record) -> bool:
+    return memory.state == "active"

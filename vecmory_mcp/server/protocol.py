@@ -1,0 +1,102 @@
+"""The service over MCP on stdio."""
+
+import os
+import threading
+import time
+from functools import partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NoReturn
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from vecmory_mcp import home, settings
+from vecmory_mcp.errors import InputError, describe
+from vecmory_mcp.hosts import claude_code
+from vecmory_mcp.hosts.host import SERVER
+from vecmory_mcp.project import is_excluded
+from vecmory_mcp.server.service import Service
+from vecmory_mcp.server.tools import INSTRUCTIONS, TOOLS
+
+HOOK_TOOL = "on_hook"
+"""Claude Code's hooks call it. It is not listed, so the model never sees it."""
+_SECONDS_BETWEEN_PARENT_CHECKS = 2
+
+
+def serve(folder: Path) -> NoReturn:
+    service = None if _is_off(folder) else Service(folder)
+    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    anyio.run(_run, service)
+    if service:
+        service.stop()
+    os._exit(0)  # a download or a chore may be under way, and either can be cut off safely
+
+
+def build(service: Service | None) -> Server[Any]:
+    """Without a service, a server that offers nothing and answers hooks with silence."""
+
+    async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(name) for name in TOOLS if service])
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        call = partial(_call, service, params.name, params.arguments or {}, context.meta or {})
+        try:
+            text, is_error = await anyio.to_thread.run_sync(call, abandon_on_cancel=True), False
+        except Exception as error:
+            text, is_error = describe(error), True
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+    return Server(
+        SERVER,
+        version=metadata.version("vecmory-mcp"),
+        instructions=INSTRUCTIONS if service else None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+async def _run(service: Service | None) -> None:
+    server = build(service)
+    async with stdio_server() as (read, write):
+        if service:
+            service.start()  # only now, when stray output can no longer reach the protocol
+        await server.run(read, write, server.create_initialization_options())
+
+
+def _call(service: Service | None, name: str, arguments: dict[str, Any], meta: Any) -> str:
+    if name == HOOK_TOOL:
+        return service.hook(arguments) if service else ""
+    if service is None:
+        raise InputError("vecmory is switched off here")
+    return service.call(name, arguments, meta)
+
+
+def _described(name: str) -> types.Tool:
+    return types.Tool(
+        name=name,
+        description=TOOLS[name].description,
+        input_schema=TOOLS[name].schema,
+        annotations=types.ToolAnnotations(
+            read_only_hint=name == "recall", destructive_hint=name == "forget", open_world_hint=False
+        ),
+        _meta={"anthropic/alwaysLoad": True},
+    )
+
+
+def _is_off(folder: Path) -> bool:
+    if settings.switched_off() or claude_code.is_spare_plugin():
+        return True
+    try:
+        return is_excluded(folder, settings.Settings.read(home.data_folder()))
+    except InputError:
+        return True  # the file may have meant to exclude this project; the first hook says so
+
+
+def _exit_with_parent(parent: int) -> None:
+    """A killed host normally closes stdin, but one of its other children may hold it open."""
+    while os.getppid() == parent:
+        time.sleep(_SECONDS_BETWEEN_PARENT_CHECKS)
+    os._exit(0)

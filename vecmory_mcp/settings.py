@@ -1,0 +1,74 @@
+"""The settings file, and the switch that turns everything off."""
+
+import os
+from dataclasses import dataclass, fields
+from fnmatch import fnmatch
+from pathlib import Path
+
+from vecmory_mcp import textfiles
+from vecmory_mcp.errors import InputError
+
+FILE_NAME = "settings.toml"
+OFF_SWITCH = "VECMORY_DISABLE"
+_RANGES = {
+    "brief_characters": (600, 9_000),
+    "recall_characters": (400, 9_000),
+    "recall_memories": (1, 10),
+    "prune_after_days": (0, 36_500),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    brief: bool = True
+    prompt_recall: bool = True
+    before_tool: bool = True
+    error_recall: bool = True
+    report_check: bool = True
+    learn: bool = True
+    learn_unattended: bool = False
+    brief_characters: int = 2_000
+    recall_characters: int = 2_000
+    recall_memories: int = 5
+    prune_after_days: int = 90
+    exclude: tuple[str, ...] = ()
+
+    @classmethod
+    def read(cls, home: Path) -> "Settings":
+        path = home / FILE_NAME
+        if not path.exists():
+            return cls()
+        import tomllib
+
+        try:
+            given = {k.lower(): v for k, v in tomllib.loads(textfiles.read(path, 2**20)).items()}
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"{path} is not valid TOML: {error}") from None
+        for name, value in given.items():
+            if fault := _fault(name, value):
+                raise InputError(f"{path}: {name} {fault}")
+        return cls(**given | {"exclude": tuple(given.get("exclude", ()))})
+
+    def excludes(self, folder: Path) -> bool:
+        patterns = [str(Path(pattern).expanduser().resolve()) for pattern in self.exclude]
+        folder = folder.resolve()
+        places = map(str, (folder, *folder.parents))
+        return any(place == p or fnmatch(place, p) for place in places for p in patterns)
+
+
+def switched_off() -> bool:
+    return os.environ.get(OFF_SWITCH, "").lower() not in ("", "0", "false", "no")
+
+
+def _fault(name: str, value: object) -> str | None:
+    names = [field.name for field in fields(Settings)]
+    if name not in names:
+        return f"is not a setting; the settings are {', '.join(names)}"
+    if name == "exclude":
+        fits = isinstance(value, list) and all(isinstance(item, str) and item for item in value)
+        return None if fits else 'must be a list of folders, such as ["~/clients/*"]'
+    if name in _RANGES:
+        low, high = _RANGES[name]
+        fits = type(value) is int and low <= value <= high
+        return None if fits else f"must be a whole number from {low} to {high}"
+    return None if isinstance(value, bool) else "must be true or false"

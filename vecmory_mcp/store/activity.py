@@ -1,0 +1,123 @@
+"""What hooks did, and what each session has seen.
+
+It has a file of its own, so that a long write to the store never holds up a hook.
+"""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import astuple, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from vecmory_mcp import clock
+from vecmory_mcp.records import new_id
+from vecmory_mcp.store.database import Database, script
+
+FILE_NAME = "activity.db"
+Deed = Literal["brief", "injection", "objection", "stop", "repeat"]
+
+_MIGRATIONS = (
+    script(
+        """CREATE TABLE notes (session, name, value, at, PRIMARY KEY (session, name)) WITHOUT ROWID;
+           CREATE TABLE acts (deed, memories, cause, characters, session, id UNIQUE, at);
+           CREATE INDEX acts_by_time ON acts (at);
+           CREATE TABLE recalled (memory PRIMARY KEY) WITHOUT ROWID;
+           CREATE TABLE notices (text PRIMARY KEY)"""
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Act:
+    """One time that memory spoke, or that a person had to repeat a correction."""
+
+    deed: Deed
+    memories: Sequence[str]
+    trigger: str
+    characters: int
+    session: str
+    id: str = field(default_factory=new_id)
+    at: str = field(default_factory=clock.now)
+
+
+class Activity:
+    def __init__(self, folder: Path, patience: float) -> None:
+        self.db = Database(folder / FILE_NAME, _MIGRATIONS, patience, durable=False)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def note(self, session: str, name: str, since: str = "") -> str:
+        sql = "SELECT value FROM notes WHERE session = ? AND name = ? AND at > ?"
+        return str(self.db.value(sql, session, name, since) or "")
+
+    def put(self, session: str, name: str, value: str) -> None:
+        self.db.run("REPLACE INTO notes VALUES (?, ?, ?, ?)", session, name, value, clock.now())
+
+    def claim(self, session: str, name: str, value: str = "1", since: str = "") -> bool:
+        """Set a note, and say whether that changed it. Of racing processes, one wins."""
+        return bool(
+            self.db.run(
+                """INSERT INTO notes VALUES (?, ?, ?, ?) ON CONFLICT (session, name) DO UPDATE
+                   SET value = excluded.value, at = excluded.at
+                   WHERE value != excluded.value OR at < ?""",
+                *(session, name, value, clock.now(), since),
+            )
+        )
+
+    def take(self, session: str, name: str) -> str:
+        """Read a note and remove it."""
+        value = self.note(session, name)
+        sql = "DELETE FROM notes WHERE session = ? AND name = ?"
+        return value if value and self.db.run(sql, session, name) else ""
+
+    def drop(self, session: str, prefix: str) -> None:
+        self.db.run("DELETE FROM notes WHERE session = ? AND instr(name, ?) = 1", session, prefix)
+
+    def record(self, act: Act) -> None:
+        deed, memories, *rest = astuple(act)
+        self.db.run(
+            "INSERT INTO acts VALUES (?, ?, ?, ?, ?, ?, ?)", deed, json.dumps(memories), *rest
+        )
+
+    def acts(self, since: str = "", limit: int = -1) -> list[Act]:
+        return self._acts("at > ? ORDER BY at DESC LIMIT ?", since, limit)
+
+    def objection(self, id: str) -> Act | None:
+        """The objection with this id, or the latest that the memory with this id made."""
+        where = "deed = 'objection' AND (id = ? OR instr(memories, ?)) ORDER BY at DESC LIMIT 1"
+        return next(iter(self._acts(where, id, json.dumps(id))), None)
+
+    def mark_recalled(self, ids: Collection[str]) -> None:
+        sql = "SELECT value FROM json_each(?) WHERE value NOT IN recalled"
+        if new := self.db.column(sql, json.dumps(list(ids))):
+            self.db.run(
+                "INSERT OR IGNORE INTO recalled SELECT value FROM json_each(?)", json.dumps(new)
+            )
+
+    def recalled(self) -> set[str]:
+        return set(self.db.column("SELECT memory FROM recalled"))
+
+    def leave_notice(self, text: str) -> None:
+        """Keep a line for the person until a hook can show it."""
+        self.db.run("INSERT OR IGNORE INTO notices VALUES (?)", text)
+
+    def take_notices(self) -> list[str]:
+        texts = self.db.column("SELECT text FROM notices ORDER BY rowid LIMIT 5")
+        return [text for text in texts if self.db.run("DELETE FROM notices WHERE text = ?", text)]
+
+    def expire(self, before: str) -> None:
+        self.db.run("DELETE FROM notes WHERE at < ?", before)
+        self.db.run("DELETE FROM acts WHERE at < ?", before)
+
+    def erase_text(self) -> None:
+        """Drop every quoted prompt and report: any of them may hold part of a purged text."""
+        with self.db.transaction():
+            self.db.run("UPDATE acts SET cause = ''")
+            self.db.run("DELETE FROM notes WHERE name LIKE 'text:%'")
+            self.db.run("DELETE FROM notices")
+        self.db.scrub()
+
+    def _acts(self, where: str, *values: object) -> list[Act]:
+        rows = self.db.rows(f"SELECT * FROM acts WHERE {where}", *values)
+        return [Act(deed, json.loads(memories), *rest) for deed, memories, *rest in rows]

@@ -1,0 +1,181 @@
+"""One SQLite connection: migrated on opening, with errors that a person can act on."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from vecmory_mcp import home
+from vecmory_mcp.errors import DamagedError, StoreError
+
+Migration = Callable[[sqlite3.Connection], None]
+
+PATIENCE = 15.0
+"""Seconds to wait for another writer."""
+
+
+class Database:
+    def __init__(
+        self,
+        path: Path,
+        migrations: Sequence[Migration],
+        patience: float = PATIENCE,
+        *,
+        durable: bool = True,
+    ) -> None:
+        self.path = path
+        try:
+            home.make_file(path)
+            self._inode = path.stat().st_ino
+            self.connection = sqlite3.connect(
+                path, timeout=patience, isolation_level=None, check_same_thread=False
+            )
+        except OSError as error:
+            raise StoreError(
+                f"cannot create {path} ({error.strerror}); fix that, or set VECMORY_HOME"
+            ) from error
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+        try:
+            self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self.run("PRAGMA secure_delete = ON")
+            if self._version(migrations) < len(migrations):
+                self._migrate(migrations, patience)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def is_replaced(self) -> bool:
+        """Whether the file was deleted or restored under this connection."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
+
+    def rows(self, sql: str, *values: object, **named: object) -> list[Any]:
+        try:
+            return self.connection.execute(sql, named or values).fetchall()
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+
+    def named_row(self, sql: str, *values: object) -> dict[str, Any] | None:
+        try:
+            cursor = self.connection.execute(sql, values)
+            rows = cursor.fetchall()
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+        names = (column[0] for column in cursor.description)
+        return dict(zip(names, rows[0], strict=True)) if rows else None
+
+    def column(self, sql: str, *values: object, **named: object) -> list[Any]:
+        return [row[0] for row in self.rows(sql, *values, **named)]
+
+    def value(self, sql: str, *values: object, **named: object) -> Any:
+        return next(iter(self.column(sql, *values, **named)), None)
+
+    def run(self, sql: str, *values: object) -> int:
+        """Execute a statement and return how many rows it changed."""
+        try:
+            return self.connection.execute(sql, values).rowcount
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        try:
+            self.connection.executemany(sql, rows)
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+
+    def append(self, sql: str, *values: object) -> int:
+        """Insert one row and return its number."""
+        self.run(sql, *values)
+        return int(self.value("SELECT last_insert_rowid()"))
+
+    @contextmanager
+    def transaction(self, *, writing: bool = True) -> Iterator[None]:
+        """All or nothing, over one view of the data. An inner transaction joins the outer."""
+        if self.connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE" if writing else "BEGIN")
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            with suppress(sqlite3.Error):
+                self.connection.rollback()
+            raise
+
+    def check(self) -> None:
+        """Read every page, and raise if any is damaged."""
+        if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+            raise self._damaged(str(verdict).splitlines()[-1])
+
+    def scrub(self) -> None:
+        """Leave no deleted text in free pages or in the write-ahead log."""
+        self.run("VACUUM")
+        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise StoreError(f"another process is reading {self.path}; run this again to finish")
+
+    def explain(self, error: sqlite3.Error) -> StoreError:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+                fault = "is locked by another process; try again when it has finished"
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                return self._damaged(str(error))
+            case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
+                fault = f"cannot be written ({error}); check that the disk is not full"
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                fault = "is read-only or out of reach; check its permissions and its folder's"
+            case _:
+                fault = f"failed ({error}); run `vecmory doctor`"
+        return StoreError(f"{self.path} {fault}")
+
+    def _damaged(self, cause: str) -> DamagedError:
+        return DamagedError(f"{self.path} is damaged ({cause}); run `vecmory doctor`")
+
+    def _version(self, migrations: Sequence[Migration]) -> int:
+        version = int(self.value("PRAGMA user_version"))
+        if version > len(migrations):
+            raise StoreError(
+                f"{self.path} has format {version}, from a newer vecmory than this one "
+                f"(format {len(migrations)}); upgrade vecmory-mcp"
+            )
+        return version
+
+    def _migrate(self, migrations: Sequence[Migration], patience: float) -> None:
+        self._enable_wal(time.monotonic() + patience)
+        with self.transaction():
+            # Read again under the lock: another process may have got here first.
+            for migration in migrations[self._version(migrations) :]:
+                try:
+                    migration(self.connection)
+                except sqlite3.Error as error:
+                    raise self.explain(error) from error
+            self.run(f"PRAGMA user_version = {len(migrations)}")
+
+    def _enable_wal(self, deadline: float) -> None:
+        # SQLite does not wait for its lock when it changes the journal mode.
+        while True:
+            try:
+                self.connection.execute("PRAGMA journal_mode = WAL").fetchall()
+                return
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise self.explain(error) from error
+                time.sleep(0.01)
+
+
+def script(statements: str) -> Migration:
+    """A migration in plain SQL, for the files that a hook creates and must create quickly."""
+
+    def migrate(connection: sqlite3.Connection) -> None:
+        for statement in statements.split(";"):
+            connection.execute(statement)
+
+    return migrate

@@ -1,0 +1,62 @@
+"""The FTS5 index. It holds terms that `words` made, and is read term by term.
+
+No text ever reaches FTS5's query syntax, and two stores can be scored as one.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from vecmory_mcp import words
+from vecmory_mcp.store.database import Database
+from vecmory_mcp.store.meta import Meta
+
+LENGTH_BITS = 14
+"""A row's id is its memory's number followed by its length, so scoring needs no join."""
+
+_TEXTS = """SELECT m.n, body, ref FROM memories m JOIN texts ON texts.n = m.text
+            WHERE m.n > ? AND body IS NOT NULL"""
+
+
+class Keywords:
+    def __init__(self, db: Database, meta: Meta) -> None:
+        self._db = db
+        self._meta = meta
+
+    def add(self, number: int, text: str, ref: str | None) -> None:
+        counts = _terms(text, ref)
+        length = min(words.length(counts), 2**LENGTH_BITS - 1)
+        self._db.run(
+            "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
+            number << LENGTH_BITS | length,
+            " ".join(counts.elements()),
+        )
+        self._meta.put("total_length", str(self.total_length() + length))
+
+    def rebuild(self) -> None:
+        self._db.run("INSERT INTO keywords (keywords) VALUES ('delete-all')")
+        self._meta.put("total_length", "0")
+        for number, text, ref in self._db.rows(_TEXTS, 0):
+            self.add(number, text, ref)
+
+    def total_length(self) -> int:
+        return int(self._meta.get("total_length") or 0)
+
+    def frequencies(self, terms: Sequence[str]) -> dict[str, int]:
+        """How many memories hold each term, for the terms that any holds."""
+        sql = "SELECT term, doc FROM json_each(?) CROSS JOIN keyword_counts ON term = value"
+        return dict(self._db.rows(sql, json.dumps(terms)))
+
+    def uses(self, term: str) -> str:
+        """The row id of each use of a term, ascending and comma-separated."""
+        sql = "SELECT group_concat(doc) FROM keyword_uses WHERE term = ?"
+        return self._db.value(sql, term) or ""
+
+    def terms_after(self, number: int) -> set[str]:
+        return {term for _, *memory in self._db.rows(_TEXTS, number) for term in _terms(*memory)}
+
+
+def _terms(text: str, ref: str | None) -> Counter[str]:
+    counts = words.weighted_terms(text)
+    counts.update(words.terms(ref or ""))
+    return counts

@@ -1,0 +1,31 @@
+"""A store's own bookkeeping: its model, the state of its caches, where imports stopped."""
+
+from vecmory_mcp.records import new_id
+from vecmory_mcp.store.database import Database
+
+
+class Meta:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, name: str) -> str:
+        return str(self._db.value("SELECT value FROM meta WHERE name = ?", name) or "")
+
+    def put(self, name: str, value: str) -> None:
+        self._db.run("REPLACE INTO meta VALUES (?, ?)", name, value)
+
+    def epoch(self) -> str:
+        """Within one epoch, keywords and vectors are only appended to, so caches stay valid."""
+        return self.get("epoch")
+
+    def begin_epoch(self) -> None:
+        self.put("epoch", new_id())
+
+    def bookmark(self, source: str) -> str:
+        return self.get(f"bookmark:{source}")
+
+    def put_bookmark(self, source: str, place: str) -> None:
+        self.put(f"bookmark:{source}", place)
+
+    def drop_bookmarks(self) -> None:
+        self._db.run("DELETE FROM meta WHERE name LIKE 'bookmark:%'")

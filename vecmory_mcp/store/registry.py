@@ -1,0 +1,53 @@
+"""Which folders belong to which project."""
+
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from vecmory_mcp.store.database import Database, script
+
+FILE_NAME = "projects.db"
+_MIGRATIONS = (
+    script("CREATE TABLE aliases (path PRIMARY KEY, project, birthmark, stamp, origin, root)"),
+)
+
+
+@dataclass(frozen=True)
+class Alias:
+    """One folder, and what was known of its repository when it was last seen."""
+
+    path: str
+    project: str = ""
+    birthmark: str = ""
+    """Stays with a repository when it is moved, and differs in a copy."""
+    stamp: str = ""
+    """Changes when its remotes may have."""
+    origin: str = ""
+    root: str = ""
+
+
+class Registry:
+    def __init__(self, home: Path, patience: float) -> None:
+        self.db = Database(home / FILE_NAME, _MIGRATIONS, patience)
+
+    def close(self) -> None:
+        self.db.close()
+
+    def at(self, path: str) -> Alias | None:
+        rows = self.db.rows("SELECT * FROM aliases WHERE path = ?", _stored(path))
+        return Alias(path, *rows[0][1:]) if rows else None
+
+    def all(self) -> list[Alias]:
+        rows = self.db.rows("SELECT * FROM aliases ORDER BY rowid")
+        return [Alias(path.decode(errors="surrogatepass"), *rest) for path, *rest in rows]
+
+    def put(self, alias: Alias) -> None:
+        values = (_stored(alias.path), *astuple(alias)[1:])
+        self.db.run("REPLACE INTO aliases VALUES (?, ?, ?, ?, ?, ?)", *values)
+
+    def remove(self, alias: Alias) -> None:
+        self.db.run("DELETE FROM aliases WHERE path = ?", _stored(alias.path))
+
+
+def _stored(path: str) -> bytes:
+    """A folder's name need not be valid Unicode."""
+    return path.encode(errors="surrogatepass")

@@ -1,0 +1,78 @@
+"""One scope's memories, in one SQLite file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vecmory_mcp import clock
+from vecmory_mcp.errors import DamagedError
+from vecmory_mcp.records import Actor, Draft, Scope
+from vecmory_mcp.store.database import PATIENCE, Database
+from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.store.journal import Journal
+from vecmory_mcp.store.keywords import Keywords
+from vecmory_mcp.store.memories import Memories
+from vecmory_mcp.store.meta import Meta
+from vecmory_mcp.store.migrations import MIGRATIONS
+from vecmory_mcp.store.vectors import Vectors
+
+FILE_NAME = "memory.db"
+
+
+class _RehearsedError(Exception):
+    pass
+
+
+class Store:
+    def __init__(self, path: Path, scope: Scope, patience: float = PATIENCE) -> None:
+        self.scope = scope
+        self.folder = path.parent
+        # SQLite would take an emptied file for a new database.
+        if path.exists() and not path.stat().st_size and (self.folder / "backups").exists():
+            raise DamagedError(f"{path} is damaged (it is empty); run `vecmory doctor`")
+        self.db = Database(path, MIGRATIONS, patience)
+        self.meta = Meta(self.db)
+        self.journal = Journal(self.db)
+        self.memories = Memories(self.db, scope)
+        self.keywords = Keywords(self.db, self.meta)
+        self.vectors = Vectors(self.db, self.meta)
+
+    def close(self) -> None:
+        self.db.close()
+
+    @property
+    def cache(self) -> Path:
+        """The folder of this store's vector files, which is safe to delete."""
+        return self.folder / "cache"
+
+    @contextmanager
+    def edit(self, action: str, actor: Actor) -> Iterator[Edit]:
+        """Changes and their journal entry, committed together."""
+        with self.db.transaction():
+            yield Edit(self.db, self.keywords, action, actor)
+
+    def rehearse_write(self) -> None:
+        """Store a memory and take it back, and then commit something, to prove that both work."""
+        with suppress(_RehearsedError), self.edit("rehearse", Actor("agent", "cli")) as edit:
+            edit.add(Draft("A rehearsal."))
+            raise _RehearsedError
+        self.meta.put("checked", clock.now())
+
+    def erase(self, ids: Sequence[str], actor: Actor) -> None:
+        """Destroy these memories' text. Their ids, refs and digests stay as tombstones."""
+        with self.edit("purge", actor) as edit:
+            for id in ids:
+                edit.set(id, state="purged")
+                self.db.run(
+                    """UPDATE texts SET body = NULL WHERE memory = ? OR digest IN (SELECT digest
+                       FROM texts WHERE n = (SELECT text FROM memories WHERE id = ?))""",
+                    *(id, id),
+                )
+                self.db.run(
+                    """UPDATE vectors SET vector = zeroblob(length(vector))
+                       WHERE n = (SELECT n FROM memories WHERE id = ?)""",
+                    id,
+                )
+            self.keywords.rebuild()
+            self.meta.begin_epoch()
+        self.db.scrub()
