@@ -47,7 +47,8 @@ class Settings:
         for name, value in given.items():
             if fault := _fault(name, value):
                 raise InputError(f"{path}: {name} {fault}")
-        return cls(**given | {"exclude": tuple(given.get("exclude", ()))})
+        given["exclude"] = tuple(given.get("exclude", ()))
+        return cls(**given)
 
     def excludes(self, folder: Path) -> bool:
         patterns = [str(Path(pattern).expanduser().resolve()) for pattern in self.exclude]

@@ -7,7 +7,14 @@ from pathlib import Path
 import click
 
 from vecmory_mcp import render
-from vecmory_mcp.cli.shared import chosen_project, json_option, opened, project_option, say, say_json
+from vecmory_mcp.cli.shared import (
+    chosen_project,
+    json_option,
+    opened,
+    project_option,
+    say,
+    say_json,
+)
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, history, upkeep
 from vecmory_mcp.store.activity import Deed
@@ -160,9 +167,13 @@ def stats(days: int, as_json: bool) -> None:
         found = history.stats(workspace, days)
     totals = {d: {"times": found.times[d], "characters": found.characters[d]} for d in _DEEDS}
     if as_json:
-        return say_json(totals | {"repeated": [asdict(m) | {"again": n} for m, n in found.repeated]})
+        return say_json(
+            totals | {"repeated": [asdict(m) | {"again": n} for m, n in found.repeated]}
+        )
     say(f"{f'Last {days} days':<16}{'times':>8}{'characters':>12}")
-    say(*(f"{name:<16}{found.times[d]:>8,}{found.characters[d]:>12,}" for d, name in _DEEDS.items()))
+    say(
+        *(f"{name:<16}{found.times[d]:>8,}{found.characters[d]:>12,}" for d, name in _DEEDS.items())
+    )
     for deed in ("objection", "stop"):
         if acts := [act for act in found.acts if act.deed == deed][:5]:
             say("", f"Latest {_DEEDS[deed].lower()}:")

@@ -51,12 +51,22 @@ def play() -> None:
 
         def hook(name: str, **fields: str) -> str:
             payload = {"hook_event_name": name, "session_id": "today", "cwd": scratch, **fields}
-            reply = answer(payload, lambda _, by: Workspace(folder, by, HOOK, model, data), Settings())
-            return str(json.loads(reply or "{}").get("hookSpecificOutput", {}).get("additionalContext", ""))
+            reply = answer(
+                payload, lambda _, by: Workspace(folder, by, HOOK, model, data), Settings()
+            )
+            return str(
+                json.loads(reply or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+            )
 
-        _scene(f"1. Some time ago, an agent stored a failure among {len(_NOTES)} general notes", _STORY[0][1])
+        _scene(
+            f"1. Some time ago, an agent stored a failure among {len(_NOTES)} general notes",
+            _STORY[0][1],
+        )
         _scene("2. Today, in a new conversation, you ask", _TASK)
-        _scene("   The task is broad, so the prompt brings general notes", hook("UserPromptSubmit", prompt=_TASK) or "(none stands out)")
+        _scene(
+            "   The task is broad, so the prompt brings general notes",
+            hook("UserPromptSubmit", prompt=_TASK) or "(none stands out)",
+        )
         _scene("3. The agent works, and is about to report", _REPORT)
         objection = hook("Stop", last_assistant_message=_REPORT)
     for notice in notices:
@@ -72,5 +82,7 @@ def _scene(title: str, text: str, colour: str | None = None) -> None:
     width = min(shutil.get_terminal_size().columns, 100)
     for line in text.splitlines():
         hanging = " " * (8 if line.startswith(("-", " ")) else 4)
-        click.secho(textwrap.fill(line, width, initial_indent="    ", subsequent_indent=hanging), fg=colour)
+        click.secho(
+            textwrap.fill(line, width, initial_indent="    ", subsequent_indent=hanging), fg=colour
+        )
     click.echo()

@@ -105,7 +105,9 @@ def _model() -> str:
 
 def _is_registered(host: Host) -> bool:
     try:
-        return bool(install.plan_uninstall(host)) or (host is claude_code.HOST and claude_code.has_plugin())
+        return bool(install.plan_uninstall(host)) or (
+            host is claude_code.HOST and claude_code.has_plugin()
+        )
     except VecmoryError:
         return False
 

@@ -7,7 +7,13 @@ import click
 
 from vecmory_mcp import render
 from vecmory_mcp.cli.shared import (
-    choice, json_option, opened, project_option, say, say_json, text_or_stdin,
+    choice,
+    json_option,
+    opened,
+    project_option,
+    say,
+    say_json,
+    text_or_stdin,
 )  # fmt: skip
 from vecmory_mcp.memory import curate, history
 from vecmory_mcp.memory import recall as recalling
@@ -127,7 +133,9 @@ def show(id: str, as_json: bool) -> None:
     memory = dossier.memory
     if as_json:
         links = {"links": [link for link, _ in dossier.links]}
-        return say_json(asdict(memory) | {k: v for k, v in vars(dossier).items() if k != "memory"} | links)
+        return say_json(
+            asdict(memory) | {k: v for k, v in vars(dossier).items() if k != "memory"} | links
+        )
     say(*(f"{name}: {value}" for name, value in asdict(memory).items() if value and name != "text"))
     say("", memory.text or "(purged)")
     sections = {

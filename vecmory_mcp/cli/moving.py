@@ -168,7 +168,9 @@ def _running(as_json: bool) -> Iterator["Run"]:
             run.finish()
         except BaseException:
             if any(store.journal.named(run.id) for store in workspace.stores()):
-                click.echo(f"What came before this is kept. To undo: vecmory revert {run.id}", err=True)
+                click.echo(
+                    f"What came before this is kept. To undo: vecmory revert {run.id}", err=True
+                )
             raise
         counts = {name: getattr(run, name) for name in ("added", "linked", "known", "archived")}
         if as_json:

@@ -72,7 +72,9 @@ def uninstall(names: tuple[str, ...], dry_run: bool) -> None:
             for file in hosts.plan_uninstall(host):
                 if not dry_run:
                     file.save()
-                say(f"{host.name}: {'would remove' if dry_run else 'removed'} ours from {file.path}")
+                say(
+                    f"{host.name}: {'would remove' if dry_run else 'removed'} ours from {file.path}"
+                )
         except (VecmoryError, OSError) as error:
             failed = _complain(host, error)
     say(f"Your memories are still in {home.data_folder()}")

@@ -44,10 +44,10 @@ class ConfigFile:
 
     def save(self) -> None:
         path = self.path.resolve()  # settings are often links into a folder of dotfiles
-        if set(self._document) <= {"version"} and not self._kept_comments():
-            if not self.path.is_symlink():
-                path.unlink(missing_ok=True)
-                return
+        is_empty = set(self._document) <= {"version"} and not self._kept_comments()
+        if is_empty and not self.path.is_symlink():
+            path.unlink(missing_ok=True)
+            return
         newline = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
         with home.replacing(path) as draft:
             draft.write_text(self._dumped(), "utf-8", "backslashreplace", newline)

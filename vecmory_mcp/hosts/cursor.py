@@ -34,10 +34,13 @@ def _read(payload: Payload) -> Event | None:
     name = payload.name("hook_event_name") or ("beforeSubmitPrompt" if "prompt" in payload else "")
     moment, project = _MOMENTS.get(name.lower()), _project(payload)
     ended_badly = moment == "report" and payload.text("status") not in ("", "completed")
-    was_refused = payload.flag("is_interrupt") or payload.text("failure_type") == "permission_denied"
+    was_refused = (
+        payload.flag("is_interrupt") or payload.text("failure_type") == "permission_denied"
+    )
     if not moment or not project or ended_badly or was_refused:
         return None
     call, output = payload.tool_call(), payload.part("tool_output")
+    call["command"] = call["command"] or payload.text("command")
     return Event(
         moment="tool_failed" if output.flag("exitCode") else moment,
         name=name,
@@ -49,7 +52,7 @@ def _read(payload: Payload) -> Event | None:
         attended=not payload.flag("is_background_agent"),
         shows_notices=moment == "prompt",
         loaded_rules=("AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules/*"),
-        **call | {"command": call["command"] or payload.text("command")},
+        **call,
     )
 
 

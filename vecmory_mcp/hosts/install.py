@@ -19,7 +19,9 @@ SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "hook
 
 
 def found() -> list[Host]:
-    return [host for host in reversed(HOSTS) if host.folder().is_dir() or shutil.which(host.program)]
+    return [
+        host for host in reversed(HOSTS) if host.folder().is_dir() or shutil.which(host.program)
+    ]
 
 
 def additions(host: Host) -> list[Addition]:

@@ -60,7 +60,9 @@ def _items(repository: str, endpoint: str) -> Iterator[Any]:
     command = [program, "api", "--paginate", "--jq", ".[] | objects | @json", endpoint]
     with (
         tempfile.TemporaryFile() as errors,
-        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors) as gh,
+        subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
+        ) as gh,
     ):
         for line in gh.stdout or ():
             with suppress(ValueError):  # the body of an error, which stderr explains

@@ -44,7 +44,10 @@ def history(
             if times % 2:
                 text = references.failure_text(title, ticket.body)
                 undone = named or ([applied[title]] if title in applied else [])
-                reverts[title] = Draft(text, "failure", ref=own, created_at=ticket.created_at), undone
+                reverts[title] = (
+                    Draft(text, "failure", ref=own, created_at=ticket.created_at),
+                    undone,
+                )
                 continue
         if ticket.is_pull:
             applied[title] = ticket.number

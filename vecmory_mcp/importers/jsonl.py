@@ -14,7 +14,17 @@ from vecmory_mcp.importers.run import Run, progress
 from vecmory_mcp.memory import curate, remember
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import (
-    KINDS, RELATIONS, SCOPES, SOURCES, Draft, Link, Saying, Scope, Source, State, one_of,
+    KINDS,
+    RELATIONS,
+    SCOPES,
+    SOURCES,
+    Draft,
+    Link,
+    Saying,
+    Scope,
+    Source,
+    State,
+    one_of,
 )  # fmt: skip
 from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.store import Store
@@ -55,7 +65,13 @@ def import_jsonl(run: Run, path: Path, *, restore: bool) -> None:
             edits.append(edit := stack.enter_context(store.edit("import", run.actor)))
             own = [line for line in lines if line.scope == scope]
             ids = {}
-            with_history = {end for line in own for link in line.links if link.relation == "supersedes" for end in (link.source, link.target)}
+            with_history = {
+                end
+                for line in own
+                for link in line.links
+                if link.relation == "supersedes"
+                for end in (link.source, link.target)
+            }
             for line in own:
                 ids[line.id] = _put(run, store, edit, line, merges=line.id not in with_history)
                 bar.update()
@@ -97,7 +113,9 @@ def _read(path: Path) -> list[_Line]:
             if "text" in fields or "version" not in fields:
                 lines.append(_parse(place, fields))
             elif fields["version"] != VERSION:
-                raise InputError(f"this vecmory reads version {VERSION}; upgrade it for a newer one")
+                raise InputError(
+                    f"this vecmory reads version {VERSION}; upgrade it for a newer one"
+                )
         except KeyError as error:
             raise InputError(f"{place}: {error} is missing; nothing was imported") from None
         except InputError as error:
@@ -156,7 +174,9 @@ def _put(run: Run, store: Store, edit: Edit, line: _Line, *, merges: bool) -> st
     if run.is_purged(draft.text) or (known and known.state == "purged"):
         return None
     if known is None and merges:
-        alike = (m for m in same_text if (m.kind, m.ref, m.key) == (draft.kind, draft.ref, draft.key))
+        alike = (
+            m for m in same_text if (m.kind, m.ref, m.key) == (draft.kind, draft.ref, draft.key)
+        )
         known = next((m for m in alike if m.state in ("active", "forgotten")), None)
     if known and known.state == "reverted":
         edit.set(known.id, state=draft.state)

@@ -38,7 +38,9 @@ def import_rules(run: Run, files: Sequence[Path]) -> None:
         for draft in filter(None, map(fitted, _drafts(markdown))):
             first = wanted.setdefault(words.digest(draft.text), draft)
             names = [*(first.ref or "").split(", "), *_names(path, root)]
-            wanted[words.digest(draft.text)] = replace(first, ref=", ".join(dict.fromkeys(filter(None, names))))
+            wanted[words.digest(draft.text)] = replace(
+                first, ref=", ".join(dict.fromkeys(filter(None, names)))
+            )
     read = {name for path in paths for name in _names(path, root)}
     with store.edit("import", run.actor) as edit:
         for draft in wanted.values():
@@ -103,7 +105,8 @@ def _pieces(markdown: str) -> Iterator[tuple[str, str]]:
 def _blocks(markdown: str) -> Iterator[tuple[int | None, str]]:
     """Wrapped lines joined. The indent is None for a paragraph."""
     blocks: list[tuple[int | None, list[str]]] = []
-    is_open, code = False, None
+    code: list[str] | None = None
+    is_open = False
     for raw in markdown.replace("**", "\0").split("\n"):
         line = re.sub(r"\0(?=/)|(?<=/)\0", "**", raw).replace("\0", "").rstrip()
         if line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2:

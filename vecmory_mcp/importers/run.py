@@ -81,8 +81,12 @@ class Run:
             if not self.is_purged(draft.text):
                 edit.add(draft)
                 self.added += 1
-        elif known.state == "active" and _was_edited(known, draft) and not self.is_purged(draft.text):
-            corrections.rephrase(edit, self.workspace.store(), known, replace(draft, created_at=None))
+        elif (
+            known.state == "active" and _was_edited(known, draft) and not self.is_purged(draft.text)
+        ):
+            corrections.rephrase(
+                edit, self.workspace.store(), known, replace(draft, created_at=None)
+            )
             self.added += 1
         else:
             if known.kind == "event" and known.state == "active":

@@ -61,7 +61,10 @@ def parse(item: Any) -> Ticket:
     closes += _numbers(fields.get("closingissuesreferences"), repository)
     remarks = [body, fields.get("closing_comment"), *_each(fields.get("comments"), "body")]
     said = "\n\n".join(remark for remark in remarks if isinstance(remark, str))
-    originals = [fields.get("duplicate_of"), *references.tickets(references.DUPLICATES, said, repository)]
+    originals = [
+        fields.get("duplicate_of"),
+        *references.tickets(references.DUPLICATES, said, repository),
+    ]
     return Ticket(
         number=int(str(number)),
         title=title,
@@ -92,5 +95,7 @@ def _each(items: Any, name: str) -> list[Any]:
 
 def _numbers(items: Any, repository: str | None) -> list[int]:
     pairs = zip(_each(items, "number"), _each(items, "url"), strict=True)
-    ours = (n for n, url in pairs if not (url and repository) or f"/{repository}/" in str(url).lower())
+    ours = (
+        n for n, url in pairs if not (url and repository) or f"/{repository}/" in str(url).lower()
+    )
     return [number for number in ours if type(number) is int]

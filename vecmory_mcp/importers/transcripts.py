@@ -28,7 +28,7 @@ def import_transcripts(run: Run, files: Sequence[Path]) -> None:
     paths = list(files) or _transcripts({home, workspace.project.root})
     with progress(len(paths), "transcripts") as bar:
         for path in paths:
-            bookmark = f"{ascii(str(path.resolve()))} {with_scripts}"
+            bookmark = f"{str(path.resolve())!a} {with_scripts}"
             place, turn = int(meta.bookmark(bookmark) or 0), ""
             for row, place in _rows(path, place):  # noqa: B007, B020
                 turn = str(row.get("promptId") or turn)

@@ -10,8 +10,8 @@ _TRIED = re.compile(
     r"\b(?:(?:tried|attempted)(?! to (?:reproduce|find|run|open))|experimented|prototyped|explored"
     r"|(?:i|we) (?:had )?(?:first|initially|originally|briefly)|(?:started|began) (?:by|with|out)"
     r"|(?:first|initial|original|earlier|an|my) (?:approach|attempt|idea|version|plan|try)"
-    r"|at first|spent (?:a while|some time)|couldn'?t get|i had an? |wired it in|gave \w+ a (?:go|try)"
-    r"|intente|probe|probamos|intentamos|primer (?:enfoque|intento)|al principio|empece)"
+    r"|at first|spent (?:a while|some time)|couldn'?t get|i had an? |wired it in"
+    r"|gave \w+ a (?:go|try)|intente|probe|probamos|intentamos|primer (?:enfoque|intento)|al principio|empece)"
 )
 _GAVE_UP = re.compile(
     r"\b(?:abandon(?:ed|ing|e)|g[ai]ve up|revert(?:ed|i)|rolled (?:\w+ )?back|backed (?:\w+ )?out"

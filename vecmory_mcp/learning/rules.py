@@ -52,17 +52,19 @@ _RULE = re.compile(
             rf"{_CLAUSE}(?:don'?t|do not)(?: you)? ever\b",
             rf"{_CLAUSE}(?:don'?t|do not|no longer|stop) .*\b(?:any ?more|ever again)\W*$"
             r"(?<!need it anymore)",
-            rf"{_CLAUSE}we (?:should |must )?(?:always|never|only|no longer) (?!have|see|hit|want|need)"
-            rf"{_NO_ORDER}",
+            rf"{_CLAUSE}we (?:should |must )?(?:always|never|only|no longer) "
+            rf"(?!have|see|hit|want|need){_NO_ORDER}",
             rf"{_CLAUSE}we (?:don'?t |do not )?(?:use|do|allow|prefer|write|put|keep|follow|commit)"
             rf"\b(?=.*(?:{_HERE}|, not |, never |\beverywhere))",
             rf"{_CLAUSE}{_HERE},? (?:we (?!have|are|need|get|see|had)|use |don'?t |no \w+mos\b"
             r"|\w+(?<!tene)(?<!necesita)mos\b|se usa|all |every |tod[oa]s )",
-            rf"^(?=.*{_HERE}).*\b(?:must|(?:should|are|is) {_ALWAYS}|requires?|(?<!we )needs|siempre \w+mos)\b",
+            rf"^(?=.*{_HERE}).*\b(?:must|(?:should|are|is) {_ALWAYS}|requires?"
+            r"|(?<!we )needs|siempre \w+mos)\b",
             rf"{_CLAUSE}(?:whenever|(?:every|any|each) ?time) you\b(?! (?:click|open|press))"
             r"[^,]*, (?!it |the |i |you |there )",
             rf"{_CLAUSE}when(?:ever)? i (?:say|ask (?:you )?for)\b.*\b(?:always|means?|i want)\b",
-            rf"{_CLAUSE}i (?:always |generally )?prefer\b.*\b(?:over|always|in general|everywhere)\b",
+            rf"{_CLAUSE}i (?:always |generally )?prefer\b"
+            r".*\b(?:over|always|in general|everywhere)\b",
             rf"{_CLAUSE}i (?:never|don'?t ever) want\b",
             rf"{_CLAUSE}(?:nunca|jamas)(?: mas| jamas)? (?:me |lo |la |los |las |le |te )?"
             r"(?!mas |las |los |es |antes )(?:\w+[ae]s|\w+(?<!he)(?<!habia)mos)\b",
@@ -76,8 +78,9 @@ _RULE = re.compile(
 )
 # Phrases that make a rule of whatever is said with them.
 _LASTING = re.compile(
-    r"\b(?:from (?:now|here|today|this point) on\w*|from this point forward|(?:going|moving) forward"
-    r"|henceforth|starting (?:today|now)|in (?:the )?future(?! (?:we|i|it|this)\b)"
+    r"\b(?:from (?:now|here|today|this point) on\w*|from this point forward"
+    r"|(?:going|moving) forward|henceforth"
+    r"|starting (?:today|now)|in (?:the )?future(?! (?:we|i|it|this)\b)"
     r"|for (?:the )?future(?: reference)?(?=[,:])|as a (?:general )?rule|rule of thumb"
     r"|make (?:that|this|it) a (?:rule|habit)|(?:no|without) exceptions?\W*$|for good\W*$"
     r"|(?:house|ground|standing|golden|general|hard|team|project|repo) rules?(?=:| here| is| for)"
@@ -86,7 +89,8 @@ _LASTING = re.compile(
     r"|the (?:convention|rule|policy) (?:here|in this \w+) is|not now,? not (?:later|ever)"
     r"|(?:all|every|any|future|later) (?:of )?(?:our |your |future ){0,2}"
     r"(?:sessions?|chats?|conversations?)(?=\W*$|[,:])|(?:all|any) future \w+|every task"
-    r"|next time and every time|every time after|(?:now|today) (?:and|or) (?:always|later|ever)|^ever\W*$|, ever\W*$"
+    r"|next time and every time|every time after"
+    r"|(?:now|today) (?:and|or) (?:always|later|ever)|^ever\W*$|, ever\W*$"
     r"|remember (?:it|this|that)(?: for\b.*)?\W*$|on all of them\W*$"
     r"|(?:a partir de|desde) (?:ahora|hoy)|de (?:ahora|aqui|hoy) en (?:adelante|mas)|en adelante"
     r"|en lo sucesivo|para (?:siempre|el futuro)|en (?:el )?futur\w+(?! \w+remos)|sin excepci\w+"

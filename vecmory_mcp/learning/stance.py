@@ -133,10 +133,10 @@ def _rules_out(a: Stance, b: Stance) -> bool:
     mine = frozenset().union(*a.wanted)
     for phrase in a.ruled_out:
         shared = (phrase - mine) & wanted
-        if shared and len(shared) * 2 >= min(len(phrase - mine), len(wanted - mine)):
-            # "Never install with npm" does not rule out "install with pnpm, not npm".
-            if not any(phrase & other for other in b.ruled_out) or phrase <= wanted:
-                return True
+        collides = shared and len(shared) * 2 >= min(len(phrase - mine), len(wanted - mine))
+        # "Never install with npm" does not rule out "install with pnpm, not npm".
+        if collides and not any(phrase & other for other in b.ruled_out):
+            return True
     return False
 
 

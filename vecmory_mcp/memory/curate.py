@@ -114,7 +114,7 @@ def revert(workspace: Workspace, name: str) -> int:
 
 @contextmanager
 def watching_corrections(workspace: Workspace, store: Store) -> Iterator[list[Edit]]:
-    """Tell the person if the edits collected here let an agent or an import retire their correction."""
+    """Tell the person if, in the edits collected here, another retires their correction."""
     edits: list[Edit] = []
     yield edits
     for edit in (edit for edit in edits if edit.actor.source != "human"):

@@ -40,7 +40,9 @@ def dossier(workspace: Workspace, id: str) -> Dossier:
 
     store, memory = workspace.find(id)
     id, memories = memory.id, store.memories
-    links = (memories.links_from([id], RELATIONS) + memories.links_to([id], RELATIONS))[:_MOST_LINKS]
+    links = (memories.links_from([id], RELATIONS) + memories.links_to([id], RELATIONS))[
+        :_MOST_LINKS
+    ]
     ends = [link.target if link.source == id else link.source for link in links]
     others = {other.id: other for other in memories.by_id(ends).values()}
     linked = [(link, others[end]) for link, end in zip(links, ends, strict=True)]
@@ -70,9 +72,7 @@ def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
     return sorted(found, key=lambda m: (m.source == "agent" and m.repeats == 1, -m.repeats))
 
 
-def log(
-    workspace: Workspace, limit: int, session: str | None = None
-) -> list[tuple[Entry, Record]]:
+def log(workspace: Workspace, limit: int, session: str | None = None) -> list[tuple[Entry, Record]]:
     """The latest journal entries, each with the first memory that it touched."""
     found = [
         (entry, memory)

@@ -92,7 +92,9 @@ def causes_and_fixes(workspace: Workspace, error: str) -> list[Hit]:
     telling = [h for h in direct if h.causes or h.fixes or h.kind in ("fix", "failure")]
     reached = walks.causal(leaders, None)
     further = [Hit(**vars(r.memory), score=r.score, path=r.path) for r in reached]
-    return [hit for hit in (*telling, *further) if hit.id not in attached or hit.causes or hit.fixes]
+    return [
+        hit for hit in (*telling, *further) if hit.id not in attached or hit.causes or hit.fixes
+    ]
 
 
 def as_hits(

@@ -66,8 +66,10 @@ class Workspace:
     def close(self) -> None:
         for shelf in self._searcher.shelves if self._searcher else ():
             shelf.close()
-        for database in (*self._stores.values(), *self._activities.values()):
-            database.close()
+        for store in self._stores.values():
+            store.close()
+        for activity in self._activities.values():
+            activity.close()
         self._stores, self._activities, self._searcher = {}, {}, None
 
     def settings(self) -> Settings:

@@ -34,7 +34,11 @@ def respond(session: Session) -> Reply:
     stores = workspace.stores()
     news = [memory for store in stores for memory in store.memories.news(_CONSIDERED)]
     news.sort(key=lambda memory: memory.created_at, reverse=True)
-    lists = (history.corrections(workspace, 3 * _CONSIDERED), history.listing(workspace, "correction", limit=10), news)
+    lists = (
+        history.corrections(workspace, 3 * _CONSIDERED),
+        history.listing(workspace, "correction", limit=10),
+        news,
+    )
     by_repeats, newest, news = (
         [memory for memory in each if not session.is_loaded_by_host(memory)] for each in lists
     )
@@ -50,7 +54,9 @@ def respond(session: Session) -> Reply:
     )
     with session.activity.db.transaction():
         fingerprint = str(zlib.crc32(text.encode()))
-        is_first = session.claim(f"brief:{event.agent}", fingerprint, clock.ago(seconds=_SAME_DELIVERY))
+        is_first = session.claim(
+            f"brief:{event.agent}", fingerprint, clock.ago(seconds=_SAME_DELIVERY)
+        )
         if not (is_first or event.fresh_context):
             return Reply()
         for memory in chosen:

@@ -53,11 +53,15 @@ def _learn(session: Session, prompt: str) -> tuple[list[str], list[str]]:
     if not settings.learn or event.agent or (by_script and not settings.learn_unattended):
         return [], []
     lessons = rules.lessons(prompt)
-    taught = learn.from_prompt(workspace, lessons, learn.occasion(event.session, event.turn, prompt))
+    taught = learn.from_prompt(
+        workspace, lessons, learn.occasion(event.session, event.turn, prompt)
+    )
     if not taught:
         return [], []
     for known_as in (event.session, ""):  # not every host tells a tool call's session
-        session.activity.put(known_as, corrections.JUST_CAUGHT, " ".join(t.memory.id for t in taught))
+        session.activity.put(
+            known_as, corrections.JUST_CAUGHT, " ".join(t.memory.id for t in taught)
+        )
     advice, alerts = [_DISTIL], []
     for lesson in taught:
         memory, quoted = lesson.memory, render.one_line(lesson.memory.text, 100)

@@ -59,7 +59,9 @@ def respond(session: Session) -> Reply:
 
     memories = [objection.memory for objection in found]
     reasons = " or that ".join(dict.fromkeys(_WHY[memory.kind] for memory in memories))
-    entries = [render.entry(h, 600) for h in recall.with_causes_and_fixes(session.workspace, memories)]
+    entries = [
+        render.entry(h, 600) for h in recall.with_causes_and_fixes(session.workspace, memories)
+    ]
     text = render.frame([_HEADING.format(reasons), *entries, _REQUEST])
     for objection in found:
         session.put(_objected(objection.memory), "1")

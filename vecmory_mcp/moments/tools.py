@@ -23,7 +23,9 @@ _NOW_PASSES = (
     "its cause and the fix with vecmory's `remember`, linked, as you go on."
 )
 _ERROR_LINE = re.compile(r"(?i)error|exception|fatal|panic|fail|cannot|denied|not found|refused")
-_BOOKKEEPING = re.compile(r"(?im)^(?:exit code:? \d+|process group.*|</?untrusted_context>)$|^output: ")
+_BOOKKEEPING = re.compile(
+    r"(?im)^(?:exit code:? \d+|process group.*|</?untrusted_context>)$|^output: "
+)
 _ERROR_READ = 4_000
 _KEPT_FAILING = 2
 
@@ -79,7 +81,7 @@ def _offences(session: Session, rule: Record, commands: list[shell.Command]) -> 
     event, pattern, root = session.event, rule.avoid or "", session.workspace.project.root
     ran = [" ".join(c.words) for c in commands if avoid.matches_command(pattern, rule.unless, c)]
     cwd = event.cwd or event.folder
-    paths = [cwd / path for path in (*event.paths, *(p for c in commands for p in c.written))]
+    paths = [cwd / path for path in event.paths] + [cwd / p for c in commands for p in c.written]
     return ran + [str(p) for p in paths if avoid.matches_path(pattern, rule.unless, p, root)]
 
 

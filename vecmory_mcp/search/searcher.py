@@ -179,7 +179,7 @@ class Searcher:
         numbers = np.concatenate(pools)
         parts = recipe(Signals(*rows))
         order = np.lexsort((-numbers, -sum(parts.values(), np.zeros(1))))
-        order = order[rows.any(axis=0)[order]]
+        order = order[np.count_nonzero(rows, axis=0)[order] > 0]
         for i in order[: depth * len(pools)].tolist():
             signals = {name: float(part[i]) for name, part in parts.items()}
             yield self.shelves[owners[i]], int(numbers[i]), signals

@@ -80,7 +80,9 @@ def _described(name: str) -> types.Tool:
         description=TOOLS[name].description,
         input_schema=TOOLS[name].schema,
         annotations=types.ToolAnnotations(
-            read_only_hint=name == "recall", destructive_hint=name == "forget", open_world_hint=False
+            read_only_hint=name == "recall",
+            destructive_hint=name == "forget",
+            open_world_hint=False,
         ),
         _meta={"anthropic/alwaysLoad": True},
     )

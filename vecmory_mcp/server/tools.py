@@ -62,7 +62,9 @@ def _remember(
     if len(results) > _DETAILED_BATCH:
         ids = " ".join(result.memory.id for result in results)
         return f"Remembered {render.memories(len(results))}, in order: {ids}"
-    return "\n".join(line for each in results for line in remember.outcome(workspace, each, results))
+    return "\n".join(
+        line for each in results for line in remember.outcome(workspace, each, results)
+    )
 
 
 def _link(workspace: Workspace, source_id: str, relation: str, target_id: str) -> str:

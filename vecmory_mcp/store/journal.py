@@ -91,7 +91,10 @@ class Writer:
         self._db.run(
             "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?)",
             *(self._number, change.memory, change.table),
-            *(row and json.dumps(row, separators=(",", ":")) for row in (change.before, change.after)),
+            *(
+                row and json.dumps(row, separators=(",", ":"))
+                for row in (change.before, change.after)
+            ),
         )
         apply(self._db, change)
         self.changes.append(change)

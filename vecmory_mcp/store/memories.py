@@ -257,4 +257,5 @@ class Memories:
 
     def _record(self, row: Sequence[Any]) -> Record:
         fields = dict(zip(_FIELDS + _TEXTS, row, strict=True))
-        return Record(**fields | {"text": fields["text"] or ""}, scope=self._scope)
+        fields["text"] = fields["text"] or ""
+        return Record(**fields, scope=self._scope)

@@ -1,0 +1,9 @@
+from tests.support import vecmory, vecmory_json
+
+
+def test_the_demo_ends_in_an_objection_and_leaves_no_memories(project):
+    output = vecmory("demo").stdout
+    before, _, objection = output.partition("vecmory objects")
+    assert "what worked instead" in objection
+    assert before.count("oversell") == 1
+    assert vecmory_json("list") == []
