@@ -36,6 +36,8 @@ def replacing(path: Path) -> Iterator[Path]:
     make_file(draft)
     try:
         yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could keep the name and lose the content
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

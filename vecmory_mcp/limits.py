@@ -10,7 +10,7 @@ QUERY = 100_000
 """Characters in a query, and those that a hook reads of a prompt, report, command or error."""
 HITS = 1_000
 BATCH = 5_000
-"""Memories in one `remember` call."""
+"""Memories, and links, in one `remember` call."""
 PAYLOAD = 32 * 2**20
 """Bytes of a hook's input, and of one line of a transcript."""
 IMPORT = 2**30

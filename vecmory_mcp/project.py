@@ -1,5 +1,6 @@
 """Which project a folder belongs to: its git repository, or else the folder itself."""
 
+import os
 import re
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -12,6 +13,9 @@ from vecmory_mcp.store.registry import Alias, Registry
 
 _REMOTE = re.compile(
     r"(?:(?!file:)\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/@]*@)?([^/:\\]{2,}):(?!//))(.+)"
+)
+_ORIGIN = re.compile(
+    r'^\[remote "origin"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)', re.MULTILINE | re.IGNORECASE
 )
 _TOO_SLOW = "?"
 
@@ -60,30 +64,45 @@ def is_excluded(folder: Path, settings: Settings) -> bool:
 
 
 def _is_current(known: Alias, here: Alias) -> bool:
+    # Where a repository has gone, its alias stays as it is: it may turn up elsewhere.
     unchanged = (known.birthmark, known.stamp) == (here.birthmark, here.stamp)
-    return unchanged and bool(known.root or not here.birthmark)
+    return not here.birthmark or (unchanged and bool(known.root))
 
 
 def _register(registry: Registry, here: Alias) -> Alias:
     if (known := registry.at(here.path)) and replace(here, project=known.project) == known:
         return known
     with registry.db.transaction():
-        aliases = registry.all()
         known = registry.at(here.path)
         if known and not _continues(known, here):
-            # The earlier repository may have been moved away, and may turn up again.
-            registry.put(replace(known, path=str(Path(known.path, f"(was {known.project})"))))
+            registry.put(
+                replace(known, path=str(Path(known.path, f"(was {known.project})"))), known
+            )
             known = None
-        if known and not _left_template(known, here, aliases):
-            project = known.project
-        elif moved := next((alias for alias in aliases if _moved(alias, here)), None):
-            project = moved.project
-            registry.remove(moved)
-        else:
-            clones = (alias.project for alias in aliases if _same_remote(alias, here))
-            project = next(clones, None) or _new_name(here, {a.project for a in aliases})
-        registry.put(here := replace(here, project=project))
+        known = known or next((alias for alias in registry.all() if _moved(alias, here)), None)
+        if known and known.origin not in ("", here.origin):
+            known = _part_from_clones(registry, known)
+        aliases = registry.all()
+        clones = (alias.project for alias in aliases if _same_remote(alias, here))
+        project = known.project if known else next(clones, None) or _new_name(here, aliases)
+        registry.put(here := replace(here, project=project), known)
     return here
+
+
+def _part_from_clones(registry: Registry, leaving: Alias) -> Alias | None:
+    """A clone has left its remote, which may have been a template. The oldest keeps the memory.
+
+    Returns its alias if it is that one.
+    """
+    clones = [alias for alias in registry.all() if alias.project == leaving.project]
+    oldest = next(alias for alias in clones if alias == leaving or Path(alias.path).is_dir())
+    if oldest != leaving:
+        registry.remove(leaving)
+        return None
+    for clone in clones:
+        if clone != leaving:
+            registry.remove(clone)
+    return leaving
 
 
 def _continues(known: Alias, here: Alias) -> bool:
@@ -95,20 +114,14 @@ def _continues(known: Alias, here: Alias) -> bool:
     return known.root in ("", here.root)
 
 
-def _left_template(known: Alias, here: Alias, aliases: list[Alias]) -> bool:
-    """A clone that joined another's project, and now has a remote of its own."""
-    shared = any(a.project == known.project and a.path != here.path for a in aliases)
-    joined = shared and not known.project.startswith(_new_name(known, set()))
-    return joined and known.origin not in ("", here.origin) and bool(here.origin)
-
-
 def _moved(old: Alias, here: Alias) -> bool:
     if not old.birthmark or old.path == here.path:
         return False
     if Path(old.path).exists() and _birthmark(locate(Path(old.path))[1]) == old.birthmark:
         return False
     if old.birthmark == here.birthmark:
-        return old.root in ("", here.root) or bool(old.origin and old.origin == here.origin)
+        same_root = old.root in ("", here.root) or _TOO_SLOW in (old.root, here.root)
+        return same_root or bool(old.origin and old.origin == here.origin)
     # Moved to another disk, or cloned afresh. A template's offspring have names of their own.
     alike = Path(old.path).name == Path(here.path).name and old.origin in ("", here.origin)
     return alike and old.root == here.root and here.root not in ("", _TOO_SLOW)
@@ -121,36 +134,42 @@ def _same_remote(other: Alias, here: Alias) -> bool:
     return not Path(other.path).is_dir() or origin(Path(other.path)) == here.origin
 
 
-def _new_name(alias: Alias, taken: set[str]) -> str:
+def _new_name(alias: Alias, others: list[Alias]) -> str:
     """Follows from the path, so that a folder finds its store again if the registry is lost."""
     label = re.sub(r"[^a-z0-9]+", "-", Path(alias.path).name.lower()).strip("-")[:40]
     name = f"{label or 'project'}-{words.digest(ascii(alias.path).encode().hex())[:12]}"
-    while name in taken:
+    while any(other.project == name for other in others):
         name += "+"
     return name
 
 
 def _described(alias: Alias, git: Path | None) -> Alias:
-    if git is None:
-        return alias
-    root = _git(git, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--")
-    return replace(alias, origin=origin(git), root=root)
+    return replace(alias, origin=origin(git), root=_root_commit(git)) if git else alias
 
 
 def origin(repository: Path) -> str:
     """Host and path of the remote, without credentials. A local path identifies nothing."""
-    url = _REMOTE.fullmatch(_git(repository, "config", "--local", "remote.origin.url"))
-    if not url:
+    git = repository if (repository / "HEAD").is_file() else locate(repository)[1]
+    # Read without git: if that were slow or missing, the remote would seem to be gone.
+    config = git / "config" if git else None
+    text = config.read_text("utf-8", "replace") if config and config.is_file() else ""
+    if not ((setting := _ORIGIN.search(text)) and (url := _REMOTE.fullmatch(setting[1]))):
         return ""
     return f"{url[1] or url[2]}/{url[3].strip('/').removesuffix('.git')}".lower()
 
 
-def _git(repository: Path, *arguments: str) -> str:
+def _root_commit(git: Path) -> str:
     import subprocess
 
     try:
-        command = ["git", "-C", str(repository), *arguments]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=1)
+        done = subprocess.run(
+            ["git", "-C", git, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--"],
+            # Inside a git hook, these name the repository that runs the hook.
+            env={k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_COMMON_DIR")},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=1,
+        )
     except subprocess.TimeoutExpired:
         return _TOO_SLOW
     except OSError:

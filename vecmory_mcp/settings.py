@@ -51,14 +51,28 @@ class Settings:
         return cls(**given)
 
     def excludes(self, folder: Path) -> bool:
-        patterns = [str(Path(pattern).expanduser().resolve()) for pattern in self.exclude]
+        patterns = [_resolved(pattern) for pattern in self.exclude]
         folder = folder.resolve()
         places = map(str, (folder, *folder.parents))
         return any(place == p or fnmatch(place, p) for place in places for p in patterns)
 
 
 def switched_off() -> bool:
-    return os.environ.get(OFF_SWITCH, "").lower() not in ("", "0", "false", "no")
+    return os.environ.get(OFF_SWITCH, "").strip().lower() not in ("", "0", "false", "no", "off")
+
+
+def _resolved(pattern: str) -> str:
+    path = Path(pattern)
+    return str(path if pattern.startswith("*") else path.expanduser().resolve())
+
+
+def _is_anchored(pattern: object) -> bool:
+    """A relative pattern would mean something else in every folder."""
+    if not isinstance(pattern, str) or "\0" in pattern:
+        return False
+    return (
+        pattern.startswith("*") or Path(pattern).is_absolute() or Path(pattern).parts[:1] == ("~",)
+    )
 
 
 def _fault(name: str, value: object) -> str | None:
@@ -66,8 +80,8 @@ def _fault(name: str, value: object) -> str | None:
     if name not in names:
         return f"is not a setting; the settings are {', '.join(names)}"
     if name == "exclude":
-        fits = isinstance(value, list) and all(isinstance(item, str) and item for item in value)
-        return None if fits else 'must be a list of folders, such as ["~/clients/*"]'
+        fits = isinstance(value, list) and all(map(_is_anchored, value))
+        return None if fits else 'must be a list of full paths, such as ["~/clients/*"]'
     if name in _RANGES:
         low, high = _RANGES[name]
         fits = type(value) is int and low <= value <= high

@@ -29,20 +29,22 @@ def decode(data: bytes, errors: str = "strict") -> str:
 
 def read(path: Path, limit: int = limits.IMPORT) -> str:
     """The text of a file, or of standard input for `-`."""
+    name = "standard input" if str(path) == "-" else str(path)
     try:
         if str(path) == "-":
             data = sys.stdin.buffer.read(limit + 1)
         else:
-            limits.check(str(path), path.stat().st_size, limit, "bytes")
+            limits.check(name, path.stat().st_size, limit, "bytes")
             with path.open("rb") as file:
                 data = file.read(limit + 1)
-        limits.check(str(path), len(data), limit, "bytes")
+        if len(data) > limit:  # a pipe, whose whole size is not known
+            raise InputError(f"{name} is over the limit of {limit:,} bytes; split it up")
         return decode(data)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+        raise InputError(f"{name}, line {line}: not UTF-8 text; save it as UTF-8") from None
 
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:

@@ -14,7 +14,7 @@ from vecmory_mcp.cli.shared import (
     say,
     say_json,
     text_or_stdin,
-)  # fmt: skip
+)
 from vecmory_mcp.memory import curate, history
 from vecmory_mcp.memory import recall as recalling
 from vecmory_mcp.memory import remember as remembering

@@ -64,10 +64,7 @@ def opened(*, changes: bool = False) -> Iterator[Workspace]:
     with Workspace(chosen_project() or Path.cwd(), Actor.at_hand("cli")) as workspace:
         yield workspace
         if changes:
-            try:
-                upkeep.chores(workspace)
-            except (VecmoryError, OSError) as error:
-                workspace.notice(f"done, but the upkeep after it failed: {describe(error)}")
+            upkeep.chores_after_change(workspace)
         for notice in workspace.take_notices():
             with suppress(OSError):
                 click.echo(f"vecmory: {render.one_line(notice)}", err=True)

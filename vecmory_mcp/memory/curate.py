@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError, StoreError
@@ -14,11 +15,14 @@ from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.journal import Change
 from vecmory_mcp.store.store import Store
 
+_TAKEN_BACK = ("forgotten", "reverted", "purged")
+_MOST_NAMED = 10
+
 
 def usable(workspace: Workspace, id: str, store: Store | None = None) -> Record:
     """A memory that can still be linked, and if a store is named, one of that store."""
     home, memory = workspace.find(id)
-    if memory.state in ("forgotten", "reverted", "purged"):
+    if memory.state in _TAKEN_BACK:
         raise InputError(f"memory {memory.id} is {memory.state}; `vecmory show` has its history")
     if store and home is not store:
         raise InputError(
@@ -40,7 +44,7 @@ def link(workspace: Workspace, source_id: str, relation: str, target_id: str) ->
 def forget(workspace: Workspace, id: str) -> tuple[Record, str]:
     """Returns the memory, and the journal entry to revert to have it back."""
     store, memory = workspace.find(id)
-    if memory.state in ("forgotten", "reverted", "purged"):
+    if memory.state in _TAKEN_BACK:
         raise InputError(f"memory {memory.id} is already {memory.state}")
     with _editing(workspace, store, "forget") as edit:
         edit.set(memory.id, state="forgotten")
@@ -77,19 +81,23 @@ def purge(workspace: Workspace, id: str) -> list[str]:
     Running it again finishes a run that failed.
     """
     store, memory = workspace.find(id)
-    if workspace.actor.source == "agent" and memory.kind == "correction":
-        raise InputError("a purge cannot be undone, so only a person may purge a correction")
     copies = store.memories.copies(memory.id)
+    kinds = {copy.kind for copy in store.memories.by_id(copies).values()}
+    if workspace.actor.source == "agent" and "correction" in kinds:
+        raise InputError("a purge cannot be undone, so only a person may purge a correction")
     store.erase(copies, workspace.actor)
     backups.erase(store, copies, workspace.actor)
     shutil.rmtree(store.cache, ignore_errors=True)
     # A memory of user scope may have been quoted in any project.
-    folders = workspace.home.glob("projects/*") if store.scope == "user" else [store.folder]
+    folders = workspace.home.glob("projects/*/") if store.scope == "user" else [store.folder]
     for folder in folders:
         with closing(Activity(folder, workspace.pace.patience)) as activity:
-            activity.erase_text()
+            activity.erase_text(copies)
     if damaged := [str(folder) for folder in store.folder.glob("damaged-*")]:
         workspace.notice(f"damaged copies cannot be purged; delete {', '.join(damaged)} yourself")
+    quoting = (id for each in workspace.stores() for id in each.memories.quoting(memory.text))
+    if memory.text and (others := ", ".join(islice(quoting, _MOST_NAMED))):
+        workspace.notice(f"other memories hold the same words, and were left alone: {others}")
     return copies
 
 
@@ -104,6 +112,7 @@ def revert(workspace: Workspace, name: str) -> int:
         with _editing(workspace, store, "revert") as edit:
             for entry in entries:
                 edit.undo(list(store.journal.changes(entry)))
+            _settle_keys(store, edit)
             if any(entry.way == "import" for entry in entries):
                 store.meta.drop_bookmarks()
         touched += len({change.memory for change in edit.changes})
@@ -112,14 +121,22 @@ def revert(workspace: Workspace, name: str) -> int:
     return touched
 
 
+def is_persons(store: Store, memory: Record) -> bool:
+    """Whether a person said it, though an agent may have been the first."""
+    sayings = store.memories.sayings(memory.id)
+    return memory.source == "human" or any(saying.source == "human" for saying in sayings)
+
+
 @contextmanager
 def watching_corrections(workspace: Workspace, store: Store) -> Iterator[list[Edit]]:
     """Tell the person if, in the edits collected here, another retires their correction."""
     edits: list[Edit] = []
     yield edits
     for edit in (edit for edit in edits if edit.actor.source != "human"):
+        # In order, so that "forgot", which comes last, is what is said of a whole revert.
         for id, deed in dict(filter(None, map(_retired, edit.changes))).items():
-            if (memory := store.memories.get(id)) and _is_persons_correction(memory, store, edit):
+            memory = store.memories.get(id)
+            if memory and memory.kind == "correction" and _was_in_force(store, memory, edit):
                 _tell(workspace, memory, deed, edit)
 
 
@@ -133,6 +150,21 @@ def _editing(workspace: Workspace, store: Store, action: str) -> Iterator[Edit]:
         yield edit
 
 
+def _settle_keys(store: Store, edit: Edit) -> None:
+    """A memory that a revert brings back yields to a later one with its key."""
+    unlinked = {
+        (change.memory, change.row["target"])
+        for change in edit.changes
+        if change.after is None and change.row.get("relation") == "supersedes"
+    }
+    touched = {change.memory for change in edit.changes} | {older for _, older in unlinked}
+    for memory in store.memories.by_id(touched).values():
+        if memory.key and memory.state == "active":
+            newest = store.memories.by_key(memory.key)[0]
+            if newest.id != memory.id and (newest.id, memory.id) not in unlinked:
+                edit.link(Link(newest.id, "supersedes", memory.id))
+
+
 def _retired(change: Change) -> tuple[str, str] | None:
     before, after = change.before or {}, change.after or {}
     if after.get("relation") == "supersedes":
@@ -141,19 +173,25 @@ def _retired(change: Change) -> tuple[str, str] | None:
         return change.memory, "muted"
     if before.get("state") == "active" and after["state"] != "active":
         return change.memory, "forgot"
+    if change.table == "sayings" and not after and before["source"] == "human":
+        return change.memory, "reverted"
     return None
 
 
-def _is_persons_correction(memory: Record, store: Store, edit: Edit) -> bool:
-    was_hidden = (edit.find("memories", {"id": memory.id}) or {})["state"] == "candidate"
-    sources = {memory.source, *(saying.source for saying in store.memories.sayings(memory.id))}
-    return memory.kind == "correction" and not was_hidden and "human" in sources
+def _was_in_force(store: Store, memory: Record, edit: Edit) -> bool:
+    """Whether, before an edit, a memory was a person's and more than a hidden candidate."""
+    earlier = [c.before for c in edit.changes if c.before and c.memory == memory.id]
+    now = edit.find("memories", {"id": memory.id}) or {}
+    state = next(row["state"] for row in (*earlier, now) if "state" in row)
+    return state != "candidate" and (
+        is_persons(store, memory) or any(row.get("source") == "human" for row in earlier)
+    )
 
 
 def _tell(workspace: Workspace, memory: Record, deed: str, edit: Edit) -> None:
     notice = (
-        f'the {edit.actor.source} {deed} your correction "{render.one_line(memory.text, 80)}". '
-        f"To undo: vecmory revert {edit.id}"
+        f"the {edit.actor.source} {deed} your correction [{memory.id}] "
+        f'"{render.one_line(memory.text, 80)}". To undo: vecmory revert {edit.id}'
     )
     workspace.notice(notice)
     with suppress(StoreError):  # the reply to the agent still says it

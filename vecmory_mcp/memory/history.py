@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from vecmory_mcp import clock
+from vecmory_mcp import clock, render
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, RELATIONS, Kind, Link, Record, Saying, State
 from vecmory_mcp.store.activity import Act, Deed
@@ -40,9 +40,8 @@ def dossier(workspace: Workspace, id: str) -> Dossier:
 
     store, memory = workspace.find(id)
     id, memories = memory.id, store.memories
-    links = (memories.links_from([id], RELATIONS) + memories.links_to([id], RELATIONS))[
-        :_MOST_LINKS
-    ]
+    links = memories.links_from([id], RELATIONS) + memories.links_to([id], RELATIONS)
+    del links[_MOST_LINKS:]
     ends = [link.target if link.source == id else link.source for link in links]
     others = {other.id: other for other in memories.by_id(ends).values()}
     linked = [(link, others[end]) for link, end in zip(links, ends, strict=True)]
@@ -74,6 +73,7 @@ def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
 
 def log(workspace: Workspace, limit: int, session: str | None = None) -> list[tuple[Entry, Record]]:
     """The latest journal entries, each with the first memory that it touched."""
+    session = session and render.printable(session)
     found = [
         (entry, memory)
         for store in workspace.stores()

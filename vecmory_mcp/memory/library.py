@@ -3,12 +3,12 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Self
 
 from vecmory_mcp.clock import When
-from vecmory_mcp.memory import curate, recall, remember
+from vecmory_mcp.memory import curate, recall, remember, upkeep
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Hit, Kind, Mode, Record, Relation, Scope
 
@@ -23,6 +23,7 @@ class Memory:
         self._workspace = workspace
         self._lock = threading.Lock()
         self._logged: set[str] = set()
+        self._has_changed = False
 
     @classmethod
     def open(cls, folder: str | os.PathLike[str] = ".") -> Self:
@@ -36,8 +37,11 @@ class Memory:
         self.close()
 
     def close(self) -> None:
-        with self._lock:
-            self._workspace.close()
+        """Make a backup if one is due, and release the files."""
+        with self._working() as workspace, closing(workspace):
+            if self._has_changed:
+                self._has_changed = False
+                upkeep.chores_after_change(workspace)
 
     def remember(
         self,
@@ -55,7 +59,7 @@ class Memory:
         request = remember.Request.checked(
             text, kind, supersedes=supersedes, expires=expires, key=key, avoid=avoid, unless=unless
         )
-        with self._working() as workspace:
+        with self._working(changes=True) as workspace:
             return remember.remember(workspace, [request], scope)[0].memory
 
     def recall(
@@ -73,18 +77,19 @@ class Memory:
 
     def link(self, source_id: str, relation: Relation, target_id: str) -> None:
         """Link effect to cause, problem to fix, or new to old."""
-        with self._working() as workspace:
+        with self._working(changes=True) as workspace:
             curate.link(workspace, source_id, relation, target_id)
 
     def forget(self, id: str) -> None:
         """Take a memory out of every answer. `vecmory revert` brings it back."""
-        with self._working() as workspace:
+        with self._working(changes=True) as workspace:
             curate.forget(workspace, id)
 
     @contextmanager
-    def _working(self) -> Iterator[Workspace]:
+    def _working(self, *, changes: bool = False) -> Iterator[Workspace]:
         with self._lock:
             yield self._workspace
+            self._has_changed |= changes
             for notice in set(self._workspace.take_notices()) - self._logged:
                 import logging
 

@@ -11,7 +11,7 @@ from vecmory_mcp.learning import avoid as avoiding
 from vecmory_mcp.learning import secrets
 from vecmory_mcp.memory import corrections, curate
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import KINDS, RELATIONS, SCOPES, Draft, Link, Record, Saying, one_of
+from vecmory_mcp.records import KINDS, RELATIONS, SCOPES, Actor, Draft, Link, Record, Saying, one_of
 from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.store import Store
 
@@ -47,7 +47,9 @@ class Request:
             avoid=avoid,
             unless=unless,
         )
-        older = (supersedes,) if isinstance(supersedes, str) else tuple(supersedes or ())
+        older = supersedes if isinstance(supersedes, list | tuple) else [supersedes]
+        if not all(isinstance(id, str | None) for id in older):
+            raise InputError("`supersedes` must be a memory's id, or a list of ids")
         return cls(cleaned(draft), tuple(filter(None, older)))
 
 
@@ -92,6 +94,7 @@ def remember(
 ) -> list[Remembered]:
     """Store all of the requests and links or none. A link may name the first request as `$1`."""
     limits.check("the batch", len(requests), limits.BATCH, "memories")
+    limits.check("the batch", len(links), limits.BATCH, "links")
     store = workspace.store(one_of(SCOPES, scope, "scope"))
     # The slow work comes first, so that other writers wait only for the writing.
     searcher = workspace.searcher()
@@ -151,13 +154,13 @@ def _store(
         draft = replace(draft, avoid=avoid, unless=unless)
     older = [curate.usable(workspace, id, store).id for id in request.supersedes]
     keyed = [memory.id for memory in store.memories.by_key(draft.key)] if draft.key else []
-    known = _same(store, draft) or (None if twin is None or twin.id in keyed else twin)
+    known = _same(store, draft, actor) or (None if twin is None or twin.id in keyed else twin)
     if known is None:
         id = edit.add(draft)
     elif corrections.should_rephrase(known, draft.text, actor):
         id = corrections.rephrase(edit, store, known, draft)
     else:
-        id = _merge(edit, known, draft)
+        id = _merge(edit, store, known, draft)
     edit.say(id, Saying(draft.text, actor.source, _occasion(edit), edit.at))
     superseded = tuple(dict.fromkeys(other for other in older + keyed if other != id))
     for other in superseded:
@@ -167,19 +170,21 @@ def _store(
     return Remembered(memory, known is None or known.state != "active", superseded)
 
 
-def _same(store: Store, draft: Draft) -> Record | None:
+def _same(store: Store, draft: Draft, actor: Actor) -> Record | None:
     """The memory with this text. One that was superseded is history, and is not revived."""
     for memory in store.memories.by_text(draft.text):
         same_kind = "fact" in (memory.kind, draft.kind) or memory.kind == draft.kind
+        if (memory.kind, draft.kind, memory.source) == ("fact", "correction", "human"):
+            same_kind = actor.source == "human"  # nobody else makes a rule in a person's name
         same_key = None in (memory.key, draft.key) or memory.key == draft.key
         if same_kind and same_key and memory.state in ("active", "candidate", "archived"):
             return memory
     return None
 
 
-def _merge(edit: Edit, known: Record, draft: Draft) -> str:
+def _merge(edit: Edit, store: Store, known: Record, draft: Draft) -> str:
     """Add what is new to a known memory. An agent cannot weaken what a person said."""
-    in_charge = edit.actor.source == "human" or known.source != "human"
+    in_charge = edit.actor.source == "human" or not curate.is_persons(store, known)
     edit.set(known.id, state="active", key=known.key or draft.key)
     if known.kind == "fact":
         edit.set(known.id, kind=draft.kind)

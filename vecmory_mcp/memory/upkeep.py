@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vecmory_mcp import clock
+from vecmory_mcp import clock, render
+from vecmory_mcp.errors import VecmoryError, describe
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Record
 from vecmory_mcp.store import backups
@@ -46,15 +47,15 @@ def write_caches(workspace: Workspace, *, with_hnsw: bool) -> None:
 
 def prune(workspace: Workspace, days: int, actor: Actor, *, dry_run: bool = False) -> Pruned:
     """Archive what is old and was never recalled."""
-    pruned = Pruned([], [])
+    pruned, before = Pruned([], []), clock.ago(days=days)
     for store in workspace.stores():
         recalled = workspace.activity(store.scope).recalled()
-        old = [m for m in store.memories.prunable(clock.ago(days=days)) if m.id not in recalled]
+        with store.edit("prune", actor) as edit:
+            old = [m for m in store.memories.prunable(before) if m.id not in recalled]
+            for memory in () if dry_run else old:
+                edit.set(memory.id, state="archived")
         pruned.memories.extend(old)
-        if old and not dry_run:
-            with store.edit("prune", actor) as edit:
-                for memory in old:
-                    edit.update("memories", {"id": memory.id}, {"state": "archived"})
+        if edit.changes:
             pruned.entries.append(edit.id)
     return pruned
 
@@ -68,7 +69,25 @@ def chores(workspace: Workspace) -> None:
     if stores and _claim_prune(stores[0]):
         workspace.activity().expire(clock.ago(days=_ACTIVITY_DAYS))
         if days := workspace.settings().prune_after_days:
-            prune(workspace, days, Actor("agent", "upkeep"))
+            _prune_and_tell(workspace, days)
+
+
+def chores_after_change(workspace: Workspace) -> None:
+    """The change itself is safe, so a fault here is only a notice."""
+    try:
+        chores(workspace)
+    except (VecmoryError, OSError) as error:
+        workspace.notice(f"done, but the upkeep after it failed: {describe(error)}")
+
+
+def _prune_and_tell(workspace: Workspace, days: int) -> None:
+    pruned = prune(workspace, days, Actor("agent", "upkeep"))
+    if pruned.entries:
+        undo = "; ".join(f"vecmory revert {entry}" for entry in pruned.entries)
+        workspace.activity().leave_notice(
+            f"archived {render.memories(len(pruned.memories))}, over {days} days old and never "
+            f"recalled. To undo: {undo}"
+        )
 
 
 def _claim_prune(store: Store) -> bool:

@@ -110,12 +110,12 @@ class Activity:
         self.db.run("DELETE FROM notes WHERE at < ?", before)
         self.db.run("DELETE FROM acts WHERE at < ?", before)
 
-    def erase_text(self) -> None:
-        """Drop every quoted prompt and report: any of them may hold part of a purged text."""
+    def erase_text(self, ids: Collection[str]) -> None:
+        """Drop the notices about purged memories, and every quoted prompt and report."""
         with self.db.transaction():
             self.db.run("UPDATE acts SET cause = ''")
-            self.db.run("DELETE FROM notes WHERE name LIKE 'text:%'")
-            self.db.run("DELETE FROM notices")
+            self.db.run("DELETE FROM notes WHERE name LIKE 'text:%' OR name LIKE 'told:%'")
+            self.db.run_many("DELETE FROM notices WHERE instr(text, ?)", [(id,) for id in ids])
         self.db.scrub()
 
     def _acts(self, where: str, *values: object) -> list[Act]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from vecmory_mcp import clock, home
 from vecmory_mcp.errors import DamagedError, StoreError
 from vecmory_mcp.records import Actor, Scope
-from vecmory_mcp.store.store import FILE_NAME, Store
+from vecmory_mcp.store.store import BACKUPS, FILE_NAME, Store
 
 KEPT = 3
 _GROWTH = 1.25
@@ -17,7 +17,7 @@ _GROWTH = 1.25
 
 def existing(folder: Path) -> list[Path]:
     """The backups of the store in a folder, newest first."""
-    return sorted(folder.glob("backups/memory-*.db"), reverse=True)
+    return sorted(folder.glob(BACKUPS), reverse=True)
 
 
 def is_due(store: Store) -> bool:

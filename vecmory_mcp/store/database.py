@@ -14,6 +14,7 @@ Migration = Callable[[sqlite3.Connection], None]
 
 PATIENCE = 15.0
 """Seconds to wait for another writer."""
+_SMALLEST_PAGE = 512
 
 
 class Database:
@@ -28,6 +29,7 @@ class Database:
         self.path = path
         try:
             home.make_file(path)
+            self._refuse_remains()
             self._inode = path.stat().st_ino
             self.connection = sqlite3.connect(
                 path, timeout=patience, isolation_level=None, check_same_thread=False
@@ -56,6 +58,11 @@ class Database:
             return self.path.stat().st_ino != self._inode
         except FileNotFoundError:
             return True
+
+    def state(self) -> object:
+        """Differs whenever the data that this connection sees may."""
+        own = self.connection.total_changes, self.connection.in_transaction
+        return own, self.value("PRAGMA data_version")
 
     def rows(self, sql: str, *values: object, **named: object) -> list[Any]:
         try:
@@ -113,7 +120,7 @@ class Database:
 
     def check(self) -> None:
         """Read every page, and raise if any is damaged."""
-        if (verdict := self.value("PRAGMA quick_check(1)")) != "ok":
+        if (verdict := self.value("PRAGMA integrity_check(1)")) != "ok":
             raise self._damaged(str(verdict).splitlines()[-1])
 
     def scrub(self) -> None:
@@ -135,6 +142,15 @@ class Database:
             case _:
                 fault = f"failed ({error}); run `vecmory doctor`"
         return StoreError(f"{self.path} {fault}")
+
+    def _refuse_remains(self) -> None:
+        """SQLite takes a file that was cut to nothing for a new one, and deletes its log."""
+        logged = 0
+        with suppress(FileNotFoundError):  # the log first: a racing creator writes it last
+            logged = self.path.with_name(f"{self.path.name}-wal").stat().st_size
+        size = self.path.stat().st_size
+        if size < _SMALLEST_PAGE and (size or logged):
+            raise self._damaged("it is cut short")
 
     def _damaged(self, cause: str) -> DamagedError:
         return DamagedError(f"{self.path} is damaged ({cause}); run `vecmory doctor`")

@@ -63,21 +63,35 @@ class Edit(journal.Writer):
         self.insert("dismissals", {"memory": id, "text": self._text(id, trigger)})
 
     def undo(self, changes: Sequence[journal.Change]) -> None:
-        """Take back one entry's changes. A memory that someone else also stated stays."""
+        """Take back one entry's changes. A memory stays while anyone else has stated it."""
         for change in reversed(changes):
             if change.table == "links" and change.after is None:
                 self._refuse_cycle(change.row)
-            journal.undo(self, change, self._is_still_said)
+            journal.undo(self, change)
+        for change in changes:
+            if change.before is None and self._is_unfounded(change):
+                self.set(change.memory, state="reverted")
 
-    def _is_still_said(self, id: str) -> bool:
-        return bool(self._db.value("SELECT 1 FROM sayings WHERE memory = ?", id))
+    def _is_unfounded(self, undone: journal.Change) -> bool:
+        """Whether an undone insertion was the last reason for its memory to exist."""
+        return undone.table in ("memories", "sayings") and bool(
+            self._db.value(
+                """SELECT 1 FROM memories WHERE id = :id AND state != 'purged'
+                   AND NOT EXISTS (SELECT 1 FROM sayings WHERE memory = :id)
+                   AND EXISTS (SELECT 1 FROM changes WHERE memory = :id AND place = :place
+                       AND +entry = (SELECT min(entry) FROM changes WHERE memory = :id))""",
+                id=undone.memory,
+                place=undone.table,
+            )
+        )
 
     def _refuse_cycle(self, link: journal.Row) -> None:
+        # Towards the newer, where there usually is nothing, however long the history.
         if link["relation"] == "supersedes" and self._db.value(
-            """WITH RECURSIVE older(id) AS (
-                   SELECT :target UNION SELECT target FROM older CROSS JOIN links
-                   ON memory = older.id AND +relation = 'supersedes')
-               SELECT 1 FROM older WHERE id = :memory""",
+            """WITH RECURSIVE newer(id) AS (
+                   SELECT :memory UNION SELECT memory FROM newer CROSS JOIN links
+                   ON relation = 'supersedes' AND target = newer.id)
+               SELECT 1 FROM newer WHERE id = :target""",
             **link,
         ):
             raise InputError(

@@ -1,7 +1,7 @@
 """The append-only journal. Every row of the current view is written through it."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -168,7 +168,7 @@ def apply(db: Database, change: Change) -> None:
         db.run(f"REPLACE INTO {change.table} ({names}) VALUES ({marks})", *change.after.values())
 
 
-def undo(writer: Writer, change: Change, is_wanted: Callable[[str], bool]) -> None:
+def undo(writer: Writer, change: Change) -> None:
     """Take back one change, leaving alone whatever was changed again since."""
     current = writer.find(change.table, change.row)
     if change.after is None:
@@ -178,10 +178,8 @@ def undo(writer: Writer, change: Change, is_wanted: Callable[[str], bool]) -> No
     elif change.before is not None:
         earlier = {k: v for k, v in change.before.items() if current[k] == change.after[k] != v}
         writer.update(change.table, current, earlier)
-    elif change.table != "memories":
+    elif change.table != "memories":  # a memory's row is never deleted
         writer.delete(change.table, current)
-    elif not is_wanted(change.memory):
-        writer.update(change.table, current, {"state": "reverted"})
 
 
 def _matching(table: str) -> str:

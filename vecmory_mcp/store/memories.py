@@ -26,6 +26,8 @@ _STATE_THEN = f"""CASE WHEN m.state = 'purged' THEN 'purged' WHEN m.created_at >
         ORDER BY c.n LIMIT 1), m.state) END"""
 _ACTIVE = f"m.state = 'active' AND {_STATE} = 'active'"
 _TIMES_SAID = "(SELECT count(*) FROM sayings s WHERE s.memory = m.id AND s.source != 'agent')"
+_IS_WORDING = """(EXISTS (SELECT 1 FROM memories WHERE id = t.memory AND text = t.n)
+    OR EXISTS (SELECT 1 FROM sayings WHERE memory = t.memory AND text = t.n))"""
 _AMONG = "IN (SELECT value FROM json_each(:among))"
 _NEWEST = "ORDER BY m.created_at DESC, m.n DESC LIMIT :limit"
 _WIDEST = 2_000  # links read at once, so that a hub cannot flood a walk
@@ -38,6 +40,8 @@ class Memories:
     def __init__(self, db: Database, scope: Scope) -> None:
         self._db = db
         self._scope = scope
+        self._view: object = None
+        self._latest: dict[str, str] = {}
 
     def size(self) -> int:
         """How many were ever stored; also the number of the last."""
@@ -67,27 +71,34 @@ class Memories:
         return self._list("m.ref = :ref ORDER BY m.n DESC", ref=ref)
 
     def by_key(self, key: str) -> list[Record]:
-        where = "(m.id, m.key) IN (SELECT memory, n FROM texts WHERE digest = :digest)"
-        return [m for m in self._list(where, digest=words.digest(key)) if m.state == "active"]
+        """Those that hold a key and were not replaced or taken back; newest first."""
+        return self._list(
+            f"""(m.id, m.key) IN (SELECT memory, n FROM texts WHERE digest = :digest)
+                AND {_STATE} IN ('active', 'archived', 'expired') {_NEWEST}""",
+            digest=words.digest(key),
+            limit=-1,
+        )
 
     def by_text(self, text: str) -> list[Record]:
         """Those with this text or wording, in any state; newest first."""
         return self._list(
-            """m.id IN (SELECT memory FROM texts t WHERE digest = :digest AND (
-                   EXISTS (SELECT 1 FROM memories WHERE id = t.memory AND text = t.n) OR
-                   EXISTS (SELECT 1 FROM sayings WHERE memory = t.memory AND text = t.n)))
-               ORDER BY m.n DESC""",
+            f"""m.id IN (SELECT memory FROM texts t WHERE digest = :digest AND {_IS_WORDING})
+                ORDER BY m.n DESC""",
             digest=words.digest(text),
         )
 
     def copies(self, id: str) -> list[str]:
         """A memory's id, and those of the others whose text is one of its wordings."""
         return self._db.column(
-            """SELECT m.id FROM texts own CROSS JOIN texts t USING (digest)
-               CROSS JOIN memories m ON m.id = t.memory AND m.text = t.n
-               WHERE own.memory = :id UNION SELECT :id""",
+            f"""SELECT m.id FROM texts t CROSS JOIN texts same USING (digest)
+                CROSS JOIN memories m ON m.id = same.memory AND m.text = same.n
+                WHERE t.memory = :id AND {_IS_WORDING} UNION SELECT :id""",
             id=id,
         )
+
+    def quoting(self, text: str) -> list[str]:
+        """The ids of those in which a text occurs."""
+        return self._db.column("SELECT DISTINCT memory FROM texts WHERE instr(body, ?)", text)
 
     def everything(self) -> list[Record]:
         return self._list("1 ORDER BY m.created_at, m.id")
@@ -157,15 +168,24 @@ class Memories:
 
     def successor(self, memory: Record, as_of: str | None = None) -> Record | None:
         """What stands in a memory's place: itself, its latest replacement, or nothing."""
+        if memory.state != "superseded":
+            return memory
+        # A search meets every version of a long history, so each step is walked only once.
+        if (view := (self._db.state(), as_of)) != self._view:
+            self._view, self._latest = view, {}
+        walked = []
         current: Record | None = memory
         while current and current.state == "superseded":
-            newer = self._db.value(
+            walked.append(current.id)
+            newer = self._latest.get(current.id) or self._db.value(
                 f"""SELECT newer.id FROM memories m CROSS JOIN {_SUCCESSORS} AND m.id = :id
                     AND l.at <= :at ORDER BY l.at DESC LIMIT 1""",
                 id=current.id,
                 at=as_of or "9",
             )
             current = self.get(newer, as_of) if newer else None
+        if current:
+            self._latest |= dict.fromkeys(walked, current.id)
         return current
 
     def links_from(

@@ -37,12 +37,19 @@ class Registry:
         return Alias(path, *rows[0][1:]) if rows else None
 
     def all(self) -> list[Alias]:
+        """Oldest first."""
         rows = self.db.rows("SELECT * FROM aliases ORDER BY rowid")
         return [Alias(path.decode(errors="surrogatepass"), *rest) for path, *rest in rows]
 
-    def put(self, alias: Alias) -> None:
-        values = (_stored(alias.path), *astuple(alias)[1:])
-        self.db.run("REPLACE INTO aliases VALUES (?, ?, ?, ?, ?, ?)", *values)
+    def put(self, alias: Alias, instead_of: Alias | None = None) -> None:
+        """An alias that takes another's place is as old as that one."""
+        self.db.run(
+            """REPLACE INTO aliases (rowid, path, project, birthmark, stamp, origin, root)
+               VALUES ((SELECT rowid FROM aliases WHERE path = ?), ?, ?, ?, ?, ?, ?)""",
+            instead_of and _stored(instead_of.path),
+            _stored(alias.path),
+            *astuple(alias)[1:],
+        )
 
     def remove(self, alias: Alias) -> None:
         self.db.run("DELETE FROM aliases WHERE path = ?", _stored(alias.path))

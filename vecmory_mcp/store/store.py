@@ -17,6 +17,7 @@ from vecmory_mcp.store.migrations import MIGRATIONS
 from vecmory_mcp.store.vectors import Vectors
 
 FILE_NAME = "memory.db"
+BACKUPS = "backups/memory-*.db"
 
 
 class _RehearsedError(Exception):
@@ -27,9 +28,9 @@ class Store:
     def __init__(self, path: Path, scope: Scope, patience: float = PATIENCE) -> None:
         self.scope = scope
         self.folder = path.parent
-        # SQLite would take an emptied file for a new database.
-        if path.exists() and not path.stat().st_size and (self.folder / "backups").exists():
-            raise DamagedError(f"{path} is damaged (it is empty); run `vecmory doctor`")
+        # Starting afresh would hide the loss, and in time rotate the backups away.
+        if any(self.folder.glob(BACKUPS)) and not (path.exists() and path.stat().st_size):
+            raise DamagedError(f"{path} is missing or empty; run `vecmory doctor`")
         self.db = Database(path, MIGRATIONS, patience)
         self.meta = Meta(self.db)
         self.journal = Journal(self.db)
@@ -63,6 +64,12 @@ class Store:
         with self.edit("purge", actor) as edit:
             for id in ids:
                 edit.set(id, state="purged")
+                self.db.run(
+                    """UPDATE texts SET body = NULL WHERE n IN (SELECT text FROM dismissals)
+                       AND instr(body, (SELECT body FROM memories m
+                       JOIN texts own ON own.n = m.text WHERE m.id = ?))""",
+                    id,
+                )
                 self.db.run(
                     """UPDATE texts SET body = NULL WHERE memory = ? OR digest IN (SELECT digest
                        FROM texts WHERE n = (SELECT text FROM memories WHERE id = ?))""",
