@@ -1,0 +1,53 @@
+"""A small story to review, and ways to read a page."""
+
+import html
+import re
+
+from tests.support import Conversation, store
+from vecmory_mcp.memory import curate
+from vecmory_mcp.records import Actor, Draft, Saying
+
+FAILURE = "Caching stock levels in process memory made us oversell 31 items in one sale."
+CAUSE = "Each server has its own copy, and never sees the others' orders."
+FIX = "An index on reservations cut the query from 400 ms to 6 ms."
+REPORT = "Stock levels are now cached in process memory, so checkout skips the database."
+MARKUP = '<script>alert(1)</script> "><img src=x onerror=alert(1)> `</code><i>` {{ 7 * 7 }}'
+
+
+def put(workspace, text, kind="fact", *, said=0, scope="project", session=None, **fields):
+    """Store a memory without loading the model, and return its id."""
+    with workspace.store(scope).edit("remember", Actor("human", "library", session)) as edit:
+        id = edit.add(Draft(text, kind, **fields))
+        for time in range(said):
+            edit.say(id, Saying(text, "human", f"chat {time}:1", edit.at))
+    return id
+
+
+def story(workspace):
+    """The ids of a failure, its cause and its fix."""
+    parts = ((FAILURE, "failure"), (CAUSE, "fact"), (FIX, "fix"))
+    failure, cause, fix = (store(workspace, text, kind=kind)[0].id for text, kind in parts)
+    curate.link(workspace, failure, "caused_by", cause)
+    curate.link(workspace, failure, "followed_by", fix)
+    return failure, cause, fix
+
+
+def is_objected_to(project):
+    return "objects" in Conversation(project).report(REPORT).to_model
+
+
+def state(workspace, id):
+    return workspace.find(id)[1].state
+
+
+def read(response, status=200):
+    """A page's words."""
+    assert response.status_code == status, response.text
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", response.text)).split())
+
+
+def undo(client, response):
+    """Press Undo on the page that a change led to."""
+    form = response.text.partition("banner done")[2].partition("</form>")[0]
+    fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form))
+    return read(client.post("/revert", data=fields))

@@ -1,0 +1,128 @@
+"""A memory's causes and fixes as a drawing, in rows from earlier to later.
+
+Across is in percent and down is in pixels, so the drawing fits any window and its text never
+shrinks.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from vecmory_mcp.records import CAUSAL, Record, Relation
+from vecmory_mcp.store.memories import Memories
+
+_HOPS = 3
+_ABREAST = 4
+_MOST_READ = 40  # links of one memory; a hub may have thousands
+_BOX_HEIGHT = 92
+_ROW_HEIGHT = 148
+_WIDEST_BOX = 62
+_GAP = 2
+
+
+@dataclass(frozen=True)
+class Tie:
+    earlier: Record
+    relation: Relation
+    later: Record
+
+    @property
+    def label(self) -> str:
+        if self.relation == "caused_by":
+            return "caused"
+        if self.later.kind == "failure":
+            return "tried"
+        if self.earlier.kind == "failure":
+            return "what worked"
+        return "fixed by" if self.earlier.kind == "problem" or self.later.kind == "fix" else "then"
+
+
+@dataclass(frozen=True)
+class Box:
+    memory: Record
+    middle: float
+    top: int
+    width: float
+    height: int = _BOX_HEIGHT
+
+
+@dataclass(frozen=True)
+class Arrow:
+    label: str
+    x1: float
+    y1: int
+    x2: float
+    y2: int
+
+
+@dataclass(frozen=True)
+class Drawing:
+    boxes: list[Box]
+    arrows: list[Arrow]
+    height: int
+    abreast: int
+    is_partial: bool
+
+
+def draw(memories: Memories, centre: Record) -> Drawing | None:
+    rows, seen = {0: [centre]}, {centre.id}
+    ties: dict[Tie, None] = {}
+    for hop in range(_HOPS + 1):  # the last round only finds out whether there is more
+        for row in (-hop, hop) if hop else (0,):
+            for memory in rows.get(row, ()):
+                for tie in _ties(memories, memory):
+                    other, step = (tie.earlier, -1) if tie.later is memory else (tie.later, 1)
+                    if row * step < 0:  # a cause's other effects are another story
+                        continue
+                    ties[tie] = None
+                    has_room = hop < _HOPS and len(rows.get(row + step, ())) < _ABREAST
+                    if has_room and other.id not in seen:
+                        seen.add(other.id)
+                        rows.setdefault(row + step, []).append(other)
+    return _laid_out([rows[row] for row in sorted(rows)], list(ties)) if len(rows) > 1 else None
+
+
+def _ties(memories: Memories, memory: Record) -> Iterator[Tie]:
+    """As recall follows them: a link to an earlier version leads to the one now in its place."""
+    links = memories.links_from([memory.id], CAUSAL)[:_MOST_READ]
+    ends = [(link.target, link.relation, True) for link in links]
+    links = memories.links_to(_with_earlier_versions(memories, memory), CAUSAL)[:_MOST_READ]
+    ends += [(link.source, link.relation, False) for link in links]
+    for id, relation, is_target in ends:
+        other = (found := memories.get(id)) and memories.successor(found)
+        if other and other.state == "active" and other.id != memory.id:
+            is_earlier = is_target == (relation == "caused_by")
+            yield Tie(other, relation, memory) if is_earlier else Tie(memory, relation, other)
+
+
+def _with_earlier_versions(memories: Memories, memory: Record) -> set[str]:
+    ids = frontier = {memory.id}
+    while frontier:
+        frontier = {link.target for link in memories.links_from(frontier, ["supersedes"])} - ids
+        ids = ids | frontier
+    return ids
+
+
+def _laid_out(rows: Sequence[Sequence[Record]], ties: Sequence[Tie]) -> Drawing:
+    boxes: dict[str, Box] = {}
+    for down, row in enumerate(rows):
+        share = 100 / len(row)
+        for across, memory in enumerate(row):
+            width = min(share - _GAP, _WIDEST_BOX)
+            boxes[memory.id] = Box(memory, share * (across + 0.5), down * _ROW_HEIGHT, width)
+    arrows = [
+        _arrow(tie.label, above, below)
+        for tie in ties
+        if (above := boxes.get(tie.earlier.id))
+        and (below := boxes.get(tie.later.id))
+        and below.top - above.top == _ROW_HEIGHT  # any other would cross a box
+    ]
+    height = (len(rows) - 1) * _ROW_HEIGHT + _BOX_HEIGHT
+    abreast = max(map(len, rows))
+    return Drawing(list(boxes.values()), arrows, height, abreast, len(arrows) < len(ties))
+
+
+def _arrow(label: str, above: Box, below: Box) -> Arrow:
+    """Each end leans towards the other box, so that arrows which share a box stay apart."""
+    lean = (below.middle - above.middle) / 130
+    start, end = above.middle + lean * above.width, below.middle - lean * below.width
+    return Arrow(label, start, above.top + above.height, end, below.top)

@@ -1,0 +1,130 @@
+"""The addresses of the review page, and the way from a request to a page or a change."""
+
+import re
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from urllib.parse import parse_qsl, quote, urlencode
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import URL
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from vecmory_mcp.errors import InputError, VecmoryError, describe
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Actor, new_id
+from vecmory_mcp.web import changes, pages, wording
+from vecmory_mcp.web.changes import Done
+from vecmory_mcp.web.pages import Fields, Page
+
+_View = Callable[[Workspace, Fields], Page]
+_Change = Callable[[Workspace, Fields], Done]
+
+_PAGES: dict[str, _View] = {
+    "/": pages.overview,
+    "/search": pages.search,
+    "/memories": pages.memories,
+    "/memories/{id}": pages.memory,
+    "/activity": pages.activity,
+    "/journal": pages.journal,
+}
+_CHANGES: dict[str, _Change] = {
+    "/memories/{id}/accept": changes.accept,
+    "/memories/{id}/forget": changes.forget,
+    "/memories/{id}/edit": changes.edit,
+    "/memories/{id}/supersede": changes.supersede,
+    "/memories/{id}/not-relevant": changes.not_relevant,
+    "/revert": changes.revert,
+}
+_LARGEST_FORM = 2**20
+_OWN_ADDRESS = re.compile(r"/(?!/)[\w%/.~+=&?-]*", re.ASCII)
+
+
+class Site:
+    def __init__(self, folder: Path) -> None:
+        self._workspace = Workspace(folder, Actor("human", "ui"))
+        self._lock = threading.Lock()  # a workspace serves one thread at a time
+        self._templates = wording.templates()
+        # A redirect names its message, so that no address can put words on the page.
+        self._unread: dict[str, tuple[Done, str]] = {}
+        self.app = Starlette(
+            routes=[
+                *(Route(at, partial(self._get, view)) for at, view in _PAGES.items()),
+                *(
+                    Route(at, partial(self._post, c), methods=["POST"])
+                    for at, c in _CHANGES.items()
+                ),
+                Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
+            ],
+            exception_handlers={HTTPException: self._no_such_page},
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            self._workspace.close()
+
+    def _get(self, view: _View, request: Request) -> Response:
+        fields = {**request.query_params, **request.path_params}
+        kept = {k: v for k, v in request.query_params.items() if k not in ("token", "done")}
+        with self._lock:
+            done, undo_to = self._unread.pop(fields.get("done", ""), (None, "/"))
+            return self._render(
+                self._view(view, fields),
+                here=str(URL(path=quote(request.scope["path"]), query=urlencode(kept))),
+                notices=self._workspace.take_notices(),
+                done=done,
+                undo_to=undo_to,
+            )
+
+    async def _post(self, change: _Change, request: Request) -> Response:
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > _LARGEST_FORM:
+                return self._render(pages.fault("that is far too long to store; split it up", 413))
+        form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+        return await run_in_threadpool(self._change, change, form | request.path_params)
+
+    def _change(self, change: _Change, form: Fields) -> Response:
+        back = form["back"] if _OWN_ADDRESS.fullmatch(form.get("back", "")) else "/"
+        with self._lock:
+            try:
+                done = change(self._workspace, form)
+            except (VecmoryError, OSError) as error:
+                page = pages.fault(describe(error), _status(error))
+                if "text" not in form:
+                    return self._render(page, back=back)
+                # Back to the form, with what was typed still in it.
+                again = self._view(pages.memory, form)
+                typed = {change.__name__: {**form, "error": describe(error)}}
+                return self._render(again._replace(status=page.status), here=back, typed=typed)
+            self._unread[name := new_id()] = done, back
+        return RedirectResponse(URL(done.go_to or back).include_query_params(done=name), 303)
+
+    def _view(self, view: _View, fields: Fields) -> Page:
+        try:
+            return view(self._workspace, fields)
+        except (VecmoryError, OSError) as error:
+            return pages.fault(describe(error), _status(error))
+
+    def _no_such_page(self, _: Request, error: Exception) -> Response:
+        assert isinstance(error, HTTPException)
+        page = pages.fault("there is no page at this address", error.status_code)
+        return self._render(page, error.headers)
+
+    def _render(
+        self, page: Page, headers: Mapping[str, str] | None = None, here: str = "/", **more: object
+    ) -> Response:
+        html = self._templates.get_template(f"{page.template}.html").render(
+            page.values, project=self._workspace.project.root, here=here, **more
+        )
+        return HTMLResponse(html.encode(errors="replace"), page.status, headers)
+
+
+def _status(error: Exception) -> int:
+    return 400 if isinstance(error, InputError) else 503

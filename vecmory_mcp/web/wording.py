@@ -1,0 +1,99 @@
+"""How things read on the page, and the templates that say them."""
+
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+import jinja2
+from starlette.datastructures import URL
+
+from vecmory_mcp import render
+from vecmory_mcp.records import KINDS, Record
+
+_AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
+_WORDS = {
+    "KINDS": KINDS,
+    "SOURCES": {"human": "you", "agent": "an agent", "import": "an import"},
+    "MODES": {
+        "precise": "Meaning and keywords together. This is what the agent gets by default.",
+        "causal": "From the memories that match, along their links to causes and fixes.",
+        "broad": "The neighbourhood of the memories that match, over every kind of link.",
+        "cosine": "Meaning alone: the plain baseline.",
+    },
+    "SIGNALS": {
+        "cosine": "meaning",
+        "seed": "start of path",
+        "pagerank": "neighbourhood",
+        "own pass": "kept a place",
+    },
+    # What memory did, what set it off, and the heading of a list of them.
+    "DEEDS": {
+        "objection": ("Objected", "to a report", "Objections"),
+        "stop": ("Stopped", "a call", "Calls stopped"),
+        "injection": ("Injected", "for a prompt or an error", "Injections"),
+        "repeat": ("Repeated", "by you", "Repeats"),
+        "brief": ("Briefed", "a session", "Briefs"),
+    },
+    "ACTIONS": {
+        "remember": "Remembered",
+        "learn": "Learned",
+        "notice": "Noticed",
+        "import": "Imported",
+        "link": "Linked",
+        "edit": "Edited",
+        "accept": "Accepted",
+        "dismiss": "Marked not relevant",
+        "forget": "Forgotten",
+        "prune": "Archived",
+        "purge": "Purged",
+        "revert": "Change reverted",
+    },
+    "WAYS": {
+        "ui": "on this page",
+        "cli": "in the terminal",
+        "mcp": "through a tool",
+        "hook": "in a conversation",
+        "library": "from Python",
+    },
+}
+
+
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("vecmory_mcp.web"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(_WORDS, relation=render.relation)
+    environment.filters.update(
+        address=address,
+        age=age,
+        counted=render.count,
+        one_line=render.one_line,
+        printable=render.printable,
+        sentence=sentence,
+        with_page=with_page,
+    )
+    return environment
+
+
+def address(memory: Record) -> str:
+    return f"/memories/{quote(memory.id, safe='')}"
+
+
+def with_page(here: str, number: int) -> str:
+    return str(URL(here).include_query_params(page=number))
+
+
+def age(at: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds()
+    if not -60 < seconds < 14 * 86_400:
+        return at[:10]
+    ages = (f"{render.count(int(seconds // n), unit)} ago" for n, unit in _AGES if seconds >= n)
+    return next(ages, "just now")
+
+
+def sentence(message: str) -> str:
+    """Errors and notices are written to follow a prefix in a terminal."""
+    return f"{message[:1].upper()}{message[1:].removesuffix('.')}."
