@@ -1,6 +1,7 @@
 """Checks each part by using it, and names the remedy for what fails."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -105,20 +106,26 @@ def _model() -> str:
 
 def _is_registered(host: Host) -> bool:
     try:
-        return bool(install.plan_uninstall(host)) or (
-            host is claude_code.HOST and claude_code.has_plugin()
-        )
-    except VecmoryError:
+        return install.is_present(host) or _has_plugin(host)
+    except (VecmoryError, OSError):
         return False
+
+
+def _has_plugin(host: Host) -> bool:
+    return host is claude_code.HOST and claude_code.has_plugin()
 
 
 def _host(host: Host, is_used_elsewhere: bool) -> str:
     remedy = f"run `vecmory install --host {host.name}`"
+    if host is claude_code.HOST and claude_code.has_hooks_off() and _is_registered(host):
+        raise VecmoryError("no hook runs; take disableAllHooks out of Claude Code's settings.json")
     if install.is_complete(host):
         return "server and hooks are registered"
-    if install.plan_uninstall(host):
+    if install.is_present(host):
         raise VecmoryError(f"registered in part, or for another copy of vecmory; {remedy}")
-    if _is_registered(host):
+    if _has_plugin(host):
+        if not shutil.which("vecmory"):
+            raise VecmoryError(f"the plugin finds no vecmory on PATH; put it there, or {remedy}")
         return "the plugin is enabled"
     if is_used_elsewhere:
         return f"not registered; to use it here too, {remedy}"

@@ -1,6 +1,7 @@
 """Getting vecmory running, and keeping it so."""
 
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
@@ -11,7 +12,7 @@ from vecmory_mcp.cli.shared import choice, chosen_project, opened, project_optio
 from vecmory_mcp.embedding import files
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, ModelError, VecmoryError, describe
-from vecmory_mcp.hosts import HOSTS
+from vecmory_mcp.hosts import HOSTS, claude_code
 from vecmory_mcp.hosts.host import Host
 from vecmory_mcp.memory import upkeep
 
@@ -42,14 +43,14 @@ def install(names: tuple[str, ...], no_allow: bool, dry_run: bool) -> None:
     chosen = _named(names) or hosts.found()
     if not chosen:
         raise InputError("found no Claude Code, Cursor, Codex or Gemini CLI; name one with --host")
-    failed = [host for host in chosen if not _set_up(host, not no_allow, dry_run)]
+    succeeded = _for_each(chosen, lambda host: _set_up(host, not no_allow, dry_run))
     if not dry_run:
         try:
             say(f"Model: {Model(home.data_folder()).embedder(download=True).spec.name}")
         except ModelError as error:
             say(f"Model: none yet, so memory works by keyword ({error})")
         say(f"Memories are kept in {home.data_folder()}")
-    if failed:
+    if not succeeded:
         raise click.exceptions.Exit(1)
     say("Nothing was changed." if dry_run else "Restart the agent to begin.")
 
@@ -64,21 +65,10 @@ def uninstall(names: tuple[str, ...], dry_run: bool) -> None:
     Example:
       vecmory uninstall
     """
-    from vecmory_mcp.hosts import install as hosts
-
-    failed = False
-    for host in _named(names) or HOSTS:
-        try:
-            for file in hosts.plan_uninstall(host):
-                if not dry_run:
-                    file.save()
-                say(
-                    f"{host.name}: {'would remove' if dry_run else 'removed'} ours from {file.path}"
-                )
-        except (VecmoryError, OSError) as error:
-            failed = _complain(host, error)
+    succeeded = _for_each(_named(names) or HOSTS, lambda host: _take_down(host, dry_run))
     say(f"Your memories are still in {home.data_folder()}")
-    raise click.exceptions.Exit(failed)
+    if not succeeded:
+        raise click.exceptions.Exit(1)
 
 
 @click.command()
@@ -202,30 +192,47 @@ def _named(names: tuple[str, ...]) -> list[Host]:
     return [host for host in HOSTS if host.name in names]
 
 
-def _set_up(host: Host, allow: bool, dry_run: bool) -> bool:
+def _for_each(hosts: Iterable[Host], step: Callable[[Host], None]) -> bool:
+    """One host's fault does not hold up the others. Says whether all went well."""
+    succeeded = True
+    for host in hosts:
+        try:
+            step(host)
+        except (VecmoryError, OSError) as error:
+            click.echo(f"Error: {host.name}: {render.one_line(describe(error))}", err=True)
+            succeeded = False
+    return succeeded
+
+
+def _set_up(host: Host, allow: bool, dry_run: bool) -> None:
     from vecmory_mcp.hosts import install as hosts
 
-    try:
-        changed = hosts.plan_install(host, allow=allow)
-        for file in () if dry_run else changed:
-            file.save()
-    except (VecmoryError, OSError) as error:
-        return not _complain(host, error)
+    changed = hosts.plan_install(host, allow=allow)
     parts = [part for part in hosts.additions(host) if allow or not part.is_permission]
     say(f"{host.name}:" if changed else f"{host.name}: already installed")
     for file in changed:
-        keys = ", ".join(key for part in parts if part.path == file.path for key in part.content)
-        say(f"  {'would change' if dry_run else 'changed'} {file.path} ({keys})")
+        if not dry_run:
+            file.save()
+        keys = dict.fromkeys(k for part in parts if part.path == file.path for k in part.content)
+        verb = "would change" if dry_run else "changed"
+        say(f"  {verb} {file.path} ({', '.join(keys) or 'permissions'})")
     if changed and any(part.is_permission for part in parts):
         say("  The agent may call recall, remember and link without asking; --no-allow stops that.")
     if changed and host.advice:
         say(f"  {host.advice}")
-    return True
 
 
-def _complain(host: Host, error: Exception) -> bool:
-    click.echo(f"Error: {host.name}: {render.one_line(describe(error))}", err=True)
-    return True
+def _take_down(host: Host, dry_run: bool) -> None:
+    from vecmory_mcp.hosts import install as hosts
+
+    changed = hosts.plan_uninstall(host)
+    say(f"{host.name}:" if changed else f"{host.name}: nothing to remove")
+    for file in changed:
+        if not dry_run:
+            file.save()
+        say(f"  {'would remove' if dry_run else 'removed'} vecmory from {file.path}")
+    if host is claude_code.HOST and claude_code.has_plugin():
+        say("  The plugin is still enabled; `claude plugin uninstall vecmory` removes it.")
 
 
 def _reindex() -> None:

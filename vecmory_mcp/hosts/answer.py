@@ -1,6 +1,7 @@
 """From a host's payload to its reply. Whatever goes wrong, the host goes on."""
 
 import json
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -46,7 +47,8 @@ def _respond(event: Event, open_workspace: Opener, settings: Settings | None) ->
     actor = Actor("human" if event.moment == "prompt" else "agent", "hook", event.session or None)
     try:
         settings = settings or Settings.read(home.data_folder())
-        if not event.folder.is_dir() or is_excluded(event.folder, settings):
+        # Unlike `Path.is_dir`, this does not raise for a name that is too long.
+        if not os.path.isdir(event.folder) or is_excluded(event.folder, settings):  # noqa: PTH112
             return Reply()
         with open_workspace(event.folder, actor) as workspace:
             return moments.respond(workspace, settings, event)

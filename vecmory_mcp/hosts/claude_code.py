@@ -28,6 +28,10 @@ def has_plugin() -> bool:
     return _settings_hold(rb'"vecmory@[^"]*"\s*:\s*true')
 
 
+def has_hooks_off() -> bool:
+    return _settings_hold(rb'"disableAllHooks"\s*:\s*true')
+
+
 def is_spare_plugin() -> bool:
     """Whether the plugin started this process although `vecmory install` has set up its own."""
     by_plugin = os.environ.get("CLAUDE_PLUGIN_ROOT") or os.environ.get("CLAUDE_PLUGIN_DATA")

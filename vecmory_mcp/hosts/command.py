@@ -2,7 +2,10 @@
 
 import json
 import os
+import queue
+import re
 import threading
+import time
 from contextlib import suppress
 from typing import NoReturn
 
@@ -10,9 +13,12 @@ from vecmory_mcp import limits, settings, textfiles
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.hosts import answer, claude_code
 
-_SECONDS_FOR_INPUT = 1.0
-_SECONDS_FOR_WORK = 12.0  # below the timeouts in hooks/, so that the person hears why
-_PAUSE = 0.05
+# Input and work together stay below the timeouts in hooks/, so that the person hears why.
+_SECONDS_FOR_INPUT = 3.0
+_SECONDS_FOR_WORK = 10.0
+_SECONDS_OF_SILENCE = 1.0
+_WORTH_AN_EARLY_LOOK = 2**18  # bytes; parsing more after every chunk would be quadratic
+_CUT_ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{0,3})?\Z")
 
 
 def run() -> NoReturn:
@@ -36,28 +42,30 @@ def _answer_in_time(fields: object) -> str:
 
 def _read_payload() -> object:
     """The JSON on stdin, even if the host never closes it."""
-    data = bytearray()
+    chunks: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def read() -> None:
         with suppress(OSError):
             while chunk := os.read(0, 2**20):
-                data.extend(chunk[: limits.PAYLOAD - len(data)])  # drained, so the host can finish
+                chunks.put(chunk)
+        chunks.put(b"")
 
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    for _ in range(int(_SECONDS_FOR_INPUT / _PAUSE)):
-        size = len(data)
-        reader.join(_PAUSE)
-        if not reader.is_alive():
-            break
-        if size == len(data) and (fields := _parse(bytes(data), "")):
-            return fields
+    threading.Thread(target=read, daemon=True).start()
+    data, deadline = bytearray(), time.monotonic() + _SECONDS_FOR_INPUT
+    with suppress(queue.Empty):
+        # What exceeds the limit is still read, so that the host can finish writing.
+        while time.monotonic() < deadline and (chunk := chunks.get(timeout=_SECONDS_OF_SILENCE)):
+            data += chunk[: limits.PAYLOAD - len(data)]
+            if len(data) < _WORTH_AN_EARLY_LOOK and (fields := _parse(data, "")):
+                return fields
     # Of a payload that was cut short inside a text, what came before is still of use.
-    return _parse(bytes(data), "", '"}', '"}}', 'n"}')
+    return _parse(data, "", '"}', '"}}')
 
 
-def _parse(data: bytes, *endings: str) -> object:
-    text = textfiles.decode(data, "replace")
+def _parse(data: bytearray, *endings: str) -> object:
+    text = textfiles.decode(bytes(data), "replace")
+    if cut := _CUT_ESCAPE.search(text, len(text) - 5):
+        text = text[: cut.start()].rstrip("\\")
     for ending in endings:
         with suppress(ValueError, RecursionError):
             return json.loads(text + ending, strict=False)

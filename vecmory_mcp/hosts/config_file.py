@@ -4,17 +4,22 @@ import copy
 import json
 import re
 import shutil
-from collections.abc import MutableMapping
+import stat
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from vecmory_mcp import home, textfiles
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.hosts.host import SERVER, Json
+from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER, Json
 
-_OUR_COMMAND = re.compile(r"""(?:^|[/\\'"]|-m )vecmory(?:_mcp|\.exe)?['"]? hook$""")
+# However it was installed, and wherever it lay then.
+_LAUNCHER = r"""(?:(?:^|[/\\'"])vecmory(?:\.exe)?['"]?| -m vecmory_mcp)"""
+_OUR_HOOK = re.compile(rf"{_LAUNCHER} hook$", re.I)
+_OUR_SERVER = re.compile(rf"{_LAUNCHER} serve\b", re.I)
+_MEANINGFUL_WHEN_EMPTY = "mcpAllowlist"
 
 
 class ConfigFile:
@@ -23,13 +28,12 @@ class ConfigFile:
         self._is_toml = path.suffix == ".toml"
         self._text = textfiles.read(path) if path.exists() else ""
         try:
-            parse = tomlkit.parse if self._is_toml else json.loads
-            self._document: Any = parse(self._text if self._text.strip() else self._empty())
-        except ValueError as error:
+            self._document = self._parsed()
+            self._original = self._canonical()
+        except (ValueError, TOMLKitError, RecursionError) as error:
             raise self._refusal(f"it cannot be parsed ({error})") from None
         if not isinstance(self._document, dict):
             raise self._refusal("it does not hold an object")
-        self._original = self._canonical()
 
     @property
     def is_changed(self) -> bool:
@@ -42,32 +46,42 @@ class ConfigFile:
         """Take out our part, in whichever version, of the places that `content` fills."""
         _strip(self._document, content, keep_server)
 
+    def check_writable(self) -> None:
+        """Saving renames a new file into place, which a read-only mode would not prevent."""
+        if self.path.exists() and not self.path.stat().st_mode & stat.S_IWUSR:
+            raise self._refusal("it is read-only")
+
     def save(self) -> None:
-        path = self.path.resolve()  # settings are often links into a folder of dotfiles
-        is_empty = set(self._document) <= {"version"} and not self._kept_comments()
-        if is_empty and not self.path.is_symlink():
-            path.unlink(missing_ok=True)
+        text = self._dumped()
+        is_bare = not text.strip() if self._is_toml else set(self._document) <= {"version"}
+        if is_bare and not self.path.is_symlink():
+            self.path.unlink(missing_ok=True)
             return
+        path = self.path.resolve()  # settings are often links into a folder of dotfiles
         newline = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
         with home.replacing(path) as draft:
-            draft.write_text(self._dumped(), "utf-8", "backslashreplace", newline)
+            draft.write_text(text, "utf-8", "backslashreplace", newline)
             if path.exists():
                 shutil.copymode(path, draft)
 
     def _merge(self, target: Any, content: Json) -> None:
         for key, value in content.items():
             known = target.get(key)
-            if known is not None and isinstance(value, dict | list):
-                if not isinstance(known, type(value)):
-                    raise self._refusal(f"its `{key}` has an unexpected shape")
-                if key == SERVER and "command" in value and not _is_our_server(known):
-                    raise self._refusal(f"another server there is called {SERVER}")
-            if isinstance(value, dict) and known is not None:
-                self._merge(known, value)
-            elif isinstance(value, list) and known is not None and key != "args":
-                known.extend([item for item in value if item not in known])
-            elif known != value and not (key == "version" and known):
+            if known is None or key in ("command", "args"):
                 target[key] = value
+            elif not isinstance(known, type(value)):
+                raise self._refusal(f"its `{key}` has an unexpected shape")
+            elif key == SERVER and not _is_our_server(known):
+                raise self._refusal(f"another server there is called {SERVER}")
+            elif isinstance(value, dict):
+                self._merge(known, value)
+            elif isinstance(value, list):
+                known.extend([item for item in value if item not in known])
+
+    def _parsed(self) -> Any:
+        if self._is_toml:
+            return tomlkit.parse(self._text)
+        return json.loads(self._text if self._text.strip() else "{}", object_pairs_hook=_whole)
 
     def _dumped(self) -> str:
         if self._is_toml:
@@ -79,58 +93,71 @@ class ConfigFile:
     def _canonical(self) -> object:
         return _unordered(self._document.unwrap() if self._is_toml else self._document)
 
-    def _kept_comments(self) -> bool:
-        return self._is_toml and bool(self._dumped().strip())
-
-    def _empty(self) -> str:
-        return "" if self._is_toml else "{}"
-
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"left {self.path} untouched: {reason}; fix it and run this again")
 
 
+def _whole(pairs: list[tuple[str, Any]]) -> Json:
+    """An object that can be written back with nothing lost."""
+    found: Json = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"`{key}` is given twice")
+        found[key] = value
+    return found
+
+
 def _strip(target: Any, content: Json, keep_server: bool) -> None:
-    for key, value in content.items():
+    for key, ours in content.items():
         known = target.get(key)
-        if not known:
+        if not known or not isinstance(known, type(ours)) or key in ("args", "env_vars"):
+            continue
+        if key == SERVER and not _is_our_server(known):
             continue
         if key == SERVER and not keep_server:
-            if _is_our_server(known):
-                del target[key]
-            continue
-        if key == "hooks" and isinstance(known, dict):
-            for event in [name for name, entries in known.items() if entries]:
-                if isinstance(known[event], list) and not _drop_handlers(known[event]):
+            is_spent = True
+        elif key == "hooks":
+            for event, entries in list(known.items()):
+                if _is_emptied_of_our_handlers(entries):
                     del known[event]
-        elif isinstance(known, MutableMapping) and isinstance(value, dict):
-            _strip(known, value, keep_server)
-        elif isinstance(known, list) and key not in ("args", "env_vars"):
-            known[:] = [item for item in known if item not in value]
-        elif key == "approval_mode" and known == value:
-            del target[key]
-        if isinstance(known, dict | list) and not known:
+            is_spent = not known
+        elif isinstance(ours, dict):
+            _strip(known, ours, keep_server)
+            is_spent = not known
+        elif isinstance(ours, list):
+            for index in reversed([i for i, item in enumerate(known) if item in ours]):
+                del known[index]
+            is_spent = not known and key != _MEANINGFUL_WHEN_EMPTY
+        else:
+            is_spent = key == "approval_mode" and known == ours
+        if is_spent:
             del target[key]
 
 
-def _drop_handlers(entries: list[Any]) -> list[Any]:
-    """Remove our handlers, and the groups that held nothing else."""
+def _is_emptied_of_our_handlers(entries: Any) -> bool:
+    """Remove our handlers, and the groups that held nothing else. Say whether that was all."""
+    if not (entries and isinstance(entries, list)):
+        return False
     entries[:] = [entry for entry in entries if not _is_our_handler(entry)]
-    return entries
+    return not entries
 
 
 def _is_our_handler(entry: Any) -> bool:
-    if not isinstance(entry, dict):
-        return False
-    if (group := entry.get("hooks")) and isinstance(group, list):
-        return not _drop_handlers(group)
-    return entry.get("server") == SERVER or bool(_OUR_COMMAND.search(str(entry.get("command"))))
+    return isinstance(entry, dict) and bool(
+        _is_emptied_of_our_handlers(entry.get("hooks"))
+        or (entry.get("server"), entry.get("tool")) == (SERVER, HOOK_TOOL)
+        or _OUR_HOOK.search(str(entry.get("command")))
+    )
 
 
 def _is_our_server(entry: Any) -> bool:
-    return isinstance(entry, dict) and "serve" in (entry.get("args") or ())
+    arguments = entry.get("args")
+    words = [entry.get("command"), *(arguments if isinstance(arguments, list) else ())]
+    return bool(_OUR_SERVER.search(" ".join(map(str, words))))
 
 
 def _unordered(value: Any) -> Any:
+    """Taking our entries out and putting them back may move them, which is no change."""
     if isinstance(value, dict):
         return sorted((key, _unordered(item)) for key, item in value.items())
     return sorted(map(repr, map(_unordered, value))) if isinstance(value, list) else value

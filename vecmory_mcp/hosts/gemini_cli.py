@@ -23,11 +23,15 @@ def _folder() -> Path:
 
 def _recognises(payload: Payload) -> bool:
     name = payload.name("hook_event_name")
-    return name in _MOMENTS and (name != "SessionStart" or "timestamp" in payload)
+    if name in ("SessionStart", "SessionEnd"):  # other hosts have these too
+        return "timestamp" in payload
+    return name in _MOMENTS
 
 
 def _read(payload: Payload) -> Event | None:
     name, response = payload.name("hook_event_name"), payload.part("tool_response")
+    if name not in _MOMENTS:
+        return None
     output = response.text("llmContent")
     has_failed = response.flag("error") or re.search(r"(?m)^Exit Code: -?[1-9]", output)
     # After the agent, the payload still carries the prompt.
@@ -52,11 +56,15 @@ def _write(event: Event, reply: Reply) -> Json:
 
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
-    settings = _folder() / "settings.json"
-    allowed = [f"mcp_{host.SERVER}_{tool}" for tool in host.HARMLESS_TOOLS]
+    servers = {"mcpServers": {host.SERVER: host.server_entry(launcher)}}
+    # A policy, because `tools.allowed` in the settings draws a warning at every start.
+    rules = [
+        {"mcpName": host.SERVER, "toolName": tool, "decision": "allow", "priority": 100}
+        for tool in host.HARMLESS_TOOLS
+    ]
     return [
-        Addition(settings, hooks | {"mcpServers": {host.SERVER: host.server_entry(launcher)}}),
-        Addition(settings, {"tools": {"allowed": allowed}}, is_permission=True),
+        Addition(_folder() / "settings.json", hooks | servers),
+        Addition(_folder() / "policies" / "vecmory.toml", {"rule": rules}, is_permission=True),
     ]
 
 

@@ -14,6 +14,8 @@ from vecmory_mcp.moments.event import Event, Reply
 Json = dict[str, Any]
 
 SERVER = "vecmory"
+HOOK_TOOL = "on_hook"
+"""Claude Code's hooks call it. It is not listed, so the model never sees it."""
 HARMLESS_TOOLS = ("recall", "remember", "link")
 """Install lets the agent call these without asking. `forget` still asks."""
 

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +39,22 @@ def plan_install(host: Host, *, allow: bool) -> list[ConfigFile]:
     for part in parts:
         if allow or not part.is_permission:
             files[part.path].add(part.content)
-    return [file for file in files.values() if file.is_changed]
+    return _changed(files.values())
 
 
 def plan_uninstall(host: Host) -> list[ConfigFile]:
     parts, files = _opened(host)
     for part in parts:
         files[part.path].remove(part.content)
-    return [file for file in files.values() if file.is_changed]
+    return _changed(files.values())
+
+
+def is_present(host: Host) -> bool:
+    """Whether any copy of vecmory has left anything in the host's settings."""
+    parts, files = _opened(host)
+    for part in parts:
+        files[part.path].remove(part.content)
+    return any(file.is_changed for file in files.values())
 
 
 def is_complete(host: Host) -> bool:
@@ -60,6 +69,13 @@ def is_complete(host: Host) -> bool:
 def _opened(host: Host) -> tuple[list[Addition], dict[Path, ConfigFile]]:
     parts = additions(host)
     return parts, {path: ConfigFile(path) for path in dict.fromkeys(part.path for part in parts)}
+
+
+def _changed(files: Iterable[ConfigFile]) -> list[ConfigFile]:
+    changed = [file for file in files if file.is_changed]
+    for file in changed:
+        file.check_writable()
+    return changed
 
 
 def _launcher() -> list[str]:

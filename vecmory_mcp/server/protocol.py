@@ -16,13 +16,11 @@ from mcp.server.stdio import stdio_server
 from vecmory_mcp import home, settings
 from vecmory_mcp.errors import InputError, describe
 from vecmory_mcp.hosts import claude_code
-from vecmory_mcp.hosts.host import SERVER
+from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER
 from vecmory_mcp.project import is_excluded
-from vecmory_mcp.server.service import Service
+from vecmory_mcp.server.service import SWITCHED_OFF, Service
 from vecmory_mcp.server.tools import INSTRUCTIONS, TOOLS
 
-HOOK_TOOL = "on_hook"
-"""Claude Code's hooks call it. It is not listed, so the model never sees it."""
 _SECONDS_BETWEEN_PARENT_CHECKS = 2
 
 
@@ -70,7 +68,7 @@ def _call(service: Service | None, name: str, arguments: dict[str, Any], meta: A
     if name == HOOK_TOOL:
         return service.hook(arguments) if service else ""
     if service is None:
-        raise InputError("vecmory is switched off here")
+        raise InputError(SWITCHED_OFF)
     return service.call(name, arguments, meta)
 
 
@@ -94,7 +92,7 @@ def _is_off(folder: Path) -> bool:
     try:
         return is_excluded(folder, settings.Settings.read(home.data_folder()))
     except InputError:
-        return True  # the file may have meant to exclude this project; the first hook says so
+        return False  # each call says what is wrong with the settings, until they are mended
 
 
 def _exit_with_parent(parent: int) -> None:

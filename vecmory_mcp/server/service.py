@@ -17,9 +17,12 @@ from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.memory import upkeep
 from vecmory_mcp.memory.workspace import COMMAND, SERVER, Workspace
 from vecmory_mcp.moments.tools import CALLER
-from vecmory_mcp.project import locate
+from vecmory_mcp.project import is_excluded, locate
 from vecmory_mcp.records import Actor
 from vecmory_mcp.server.tools import TOOLS, Json
+from vecmory_mcp.settings import Settings
+
+SWITCHED_OFF = "vecmory is switched off here"
 
 _SECONDS_FOR_MODEL = 8  # that the first tool call waits for a download, before using keywords
 _QUIET_SECONDS = 1  # between a call and the chores, which a burst of calls would only repeat
@@ -61,6 +64,8 @@ class Service:
     @contextmanager
     def _opened(self, _folder: Path, actor: Actor) -> Iterator[Workspace]:
         """Always the server's own project, so that hooks and tools agree."""
+        if is_excluded(self.folder, Settings.read(home.data_folder())):  # since the server began
+            raise InputError(SWITCHED_OFF)
         with self._lock:
             repository = locate(self.folder)[1]
             if self._workspace and repository != self._repository:  # as after `git init`
@@ -75,7 +80,7 @@ class Service:
 
     def _keep_up(self) -> None:
         actor = Actor("agent", "upkeep")
-        with suppress(ModelError):
+        with suppress(ModelError, OSError):
             self._model.embedder(download=True)
         self._has_tried_model.set()
         with suppress(Exception), self._opened(self.folder, actor) as workspace:
@@ -112,7 +117,7 @@ def _checked(arguments: Json, schema: Json) -> Json:
     errors = jsonschema.Draft202012Validator(schema).iter_errors(given)
     if error := next(errors, None):
         place = ".".join(map(str, error.absolute_path)) or "arguments"
-        raise InputError(f"{place}: {limits.clip(error.message, 300)}")
+        raise InputError(f"{place}: {render.one_line(limits.clip(error.message, 300))}")
     return dict(given)
 
 

@@ -1,7 +1,9 @@
 """The four tools: what the model is told about them, and what they answer."""
 
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from vecmory_mcp import render
@@ -41,7 +43,11 @@ def _recall(workspace: Workspace, query: str, k: int = 5, **options: str) -> str
         hint = " Try mode precise." if options.get("mode") == "causal" else ""
         return f"No memories found.{hint}"
     width = max(80, min(_LONGEST_HIT, _REPLY_CHARACTERS // len(hits) // 2))
-    return "\n".join(render.entry(hit, width) for hit in hits)
+    entries = [render.entry(hit, width) for hit in hits]
+    fitting = bisect(list(accumulate(map(len, entries))), _REPLY_CHARACTERS)
+    if left_out := len(hits) - fitting:
+        entries[fitting:] = [f"{left_out:,} more did not fit; narrow the query."]
+    return "\n".join(entries)
 
 
 def _remember(
