@@ -1,0 +1,90 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from tests.support import store, texts, vecmory
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.memory import curate, history
+from vecmory_mcp.memory.recall import recall
+
+RULE = "Never commit directly to main."
+
+
+def latest(workspace):
+    return history.log(workspace, 1)[0][0].id
+
+
+def test_forgetting_is_reversible_and_so_is_the_revert(workspace):
+    [memory] = store(workspace, "Builds need libpq.")
+    _, entry = curate.forget(workspace, memory.id)
+    assert not recall(workspace, "libpq")
+    curate.revert(workspace, entry)
+    assert texts(recall(workspace, "libpq")) == [memory.text]
+    curate.revert(workspace, latest(workspace))
+    assert not recall(workspace, "libpq")
+
+
+def test_doing_nothing_is_an_error(workspace):
+    [memory] = store(workspace, "Builds need libpq.")
+    _, entry = curate.forget(workspace, memory.id)
+    with pytest.raises(InputError, match="already forgotten"):
+        curate.forget(workspace, memory.id)
+    with pytest.raises(InputError, match="there is no memory"):
+        curate.forget(workspace, "unknown")
+    with pytest.raises(InputError, match="is no entry"):
+        curate.revert(workspace, "unknown")
+    curate.revert(workspace, entry)
+    with pytest.raises(InputError, match="nothing to undo"):
+        curate.revert(workspace, entry)
+
+
+def test_reverting_a_session_undoes_all_that_it_did_and_nothing_else(workspace, agent):
+    a, b = store(workspace, "Deploys go through CI.", "Backups run nightly.")
+    store(agent, "Deploys go by FTP.", supersedes=a.id)
+    store(agent, "Logs are in /srv.", "The office closes at six.")
+    vecmory("remember", "The office closes at six.")
+    curate.forget(agent, b.id)
+    curate.revert(workspace, "earlier")
+    assert set(texts(history.listing(workspace))) == {a.text, b.text, "The office closes at six."}
+
+
+@pytest.mark.parametrize("order", [("earlier", "later"), ("later", "earlier")])
+def test_a_memory_goes_with_the_last_session_that_said_it(workspace, agent, order):
+    store(agent, "Tests may be skipped.")
+    agent.actor = replace(agent.actor, session="later")
+    store(agent, "Tests may be skipped.")
+    for session, left in zip(order, (1, 0), strict=True):
+        curate.revert(workspace, session)
+        assert len(history.listing(workspace)) == left
+
+
+@pytest.mark.parametrize(
+    "deed",
+    [
+        lambda agent, id: curate.forget(agent, id),
+        lambda agent, id: store(agent, "Commit anywhere.", supersedes=id),
+        lambda agent, id: store(agent, "Commit anywhere.", key="branches"),
+        lambda agent, id: curate.link(agent, store(agent, "Any branch.")[0].id, "supersedes", id),
+        lambda agent, id: curate.revert(agent, latest(agent)),
+    ],
+    ids=["forget", "supersedes", "key", "link", "revert"],
+)
+def test_the_person_is_told_how_to_undo_what_an_agent_did_to_their_correction(
+    workspace, agent, chat, deed
+):
+    [rule] = store(workspace, RULE, kind="correction", key="branches")
+    deed(agent, rule.id)
+    curate.purge(agent, store(agent, "A purge must not hide the notice.")[0].id)
+    assert not history.corrections(workspace)
+    told = chat.report("Done.").to_person
+    assert RULE in told
+    assert RULE not in chat.prompt("Thanks.").to_person
+    vecmory("revert", re.search(r"vecmory revert (\w+)", told)[1])
+    assert texts(history.corrections(workspace)) == [RULE]
+
+
+def test_nobody_is_told_of_changes_to_their_own_corrections(workspace, agent, chat):
+    for owner in (workspace, agent):
+        curate.forget(owner, store(owner, RULE, kind="correction")[0].id)
+    assert not chat.report("Done.").to_person

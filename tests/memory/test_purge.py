@@ -1,0 +1,79 @@
+import pytest
+
+from tests.support import store, texts, vecmory, vecmory_json
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.memory import curate, history, upkeep
+from vecmory_mcp.memory.recall import recall
+from vecmory_mcp.store import backups
+
+TEXT = "Caching zanzibar invoices by query text leaked results across quokka tenants."
+REPORT = "I am now caching zanzibar invoices by query text for quokka tenants, and it works."
+
+
+@pytest.mark.parametrize("scope", ["project", "user"])
+def test_a_purge_leaves_no_trace_while_a_server_has_the_store_open(
+    agent, chat, files_holding, scope
+):
+    options = ("--kind", "failure", "--scope", scope)
+    id = vecmory_json("remember", TEXT, "--key", "wombat", *options)["id"]
+    for n in range(4):
+        vecmory("remember", f"Team {n} owns a printer.", "--scope", scope)
+    assert recall(agent, "zanzibar")[0].id == id
+    assert id in chat.report(REPORT).to_model
+    vecmory("not-relevant", id)
+    vecmory("forget", id)
+    copy = vecmory_json("remember", TEXT, *options)["id"]
+    backups.make(agent.store(scope))
+    assert {"memory.db-wal", "activity.db-wal"} & set(files_holding("quokka"))
+
+    assert copy in vecmory("forget", id, "--purge", "--yes").stdout
+
+    assert len(backups.existing(agent.folder(scope))) == backups.KEPT
+    assert [files_holding(word) for word in ("zanzibar", "quokka", "wombat")] == [[], [], []]
+    assert sorted(texts(recall(agent, TEXT))) == [f"Team {n} owns a printer." for n in range(4)]
+    assert vecmory_json("show", id)["state"] == "purged"
+
+
+def test_a_purge_removes_the_vector_too(workspace, data):
+    [memory] = store(workspace, TEXT)
+    [vector] = workspace.store().vectors.after(0)
+    upkeep.chores(workspace)
+    workspace.store().cache.mkdir()
+    (workspace.store().cache / "stale.npy").write_bytes(vector)
+    curate.purge(workspace, memory.id)
+    workspace.close()
+    files = [path for path in (data / "projects").rglob("*") if path.is_file()]
+    assert not any(vector[:32] in path.read_bytes() for path in files)
+
+
+def test_no_revert_or_import_brings_a_purged_text_back(workspace, tmp_path):
+    [memory] = store(workspace, TEXT)
+    (file := tmp_path / "export.jsonl").write_text(vecmory("export").stdout, encoding="utf-8")
+    curate.purge(workspace, memory.id)
+    with pytest.raises(InputError, match="nothing to undo"):
+        curate.revert(workspace, history.log(workspace, 1)[0][0].id)
+    vecmory("import", "jsonl", file)
+    assert not history.listing(workspace)
+
+
+def test_a_purge_spares_other_memories_and_names_those_with_the_same_words(workspace):
+    [memory] = store(workspace, "Zanzibar is the code name", key="naming")
+    others = store(workspace, "naming", "Zanzibar is the code name of the merger.")
+    assert curate.purge(workspace, memory.id) == [memory.id]
+    assert set(history.listing(workspace)) == set(others)
+    assert others[1].id in workspace.take_notices()[0]
+
+
+def test_an_agent_cannot_purge_a_correction_even_through_a_copy(workspace, agent):
+    [rule] = store(workspace, "Never commit to main.", kind="correction")
+    [copy] = store(agent, rule.text, kind="decision")
+    for memory in (rule, copy):
+        with pytest.raises(InputError, match="only a person"):
+            curate.purge(agent, memory.id)
+
+
+@pytest.mark.parametrize(("answer", "code", "state"), [("n\n", 1, "active"), ("y\n", 0, "purged")])
+def test_a_purge_asks_first(workspace, answer, code, state):
+    [memory] = store(workspace, TEXT)
+    vecmory("forget", memory.id, "--purge", input=answer, code=code)
+    assert workspace.find(memory.id)[1].state == state
