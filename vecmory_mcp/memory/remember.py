@@ -50,7 +50,7 @@ class Request:
         older = supersedes if isinstance(supersedes, list | tuple) else [supersedes]
         if not all(isinstance(id, str | None) for id in older):
             raise InputError("`supersedes` must be a memory's id, or a list of ids")
-        return cls(cleaned(draft), tuple(filter(None, older)))
+        return cls(cleaned(draft), tuple(str(id) for id in older if id))
 
 
 @dataclass(frozen=True)
