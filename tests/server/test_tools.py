@@ -66,10 +66,10 @@ async def test_a_forgotten_memory_is_not_recalled(client):
 async def test_the_largest_replies_still_reach_the_model_whole(client):
     memories = [{"text": f"Note {n}: " + "documentation " * 6} for n in range(320)]
 
-    stored = await call(client, "remember", memories=memories)
+    stored = await call(client, "remember", memories=memories + memories[:2])
     recalled = await call(client, "recall", query="notes", mode="cosine", k=limits.HITS)
 
-    assert stored.startswith("Remembered 320 memories")
+    assert stored.startswith("Remembered 320 memories, 2 already known")
     assert len(recalled) < 40_000
     assert re.search(r"\d+ more did not fit", recalled)
 

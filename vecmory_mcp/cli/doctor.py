@@ -84,7 +84,10 @@ def _mend(place: Path, scope: Scope, error: DamagedError, restore: bool) -> str:
         backup, aside = backups.restore(place, scope)
         return f"restored from {backup.name}; what was there is kept in {aside}"
     if newest := next(iter(backups.existing(place)), None):
-        raise VecmoryError(f"{error}. `vecmory doctor --restore` puts the backup {newest} in place")
+        raise VecmoryError(
+            f"{error}. `vecmory doctor --restore` puts the backup {newest.name} in place; "
+            "to start afresh instead, move that folder away"
+        )
     raise VecmoryError(f"{error}. There is no backup to restore; move it away to start afresh")
 
 

@@ -67,7 +67,8 @@ def _remember(
     results = remember.remember(workspace, requests, scope, ends)
     if len(results) > _DETAILED_BATCH:
         ids = " ".join(result.memory.id for result in results)
-        return f"Remembered {render.memories(len(results))}, in order: {ids}"
+        new = sum(result.is_new for result in results)
+        return f"Remembered {render.memories(new)}, {len(results) - new} already known: {ids}"
     return "\n".join(
         line for each in results for line in remember.outcome(workspace, each, results)
     )
