@@ -13,7 +13,8 @@ from vecmory_mcp.cli.shared import json_option, opened, project_option, say, say
 if TYPE_CHECKING:
     from vecmory_mcp.importers.run import Run
 
-_FILE = click.Path(path_type=Path, allow_dash=True)
+_FILE = click.Path(path_type=Path, allow_dash=True, dir_okay=False)
+_REPORTED = ("id", "added", "linked", "known", "archived")
 
 
 @click.command()
@@ -27,19 +28,19 @@ def export(file: Path, include_user: bool) -> None:
     Example:
       vecmory export team-memory.jsonl
     """
-    from vecmory_mcp.importers import jsonl
+    from vecmory_mcp.importers import export_format
 
     with opened() as workspace:
-        lines = list(jsonl.export(workspace, with_user=include_user))
+        lines = list(export_format.export(workspace, with_user=include_user))
     data = "".join(f"{line}\n" for line in lines).encode()
     if str(file) == "-":
-        return click.echo(data, nl=False)
-    if file.exists() and not file.is_file():  # a device or a pipe must not be replaced
+        click.echo(data, nl=False)
+    elif file.exists() and not file.is_file():  # a device or a pipe must not be replaced
         file.write_bytes(data)
-        return None
-    with home.replacing(file.resolve()) as draft:
-        draft.write_bytes(data)
-    return say(f"Exported {render.memories(len(lines) - 1)} to {file}.")
+    else:
+        with home.replacing(file.resolve()) as draft:
+            draft.write_bytes(data)
+        say(f"Exported {render.memories(len(lines) - 1)} to {file}.")
 
 
 @click.group("import")
@@ -106,7 +107,7 @@ def rules(files: tuple[Path, ...], as_json: bool) -> None:
 
 
 @import_.command()
-@click.argument("files", type=_FILE, nargs=-1)
+@click.argument("files", type=click.Path(path_type=Path, dir_okay=False), nargs=-1)
 @json_option
 @project_option
 def transcripts(files: tuple[Path, ...], as_json: bool) -> None:
@@ -167,22 +168,25 @@ def _running(as_json: bool) -> Iterator["Run"]:
             yield run
             run.finish()
         except BaseException:
-            if any(store.journal.named(run.id) for store in workspace.stores()):
+            if run.has_written:
                 click.echo(
                     f"What came before this is kept. To undo: vecmory revert {run.id}", err=True
                 )
             raise
-        counts = {name: getattr(run, name) for name in ("added", "linked", "known", "archived")}
         if as_json:
-            return say_json({"id": run.id, **counts})
-        archived = f", archived {run.archived:,} that no longer hold" if run.archived else ""
-        say(
-            f"Imported {render.memories(run.added)} and {render.count(run.linked, 'link')}"
-            f"{archived}; {run.known:,} already known."
-        )
-        if any(store.journal.named(run.id) for store in workspace.stores()):
-            say(f"To undo: vecmory revert {run.id}")
-        return None
+            say_json({name: getattr(run, name) for name in _REPORTED})
+        else:
+            say(*_summary(run))
+
+
+def _summary(run: "Run") -> Iterator[str]:
+    archived = f", archived {run.archived:,} out of date" if run.archived else ""
+    yield (
+        f"Imported {render.memories(run.added)} and {render.count(run.linked, 'link')}"
+        f"{archived}; {run.known:,} already known."
+    )
+    if run.has_written:
+        yield f"To undo: vecmory revert {run.id}"
 
 
 COMMANDS = (export, import_)

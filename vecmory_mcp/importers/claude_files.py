@@ -1,8 +1,20 @@
-"""Where Claude Code keeps a project's transcripts and its own memory."""
+"""Where Claude Code keeps a project's transcripts and its own memory, and what a person said."""
 
+import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from vecmory_mcp import limits, textfiles
+
+Row = dict[str, Any]
+
+_LONGEST_FOLDER_NAME = 200  # past this, Claude Code adds a hash
+_NOT_A_PERSON = ("isMeta", "isCompactSummary", "isSidechain", "hookText")
+_BEFORE_FEEDBACK = "the user said:"
 
 
 def projects() -> Path:
@@ -12,3 +24,57 @@ def projects() -> Path:
 def folder_name(project: Path) -> str:
     """Different folders can share a name: `a-b` and `a/b` do."""
     return re.sub(r"[^A-Za-z0-9]", "-", str(project))
+
+
+def transcripts(roots: set[Path]) -> list[Path]:
+    """Those that may have begun in these folders or below them, oldest first."""
+    names = (folder_name(root)[:_LONGEST_FOLDER_NAME] for root in roots)
+    found = {path for name in names for path in projects().glob(f"{name}*/*.jsonl")}
+    return sorted(filter(Path.is_file, found), key=lambda path: path.stat().st_mtime)
+
+
+def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
+    """Each whole row from a byte offset on, with the offset after it. A damaged row is empty."""
+    with path.open("rb") as file:
+        if 0 in file.read(4):  # re-saved as UTF-16, where an offset does not mark a line
+            yield from ((_parsed(line), 0) for line in textfiles.read(path).split("\n"))
+            return
+        file.seek(start if start <= path.stat().st_size else 0)
+        while line := file.readline(limits.PAYLOAD):
+            row = _parsed(textfiles.decode(line, "replace"))
+            if row or line.endswith(b"\n"):  # else it is still being written
+                yield row, file.tell()
+
+
+def is_scripted(row: Row) -> bool:
+    return row.get("promptSource") == "sdk" and str(row.get("entrypoint")).startswith("sdk")
+
+
+def persons_words(row: Row) -> str:
+    if any(map(row.get, _NOT_A_PERSON)) or row.get("promptSource") == "system":
+        return ""
+    match row:
+        case {"origin": {"kind": "task-notification"}} | {"rowSource": "harness" | "hook"}:
+            return ""
+        case {"attachment": {"type": "queued_command", "prompt": content} as queued}:
+            return _text(content) if queued.get("commandMode", "prompt") == "prompt" else ""
+        case {"type": "user", "message": {"content": [{"type": "tool_result", "content": result}]}}:
+            _, marked, feedback = _text(result).rpartition(_BEFORE_FEEDBACK)
+            is_typed = row.get("holdsPersonsWords") or (marked and row.get("toolDenialKind"))
+            return feedback if is_typed else ""
+        case {"type": "user", "message": {"content": content}}:
+            return _text(content)
+    return ""
+
+
+def _parsed(line: str) -> Row:
+    with suppress(ValueError, RecursionError):
+        return row if isinstance(row := json.loads(line), dict) else {}
+    return {}
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        blocks = (b for b in content if isinstance(b, dict) and b.get("type") == "text")
+        return "\n".join(str(block.get("text")) for block in blocks)
+    return content if isinstance(content, str) else ""

@@ -17,6 +17,10 @@ from vecmory_mcp.importers.run import progress
 _AT_ONCE = 500
 
 
+class _NotFoundError(VecmoryError):
+    pass
+
+
 def pages(repository: str, since: str) -> Iterator[tuple[list[tickets.Ticket], str]]:
     """Tickets changed since a time, least recently first, and the time to go on from after them."""
     query = {"state": "all", "sort": "updated", "direction": "asc", "per_page": 100}
@@ -45,10 +49,6 @@ def _with_comments(repository: str, item: Any) -> Any:
             endpoint = f"repos/{repository}/issues/{int(item['number'])}/comments?per_page=100"
             return item | {"comments": list(_items(repository, endpoint))}
     return item
-
-
-class _NotFoundError(VecmoryError):
-    pass
 
 
 def _items(repository: str, endpoint: str) -> Iterator[Any]:

@@ -1,115 +1,147 @@
 """Problems and their fixes from a repository's issues and pull requests."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import gh, references, tickets
+from vecmory_mcp.importers import gh, references, reverts, tickets
 from vecmory_mcp.importers.run import History, Run
 from vecmory_mcp.importers.tickets import Ticket
-from vecmory_mcp.records import Draft, Kind, Link
+from vecmory_mcp.records import Draft, Kind, Link, Record
 
-_LONGEST_CHAIN_OF_DUPLICATES = 5
+_TICKET_REF = re.compile(r"(?P<prefix>[\w./-]*)#(?P<number>[0-9]{1,9})")
+_FIRST_REPOSITORY = "repository"
 
 
 def import_github(run: Run, sources: Sequence[str]) -> None:
-    files = [source for source in sources if source == "-" or not _is_repository(source)]
-    _take(run, [ticket for file in files for ticket in tickets.read(Path(file))])
-    meta = run.workspace.store().meta
-    for repository in (source.lower() for source in sources if source not in files):
-        for page, place in gh.pages(repository, meta.bookmark(repository)):
-            _take(run, page)
-            meta.put_bookmark(repository, place)
-
-
-def history(
-    given: Sequence[Ticket], ref: Callable[[int], str], known_failure: Callable[[str], str | None]
-) -> History:
-    """`known_failure` gives the ref of an earlier run's failure with a title."""
-    found = History()
-    by_number = {ticket.number: ticket for ticket in given}
-    reverts: dict[str, tuple[Draft, list[int]]] = {}
-    applied: dict[str, int] = {}
-    for ticket in sorted(by_number.values(), key=lambda ticket: ticket.number):
-        if ticket.is_pull and not ticket.is_merged:
-            continue
-        own = ref(ticket.number)
-        title, times = references.unwrapped(ticket.title)
-        if ticket.is_pull and times % 2:
-            named = references.tickets(references.REVERTS, ticket.message, ticket.repository)
-            if len(named) == 1 and named[0] in by_number:
-                title, earlier = references.unwrapped(by_number[named[0]].title)
-                times = earlier + 1
-            if times % 2:
-                text = references.failure_text(title, ticket.body)
-                undone = named or ([applied[title]] if title in applied else [])
-                reverts[title] = (
-                    Draft(text, "failure", ref=own, created_at=ticket.created_at),
-                    undone,
-                )
-                continue
-        if ticket.is_pull:
-            applied[title] = ticket.number
-            reverts.pop(title, None)
-            failure = known_failure(title)
-            if failure and int(failure.rpartition("#")[2]) < ticket.number:
-                found.withdrawn.append(failure)
-        closed = [n for n in ticket.closes if not (n in by_number and by_number[n].is_pull)]
-        kind: Kind = "problem" if not ticket.is_pull else "fix" if closed else "event"
-        if kind == "event" and references.is_noise(title):
-            continue
-        text = references.text_of(ticket.title, ticket.body)
-        found.drafts.append(Draft(text, kind, ref=own, created_at=ticket.created_at))
-        found.links += [Link(ref(n), "followed_by", own) for n in closed if kind == "fix"]
-        culprits = references.tickets(references.REGRESSED_BY, ticket.message, ticket.repository)
-        effects = [own, *(ref(n) for n in closed if kind == "fix")]
-        found.links += [Link(effect, "caused_by", ref(n)) for n in culprits for effect in effects]
-        if ticket.duplicate_of and kind == "problem":
-            found.links.append(Link(own, "similar_to", ref(ticket.duplicate_of)))
-    for title, (draft, undone) in reverts.items():
-        if not references.is_noise(title):
-            found.drafts.append(draft)
-            found.links += [Link(draft.ref or "", "supersedes", ref(n)) for n in undone]
-    return found
-
-
-def _take(run: Run, given: Sequence[Ticket]) -> None:
-    store = run.workspace.store()
-    failures = {
-        m.text.partition("\n")[0]: m.ref
-        for m in store.memories.newest(["failure"])
-        if m.source == "import" and re.search(r"#\d+$", m.ref or "")
-    }
-    by_repository: dict[str, list[Ticket]] = {}
-    for ticket in given:
-        first = store.meta.get("repository") or ticket.repository or ""
-        if first and not by_repository:
-            store.meta.put("repository", first)
-        # Plain #N is for the first repository, so that a second one's numbers cannot collide.
-        prefix = "" if ticket.repository in (None, first) else ticket.repository or ""
-        by_repository.setdefault(prefix, []).append(ticket)
-    for prefix, own in by_repository.items():
-        run.take(
-            history(
-                own,
-                f"{prefix}#{{}}".format,
-                lambda title: failures.get(references.failure_text(title, "")),
-            )
+    repositories = [source for source in sources if _is_repository(source)]
+    exported = [t for file in sources if file not in repositories for t in tickets.read(Path(file))]
+    if any(t.is_pull for t in exported) and not any(t.is_merged for t in exported):
+        run.workspace.notice(
+            "no pull request here is marked as merged, so none is a fix; "
+            "give `gh pr list` both `--state merged` and the field `state`"
         )
-    _lead_duplicates_to_fixes(run)
+    trackers = _Trackers(run)
+    trackers.take(exported)
+    for repository in map(str.lower, repositories):
+        for page, place in gh.pages(repository, run.store.meta.bookmark(repository)):
+            trackers.take(page)
+            run.store.meta.put_bookmark(repository, place)
 
 
-def _lead_duplicates_to_fixes(run: Run) -> None:
-    store = run.workspace.store()
-    with store.edit("import", run.actor) as edit:
-        for _ in range(_LONGEST_CHAIN_OF_DUPLICATES):
-            run.linked += sum(map(edit.link, store.memories.fixes_of_originals()))
+class Tracker:
+    """Turns one repository's tickets into history, however they are split over pages and runs."""
+
+    def __init__(self, prefix: str, repository: str | None) -> None:
+        self._prefix = prefix
+        self._repository = repository
+        self._merged: dict[int, reverts.Change] = {}
+
+    def recall(self, number: int, memory: Record) -> None:
+        """Note a pull request of an earlier run, which a new one may revert or apply again."""
+        title, _, body = memory.text.partition("\n")
+        if memory.kind == "failure":
+            title = title.removeprefix(reverts.TRIED)
+            self._merged[number] = reverts.Change(self._ref(number), title, is_revert=True)
+        elif memory.kind in ("fix", "event"):
+            self._merged[number] = self._change(number, title, body)
+
+    def history(self, given: Iterable[Ticket]) -> History:
+        latest = {ticket.number: ticket for ticket in given}
+        pulls = {number for number, ticket in latest.items() if ticket.is_pull}
+        merged = [latest[number] for number in sorted(pulls) if latest[number].is_merged]
+        self._merged |= {t.number: self._change(t.number, t.title, t.body) for t in merged}
+        verdicts = reverts.judge(self._merged[number] for number in sorted(self._merged))
+
+        found = History(withdrawn=sorted(verdicts.overturned))
+        for number in sorted(latest.keys() - pulls):
+            self._add_issue(found, latest[number])
+        for pull in merged:
+            closed = [n for n in pull.closes if n not in pulls and n not in self._merged]
+            if (own := self._ref(pull.number)) not in verdicts.overturned:
+                self._add_pull(found, pull, closed, verdicts.standing.get(own))
+        for own, revert in verdicts.standing.items():
+            found.links += [Link(own, "supersedes", undone) for undone in revert.undone]
+        return found
+
+    def _add_issue(self, found: History, issue: Ticket) -> None:
+        own = self._ref(issue.number)
+        found.drafts.append(self._draft(issue, "problem"))
+        found.links += [Link(own, "caused_by", culprit) for culprit in self._culprits(issue)]
+        if issue.duplicate_of:
+            found.links.append(Link(own, "similar_to", self._ref(issue.duplicate_of)))
+
+    def _add_pull(
+        self, found: History, pull: Ticket, closed: list[int], revert: reverts.Revert | None
+    ) -> None:
+        own, problems = self._ref(pull.number), [self._ref(number) for number in closed]
+        if revert and (text := revert.text(pull.title, pull.body)):
+            found.drafts.append(self._draft(pull, "failure", text))
+        elif problems:
+            found.drafts.append(self._draft(pull, "fix"))
+        elif references.is_noise(pull.title):
+            found.bystanders.append(self._draft(pull, "event"))
+        elif not revert:
+            found.drafts.append(self._draft(pull, "event"))
+        found.links += [Link(problem, "followed_by", own) for problem in problems]
+        for culprit in self._culprits(pull):
+            found.links += [Link(effect, "caused_by", culprit) for effect in (own, *problems)]
+
+    def _change(self, number: int, title: str, body: str) -> reverts.Change:
+        says_revert = reverts.Change.titled("", title).is_revert
+        pattern = references.REVERTS if says_revert else references.REVERT_BUTTON
+        named = references.tickets(pattern, f"{title}\n\n{body}", self._repository)
+        earlier = (self._ref(other) for other in named if other < number)
+        return reverts.Change.titled(self._ref(number), title, earlier)
+
+    def _culprits(self, ticket: Ticket) -> list[str]:
+        named = references.tickets(references.REGRESSED_BY, ticket.message, self._repository)
+        return [self._ref(number) for number in named]
+
+    def _draft(self, ticket: Ticket, kind: Kind, text: str | None = None) -> Draft:
+        text = text or references.text_of(ticket.title, ticket.body)
+        return Draft(text, kind, ref=self._ref(ticket.number), created_at=ticket.created_at)
+
+    def _ref(self, number: int) -> str:
+        return f"{self._prefix}#{number}"
+
+
+class _Trackers:
+    """Plain #N is for the first repository, so that a second one's numbers cannot collide."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._by_prefix: dict[str, Tracker] = {}
+        self._stored: dict[str, list[tuple[int, Record]]] = {}
+        for memory in run.store.memories.everything():
+            if memory.state != "reverted" and (ref := _TICKET_REF.fullmatch(memory.ref or "")):
+                self._stored.setdefault(ref["prefix"], []).append((int(ref["number"]), memory))
+        self._first = run.store.meta.get(_FIRST_REPOSITORY) if "" in self._stored else ""
+
+    def take(self, given: Sequence[Ticket]) -> None:
+        if not self._first:
+            self._first = next((ticket.repository for ticket in given if ticket.repository), "")
+            self._run.store.meta.put(_FIRST_REPOSITORY, self._first)
+        by_prefix: dict[str, list[Ticket]] = {}
+        for ticket in given:
+            prefix = "" if ticket.repository == self._first else ticket.repository or ""
+            by_prefix.setdefault(prefix, []).append(ticket)
+        for prefix, own in by_prefix.items():
+            self._run.take(self._tracker(prefix).history(own))
+
+    def _tracker(self, prefix: str) -> Tracker:
+        if prefix not in self._by_prefix:
+            tracker = self._by_prefix[prefix] = Tracker(prefix, prefix or self._first)
+            for number, memory in self._stored.pop(prefix, ()):
+                tracker.recall(number, memory)
+        return self._by_prefix[prefix]
 
 
 def _is_repository(source: str) -> bool:
-    if Path(source).exists() or source.lower().endswith((".json", ".jsonl", ".ndjson")):
+    is_file = Path(source).exists() and not Path(source).is_dir()
+    if is_file or source == "-" or source.lower().endswith((".json", ".jsonl", ".ndjson")):
         return False
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]*\w[\w.-]*", source):
+    if not re.fullmatch(r"\w[\w.-]*/[\w.-]*\w[\w.-]*", source, re.ASCII):
         raise InputError(f"{source} is neither a file nor a repository written as OWNER/REPO")
     return True

@@ -1,222 +1,127 @@
-"""vecmory's own format: JSON Lines, one memory a line, in an order that diffs well."""
+"""Merges an export into the stores: all of it or none."""
 
-import json
-import re
-from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from vecmory_mcp import clock, limits, textfiles
 from vecmory_mcp.errors import InputError
+from vecmory_mcp.importers import export_format, json_items
+from vecmory_mcp.importers.export_format import Line
 from vecmory_mcp.importers.run import Run, progress
-from vecmory_mcp.memory import curate, remember
-from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import (
-    KINDS,
-    RELATIONS,
-    SCOPES,
-    SOURCES,
-    Draft,
-    Link,
-    Saying,
-    Scope,
-    Source,
-    State,
-    one_of,
-)  # fmt: skip
+from vecmory_mcp.memory import curate
+from vecmory_mcp.records import Draft, Link, Record
 from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.store import Store
 
-VERSION = 1
-_SHARED: tuple[State, ...] = ("active", "superseded", "expired", "archived")
-_OPTIONAL = ("ref", "key", "expires", "avoid", "unless")
-
-
-@dataclass(frozen=True)
-class _Line:
-    place: str
-    id: str
-    draft: Draft
-    source: Source
-    scope: Scope
-    links: dict[Link, str]
-    wordings: list[Saying]
-
-
-def export(workspace: Workspace, *, with_user: bool) -> Iterator[str]:
-    """Everything but what was forgotten, reverted or is only a candidate."""
-    yield json.dumps({"format": "vecmory", "version": VERSION})
-    for store in workspace.stores():
-        if with_user or store.scope == "project":
-            with store.db.transaction(writing=False):
-                yield from _exported(store)
-
 
 def import_jsonl(run: Run, path: Path, *, restore: bool) -> None:
-    """All of a file or none of it. Only a restore may claim a source or write to user scope."""
-    lines = _read(path) if restore else [_as_imported(line) for line in _read(path)]
-    workspace = run.workspace
-    with ExitStack() as stack, progress(len(lines), "memories") as bar:
+    """Only a restore may claim a source or write to user scope."""
+    lines = [line if restore else _as_imported(line) for line in export_format.read(path)]
+    with ExitStack() as transactions:
         for scope in sorted({line.scope for line in lines}):
-            store = workspace.store(scope)
-            edits = stack.enter_context(curate.watching_corrections(workspace, store))
-            edits.append(edit := stack.enter_context(store.edit("import", run.actor)))
-            own = [line for line in lines if line.scope == scope]
-            ids = {}
-            with_history = {
-                end
-                for line in own
-                for link in line.links
-                if link.relation == "supersedes"
-                for end in (link.source, link.target)
-            }
-            for line in own:
-                ids[line.id] = _put(run, store, edit, line, merges=line.id not in with_history)
-                bar.update()
-            for line in own:
-                _link(run, store, edit, line, ids)
-            for key in {line.draft.key for line in own if line.draft.key}:
-                keyed = sorted(store.memories.by_key(key), key=lambda memory: memory.created_at)
-                for earlier in keyed[:-1]:
-                    edit.link(Link(keyed[-1].id, "supersedes", earlier.id))
+            store = run.workspace.store(scope)
+            watched = transactions.enter_context(curate.watching_corrections(run.workspace, store))
+            edit = transactions.enter_context(store.edit("import", run.actor))
+            watched.append(edit)
+            _Merge(run, store, edit, [line for line in lines if line.scope == scope]).apply()
 
 
-def _exported(store: Store) -> Iterator[str]:
-    memories = {m.id: m for m in store.memories.everything() if m.state in _SHARED}
-    links: dict[str, list[dict[str, str]]] = {}
-    replaced = set()
-    for link, at in sorted(store.memories.dated_links().items(), key=lambda pair: str(pair[0])):
-        if link.source in memories and link.target in memories:
-            entry = {"relation": link.relation, "target": link.target, "at": at}
-            links.setdefault(link.source, []).append(entry)
-            replaced |= {link.target} if link.relation == "supersedes" else set()
-    for memory in memories.values():
-        fields = asdict(memory)
-        del fields["repeats"]  # it follows from the wordings
-        # Without its replacement in the file, a superseded memory would come back to life.
-        is_stranded = memory.state == "superseded" and memory.id not in replaced
-        fields["state"] = "archived" if is_stranded or memory.state == "archived" else None
-        fields["links"] = links.get(memory.id)
-        fields["wordings"] = [asdict(saying) for saying in store.memories.sayings(memory.id)]
-        line = json.dumps({k: v for k, v in fields.items() if v}, ensure_ascii=False)
-        yield re.sub("[\x7f-\x9f\u2028\u2029]", lambda c: f"\\u{ord(c[0]):04x}", line)
-
-
-def _read(path: Path) -> list[_Line]:
-    lines = []
-    for number, value in textfiles.json_values(textfiles.read(path), str(path)):
-        place = f"{path}, line {number}"
-        try:
-            fields = _fields(value)
-            if "text" in fields or "version" not in fields:
-                lines.append(_parse(place, fields))
-            elif fields["version"] != VERSION:
-                raise InputError(
-                    f"this vecmory reads version {VERSION}; upgrade it for a newer one"
-                )
-        except KeyError as error:
-            raise InputError(f"{place}: {error} is missing; nothing was imported") from None
-        except InputError as error:
-            raise InputError(f"{place}: {error}; nothing was imported") from None
-    return lines
-
-
-def _parse(place: str, fields: dict[str, Any]) -> _Line:
-    text = fields["text"]
-    given = {name: fields.get(name) for name in _OPTIONAL}
-    given["expires"] = given["expires"] and clock.parse(given["expires"], end_of_day=True)
-    id = _id(fields["id"]) if "id" in fields else None
-    created_at = clock.parse(fields["created_at"]) if fields.get("created_at") else clock.now()
-    kind = one_of(KINDS, fields.get("kind", "fact"), "kind")
-    states: tuple[State, ...] = ("active", "archived")
-    state = one_of(states, fields.get("state", "active"), "state")
-    draft = remember.cleaned(Draft(text, kind, id=id, created_at=created_at, state=state, **given))
-    name = id or place
-    return _Line(
-        place,
-        name,
-        draft,
-        one_of(SOURCES, fields.get("source", "import"), "source"),
-        one_of(SCOPES, fields.get("scope", "project"), "scope"),
-        {
-            Link(name, one_of(RELATIONS, link["relation"], "relation"), _id(link["target"])):
-            clock.parse(link.get("at") or created_at)
-            for link in _listed(fields, "links")
-        },
-        [
-            Saying(
-                remember.cleaned(Draft(wording["text"])).text,
-                one_of(SOURCES, wording["source"], "source"),
-                remember.clean_text(str(wording["occasion"])[: limits.LABEL]),
-                clock.parse(wording["at"]),
-            )
-            for wording in _listed(fields, "wordings")
-        ],
-    )  # fmt: skip
-
-
-def _as_imported(line: _Line) -> _Line:
+def _as_imported(line: Line) -> Line:
     wordings = [w if w.source == "agent" else replace(w, source="import") for w in line.wordings]
     return replace(line, source="import", scope="project", wordings=wordings)
 
 
-def _put(run: Run, store: Store, edit: Edit, line: _Line, *, merges: bool) -> str | None:
-    """The id that a line has here, or None if it was purged here.
+class _Merge:
+    def __init__(self, run: Run, store: Store, edit: Edit, lines: list[Line]) -> None:
+        self._run, self._store, self._edit, self._lines = run, store, edit, lines
+        self._taken = {line.draft.id for line in lines}
+        """Ids that stand for one line, so that no other line with the same text merges in."""
+        self._replaced_at = {
+            link.target: link.at
+            for line in lines
+            for link in line.links
+            if link.relation == "supersedes"
+        }
 
-    `merges`: the same text under another id is the same memory. Not so for one of several
-    versions, as "use npm" may come before and after "use pnpm".
-    """
-    draft = line.draft
-    same_text = store.memories.by_text(draft.text)
-    known = store.memories.get(line.id)
-    if run.is_purged(draft.text) or (known and known.state == "purged"):
+    def apply(self) -> None:
+        ids = []
+        with progress(len(self._lines), "memories") as bar:
+            for line in self._lines:
+                ids.append(self._put(line))
+                bar.update()
+        here = {line.draft.id: id for line, id in zip(self._lines, ids, strict=True)}
+        for line, id in zip(self._lines, ids, strict=True):
+            with json_items.at(line.place):
+                self._link(line, id, here)
+        for key in sorted({line.draft.key for line in self._lines if line.draft.key}):
+            self._keep_latest(key)
+
+    def _put(self, line: Line) -> str | None:
+        """The id that a line has here, or None if it stays out."""
+        draft = line.draft
+        known = self._store.memories.get(draft.id or "") or self._twin(draft)
+        is_new = known is None or known.state == "reverted"
+        if (is_new and self._stays_out(draft)) or (known and known.state == "purged"):
+            self._run.known += 1
+            return None
+        id = known.id if known else self._edit.add(draft, line.source)
+        if is_new:
+            self._edit.set(id, state=draft.state, source=line.source)
+            self._run.added += 1
+        else:
+            self._run.known += 1
+        if known and known.id == draft.id and known.text != draft.text:
+            self._run.workspace.notice(
+                f"{line.place}: [{id}] has other words here, and keeps them; "
+                "to change a text, add a line that supersedes it"
+            )
+        for wording in line.wordings:
+            if "purged" not in self._run.states_of(wording.text):
+                self._edit.say(id, wording)
+        return id
+
+    def _stays_out(self, draft: Draft) -> bool:
+        others = (store for store in self._run.workspace.stores() if store is not self._store)
+        in_other_scope = (store.memories.get(draft.id or "") for store in others)
+        if any(memory and memory.state != "reverted" for memory in in_other_scope):
+            return True
+        return self._run.is_unwanted(draft.text)
+
+    def _twin(self, draft: Draft) -> Record | None:
+        """The same memory under another id, as when two people stored the same words."""
+        for memory in self._store.memories.by_text(draft.text):
+            is_alike = (memory.kind, memory.ref, memory.key) == (draft.kind, draft.ref, draft.key)
+            if not is_alike or memory.state in ("reverted", "candidate"):
+                continue
+            if draft.id is None:
+                return memory
+            if memory.id not in self._taken and self._overlap(memory, draft):
+                self._taken.add(memory.id)
+                return memory
         return None
-    if known is None and merges:
-        alike = (
-            m for m in same_text if (m.kind, m.ref, m.key) == (draft.kind, draft.ref, draft.key)
+
+    def _overlap(self, memory: Record, draft: Draft) -> bool:
+        """Whether both held at one time: "use npm" may come before and after "use pnpm"."""
+        ends = [memory.expires]
+        if memory.state == "superseded" and (successor := self._store.memories.successor(memory)):
+            ends.append(successor.created_at)
+        line_ends = [draft.expires, self._replaced_at.get(draft.id or "")]
+        return all(end >= (draft.created_at or "") for end in ends if end) and all(
+            end >= memory.created_at for end in line_ends if end
         )
-        known = next((m for m in alike if m.state in ("active", "forgotten")), None)
-    if known and known.state == "reverted":
-        edit.set(known.id, state=draft.state)
-    is_new = known is None or known.state == "reverted"
-    run.added, run.known = run.added + is_new, run.known + (not is_new)
-    id = known.id if known else edit.add(draft, line.source)
-    for wording in line.wordings:
-        if not run.is_purged(wording.text):
-            edit.say(id, wording)
-    return id
 
+    def _link(self, line: Line, source: str | None, here: dict[str | None, str | None]) -> None:
+        for link in line.links:
+            if (id := here.get(link.target, link.target)) is None:
+                continue
+            if not (target := self._store.memories.get(id)):
+                raise InputError(f"its link leads to {id}, which is neither in the file nor here")
+            if source and source != id:
+                self._run.linked += self._edit.link(Link(source, link.relation, id), link.at)
+            elif not source and link.relation == "supersedes":
+                self._run.archive(self._edit, [target])  # outdated, though its successor stays out
 
-def _link(run: Run, store: Store, edit: Edit, line: _Line, ids: dict[str, str | None]) -> None:
-    source = ids[line.id]
-    try:
-        for link, at in line.links.items():
-            target = ids.get(link.target, link.target)
-            if target and not store.memories.get(target):
-                raise InputError(f"its link leads to {target}, which is not in the file or here")
-            if source and target and source != target:
-                run.linked += edit.link(Link(source, link.relation, target), at)
-            elif target and not source and link.relation == "supersedes":
-                edit.set(target, state="archived")
-    except InputError as error:
-        raise InputError(f"{line.place}: {error}; nothing was imported") from None
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise InputError("a JSON object was expected")
-    return {name.lower(): item for name, item in value.items() if item is not None}
-
-
-def _listed(fields: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    if not isinstance(items := fields.get(name, []), list):
-        raise InputError(f"`{name}` must be a list")
-    return [_fields(item) for item in items]
-
-
-def _id(value: Any) -> str:
-    if not (isinstance(value, str) and re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", value, re.ASCII)):
-        raise InputError(f"{str(value)[:40]!r} is not a memory's id")
-    return value.lower()
+    def _keep_latest(self, key: str) -> None:
+        keyed = sorted(self._store.memories.by_key(key), key=lambda memory: memory.created_at)
+        for earlier in keyed[:-1]:
+            self._edit.link(Link(keyed[-1].id, "supersedes", earlier.id))

@@ -1,10 +1,10 @@
 """The output of Mem0's `get_all`, saved as JSON."""
 
 from pathlib import Path
-from typing import Any
 
-from vecmory_mcp import clock, textfiles, words
+from vecmory_mcp import clock, limits, words
 from vecmory_mcp.errors import InputError
+from vecmory_mcp.importers import json_items
 from vecmory_mcp.importers.run import History, Run
 from vecmory_mcp.memory import remember
 from vecmory_mcp.records import Draft
@@ -12,31 +12,21 @@ from vecmory_mcp.records import Draft
 
 def import_mem0(run: Run, path: Path) -> None:
     drafts = []
-    for line, value in textfiles.json_values(textfiles.read(path), str(path)):
-        # Early versions return a list, later ones {"results": [...]}.
-        items = _lowered(value).get("results", value)
-        for position, item in enumerate(items if isinstance(items, list) else [items], 1):
-            try:
-                drafts.append(_draft(_lowered(item)))
-            except InputError as error:
-                place = f"line {line}" if item is value else f"memory {position}"
-                raise InputError(f"{path}, {place}: {error}; nothing was imported") from None
+    for place, fields in json_items.read(path, envelopes=("results", "memories")):
+        with json_items.at(place):
+            drafts.append(_draft(fields))
     run.take(History(drafts))
 
 
-def _draft(fields: dict[str, Any]) -> Draft:
+def _draft(fields: json_items.Fields) -> Draft:
     if not isinstance(text := fields.get("memory"), str):
         raise InputError("it has no `memory` text, so this is not the output of Mem0's get_all")
-    created, expires = fields.get("created_at"), fields.get("expiration_date")
-    return remember.cleaned(
-        Draft(
-            text,
-            ref=f"mem0:{fields.get('id') or words.digest(text)}",
-            created_at=clock.parse(created) if created else None,
-            expires=clock.parse(expires, end_of_day=True) if expires else None,
-        )
+    limits.check("the text", len(text), limits.TEXT)
+    name = str(fields.get("id") or words.digest(remember.clean_text(text)))
+    created, expires = fields.get("createdat"), fields.get("expirationdate")
+    return Draft(
+        text,
+        ref=f"mem0:{remember.clean_text(name)}"[: limits.LABEL],
+        created_at=clock.parse(created) if created else None,
+        expires=clock.parse(expires, end_of_day=True) if expires else None,
     )
-
-
-def _lowered(value: Any) -> dict[str, Any]:
-    return {k.lower(): v for k, v in value.items()} if isinstance(value, dict) else {}

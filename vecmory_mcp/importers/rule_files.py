@@ -1,58 +1,107 @@
-"""Atomic memories from CLAUDE.md, AGENTS.md, Cursor's rules and Claude Code's own memory."""
+"""Atomic memories from CLAUDE.md, AGENTS.md, Cursor's rules and Claude Code's own memory.
 
+A memory's `ref` lists the files that hold it, by which a hook knows that its host loads it.
+"""
+
+import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vecmory_mcp import limits, textfiles, words
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import claude_files
+from vecmory_mcp.importers import claude_files, markdown
 from vecmory_mcp.importers.run import Run, fitted
 from vecmory_mcp.learning import avoid, secrets
 from vecmory_mcp.project import main_checkout
-from vecmory_mcp.records import Draft, Kind
+from vecmory_mcp.records import Draft, Kind, Record
+from vecmory_mcp.store.edit import Edit
 
 _NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md", ".cursorrules")
 _NESTED = (".claude/CLAUDE.md", ".claude/rules/**/*.md", ".cursor/rules/**/*.md*")
-_FRONT_MATTER = re.compile(r"\s*---\n(.*?\n)---\s*?(?:\n|$)", re.S)
-_ITEM = re.compile(r"( *)(?:[-*+] +|\d{1,3}[.)] +)+(?:\[[ xX]\] )?(.*)")
-_ONLY_POINTS = re.compile(r"\[[^\]]*\]\([^)]*\)(?: [—–-].*)?|@\S+|[\W_]*")
+_INCLUDERS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
+_INCLUDE = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n\s*(\w[\w-]*:.*?\n|#.*?\n)---[ \t]*(?:\n|$)", re.S)
+_NOTE_TYPE = re.compile(r"(?mi)^ *type: *[\"']?(user|feedback|project|reference)\b")
 _ORDER = re.compile(
     r"(?i)\b(?:always|never|must|do not|don['’]t|siempre|nunca)\b|^(?:use|prefer|avoid|usa|evita)\b"
 )
-_LONGEST_PIECE = 300
-_LONGEST_COMMAND = 200
+_FOUND_BEFORE = "rule files"
 
 
-def import_rules(run: Run, files: Sequence[Path]) -> None:
-    root, store = run.workspace.project.root, run.workspace.store()
-    paths = list(files) or _found(root)
-    if not paths:
+@dataclass(frozen=True)
+class _File:
+    name: str
+    drafts: Sequence[Draft] = ()
+    included_by: Sequence[str] = ()
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, *self.included_by}
+
+
+def import_rules(run: Run, named: Sequence[Path]) -> None:
+    root, meta = run.workspace.project.root, run.store.meta
+    files = _read(named or _found(root), root)
+    if not named:  # a file that was found last time and is gone now has lost all its rules
+        now = {file.name: file.included_by for file in files}
+        before = json.loads(meta.get(_FOUND_BEFORE) or "{}")
+        files += [_File(name, (), by) for name, by in before.items() if name not in now]
+        meta.put(_FOUND_BEFORE, json.dumps(before | now))
+    if not files:
         raise InputError(f"{root} has no CLAUDE.md, AGENTS.md or Cursor rules; name the files")
-    wanted: dict[str, Draft] = {}
-    for path in paths:
-        markdown = secrets.redact(textfiles.read(path, limits.RULE_FILE))
-        if "\0" in markdown:
-            raise InputError(f"{path} is not a text file; nothing was imported")
-        for draft in filter(None, map(fitted, _drafts(markdown))):
-            first = wanted.setdefault(words.digest(draft.text), draft)
-            names = [*(first.ref or "").split(", "), *_names(path, root)]
-            wanted[words.digest(draft.text)] = replace(
-                first, ref=", ".join(dict.fromkeys(filter(None, names)))
-            )
-    read = {name for path in paths for name in _names(path, root)}
-    with store.edit("import", run.actor) as edit:
-        for draft in wanted.values():
-            same = [m for m in store.memories.by_text(draft.text) if m.state != "reverted"]
-            if not same:
-                edit.add(draft)
-            elif same[0].state == "archived":
-                edit.set(same[0].id, state="active")
-            run.added, run.known = run.added + (not same), run.known + bool(same)
-        listed = (m for m in store.memories.newest(["fact", "correction"]) if m.ref)
-        ours = (m for m in listed if set((m.ref or "").split(", ")) <= read)
-        run.archive(edit, [m for m in ours if words.digest(m.text) not in wanted])
+    with run.editing() as edit:
+        _bring_in_line(run, edit, files)
+
+
+def _bring_in_line(run: Run, edit: Edit, files: list[_File]) -> None:
+    drafts: dict[str, Draft] = {}
+    homes: dict[str, set[str]] = {}
+    for file in files:
+        for draft in file.drafts:
+            drafts.setdefault(digest := words.digest(draft.text), draft)
+            homes.setdefault(digest, set()).update(file.names)
+    for memory in run.store.memories.newest(["fact", "correction"]):
+        is_from_these = memory.source == "import" and _elsewhere(memory, files) != _names(memory)
+        if is_from_these and words.digest(memory.text) not in drafts:
+            if others := _elsewhere(memory, files):
+                edit.set(memory.id, ref=_ref(others))
+            else:
+                run.archive(edit, [memory])
+    for digest, draft in drafts.items():
+        _put(run, edit, draft, homes[digest], files)
+
+
+def _put(run: Run, edit: Edit, draft: Draft, names: set[str], files: list[_File]) -> None:
+    same = run.store.memories.by_text(draft.text)
+    known = next((m for m in same if m.state not in ("reverted", "candidate")), None)
+    if run.is_unwanted(draft.text):
+        run.known += 1
+    elif known is None:
+        edit.add(replace(draft, ref=_ref(names)))
+        run.added += 1
+    elif known.state == "archived":
+        edit.set(known.id, state="active", ref=_ref(names))
+        run.added += 1
+    else:
+        if known.source == "import" and known.ref:
+            edit.set(known.id, ref=_ref(names | _elsewhere(known, files)))
+        run.known += 1
+
+
+def _names(memory: Record) -> set[str]:
+    return set(memory.ref.split(", ")) if memory.ref else set()
+
+
+def _elsewhere(memory: Record, files: list[_File]) -> set[str]:
+    """Which of a memory's files this run has not looked at."""
+    names = _names(memory)
+    return names.difference(*(file.names for file in files if file.name in names))
+
+
+def _ref(names: Iterable[str]) -> str:
+    return ", ".join(sorted(names, key=lambda name: (len(name), name)))[: limits.LABEL]
 
 
 def _found(root: Path) -> list[Path]:
@@ -62,68 +111,65 @@ def _found(root: Path) -> list[Path]:
     return [path for path in (*paths, *sorted(memory.glob("*.md"))) if path.is_file()]
 
 
-def _names(path: Path, root: Path) -> list[str]:
-    """The names under which hosts load a file: its own, and CLAUDE.md if that includes it."""
+def _read(paths: Sequence[Path], root: Path) -> list[_File]:
+    """These files, and those that they include."""
+    includes = {name: _included(root / name, root) for name in _INCLUDERS}
+    by_name = {_name(path, root): path for path in paths}
+    for name in [name for name in includes if name in by_name]:
+        by_name = includes[name] | by_name
+    return [
+        _File(
+            name,
+            list(filter(None, map(fitted, _drafts(_text(path))))),
+            [includer for includer, included in includes.items() if name in included],
+        )
+        for name, path in by_name.items()
+    ]
+
+
+def _included(start: Path, root: Path) -> dict[str, Path]:
+    """The project's files that a host loads along with one, through `@path` lines."""
+    found, waiting = {}, [start] if start.is_file() else []
+    while waiting:
+        includer = waiting.pop()
+        text = textfiles.decode(includer.read_bytes(), "replace")
+        for mention in _INCLUDE.findall("\n".join(words.prose_lines(text))):
+            path = (includer.parent / mention).resolve()
+            if path.is_relative_to(root) and path.is_file() and _name(path, root) not in found:
+                found[_name(path, root)] = path
+                waiting.append(path)
+    return found
+
+
+def _name(path: Path, root: Path) -> str:
+    """A link keeps its own name, and no name gives away where a person's folders lie."""
     place = path.parent.resolve() / path.name
-    base = root if place.is_relative_to(root) else place.parent.parent
-    name, claude = place.relative_to(base).as_posix(), root / "CLAUDE.md"
-    is_included = claude.is_file() and f"@{name}" in textfiles.read(claude, limits.RULE_FILE)
-    return [name, claude.name] if is_included else [name]
+    inside = place.is_relative_to(root)
+    name = place.relative_to(root).as_posix() if inside else f".../{place.parent.name}/{place.name}"
+    return name.encode(errors="replace").decode().replace(", ", " ")
 
 
-def _drafts(markdown: str) -> Iterator[Draft]:
-    front = _FRONT_MATTER.match(markdown)
-    body = markdown[front.end() :] if front else markdown
-    if front and (note := re.search(r"(?mi)^ *type: *(user|feedback|project|reference)", front[1])):
+def _text(path: Path) -> str:
+    text = textfiles.read(path, limits.RULE_FILE)
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file; nothing was imported")
+    return secrets.redact(text)  # first, as a secret may span several statements
+
+
+def _drafts(text: str) -> Iterator[Draft]:
+    front = _FRONT_MATTER.match(text)
+    body = text[front.end() :] if front else text
+    if front and (note := _NOTE_TYPE.search(front[1])):
         # One of Claude Code's memory files, which holds one fact already.
-        yield _draft("", " ".join(body.split()), "correction" if note[1] == "feedback" else "fact")
+        kind: Kind = "correction" if note[1].lower() == "feedback" else "fact"
+        yield _draft(markdown.Statement((), " ".join(body.split())), kind)
         return
-    for context, piece in _pieces(re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", body)):
-        for text in words.sentences(piece) if len(piece) > _LONGEST_PIECE else [piece]:
-            if len(words.terms(text)) >= 2 and not _ONLY_POINTS.fullmatch(text):
-                yield _draft(context, text, "correction" if _ORDER.search(text) else "fact")
+    for statement in markdown.statements(body):
+        is_order = any(map(_ORDER.search, (statement.text, *statement.context)))
+        yield _draft(statement, "correction" if is_order else "fact")
 
 
-def _draft(context: str, text: str, kind: Kind) -> Draft:
-    implied, unless = avoid.implied(text) if kind == "correction" else (None, None)
-    return Draft(f"{context}: {text}" if context else text, kind, avoid=implied, unless=unless)
-
-
-def _pieces(markdown: str) -> Iterator[tuple[str, str]]:
-    """Each paragraph, list item, table row and short command, with what it stands under."""
-    heading = lead = ""
-    for indent, text in _blocks(markdown):
-        if text.startswith("#"):
-            heading, lead = text.strip("#: ") if text.startswith("##") else "", ""
-        elif text.endswith(":") and len(text) < _LONGEST_PIECE / 2:
-            lead = text.rstrip(":")
-        else:
-            lead = "" if indent is None else lead
-            yield ": ".join(filter(None, [heading[:80], lead])), text
-
-
-def _blocks(markdown: str) -> Iterator[tuple[int | None, str]]:
-    """Wrapped lines joined. The indent is None for a paragraph."""
-    blocks: list[tuple[int | None, list[str]]] = []
-    code: list[str] | None = None
-    is_open = False
-    for raw in markdown.replace("**", "\0").split("\n"):
-        line = re.sub(r"\0(?=/)|(?<=/)\0", "**", raw).replace("\0", "").rstrip()
-        if line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2:
-            if code and sum(map(len, code)) <= _LONGEST_COMMAND:
-                blocks.append((0, [f"`{'; '.join(code)}`"]))
-            is_open, code = False, [] if code is None else None
-        elif code is not None:
-            code += [line.strip()] if line else []
-        elif item := _ITEM.match(line):
-            blocks.append((len(item[1]), [item[2]]))
-            is_open = True
-        elif line.lstrip().startswith(("#", "|")) or not line:
-            blocks.append((0, [" ".join(line.strip("| ").split())]))
-            is_open = False
-        elif is_open and not (blocks[-1][0] is None and blocks[-1][1][-1].endswith((".", "!"))):
-            blocks[-1][1].append(line.strip(" >"))
-        else:
-            blocks.append((None, [line.strip(" >")]))
-            is_open = True
-    return ((indent, " ".join(lines)) for indent, lines in blocks if any(lines))
+def _draft(statement: markdown.Statement, kind: Kind) -> Draft:
+    implied, unless = avoid.implied(statement.text) if kind == "correction" else (None, None)
+    text = ": ".join([*statement.context, statement.text])
+    return Draft(text, kind, avoid=implied, unless=unless)

@@ -1,17 +1,17 @@
 """GitHub's issues and pull requests, in each of the shapes in which they are exported."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from vecmory_mcp import clock, textfiles
+from vecmory_mcp import clock
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import references
+from vecmory_mcp.importers import json_items, references
+from vecmory_mcp.importers.json_items import Fields
 
-_REPOSITORY = re.compile(r"/([\w.-]+/[\w.-]+)/(?:issues|pulls?)/\d+$")
-_PULL_FIELDS = ("mergedat", "merged_at", "headrefname", "isdraft")
+_REPOSITORY = re.compile(r"/([\w.-]{1,100}/[\w.-]{1,100})/(?:issues|pulls?)/\d+$")
+_PULL_FIELDS = ("pullrequest", "mergedat", "headrefname", "baserefname", "isdraft")
 
 
 @dataclass(frozen=True)
@@ -32,70 +32,82 @@ class Ticket:
 
 
 def read(path: Path) -> list[Ticket]:
-    found = []
-    for line, value in textfiles.json_values(textfiles.read(path), str(path)):
-        for position, item in enumerate(_items(value), 1):
-            try:
-                found.append(parse(item))
-            except InputError as error:
-                place = f"line {line}" if item is value else f"item {position} from line {line}"
-                raise InputError(f"{path}, {place}: {error}") from None
-    return found
+    found, is_pull_list = [], False
+    for place, fields in json_items.read(path, envelopes=("items",)):
+        with json_items.at(place):
+            found.append(parse(fields))
+        is_pull_list |= fields.get("state") == "MERGED"
+    # Without `url`, only its merged neighbours tell one of `gh pr list` from an issue.
+    return [replace(t, is_pull=True) if is_pull_list and not t.repository else t for t in found]
 
 
 def parse(item: Any) -> Ticket:
     """One ticket of the REST API or of `gh issue list` and `gh pr list`."""
-    fields = {name.lower(): value for name, value in item.items()} if isinstance(item, dict) else {}
-    number, title, body = fields.get("number"), fields.get("title"), fields.get("body") or ""
-    if not (str(number).isdecimal() and isinstance(title, str) and isinstance(body, str)):
+    fields = json_items.fields_of(item)
+    number, title, body = _number(fields.get("number")), fields.get("title"), fields.get("body", "")
+    if not (number and isinstance(title, str) and isinstance(body, str)):
         raise InputError("not an issue or a pull request: it needs a `number` and a `title`")
-    url = str(fields.get("html_url") or fields.get("url") or "")
+    url = str(fields.get("htmlurl") or fields.get("url") or "").strip()
     repository = match[1].lower() if (match := _REPOSITORY.search(url)) else None
-    pull = fields["pull_request"] if isinstance(fields.get("pull_request"), dict) else fields
-    is_merged = str(fields.get("state")).lower() == "merged" or any(
-        _is_set(pull.get(name)) for name in ("merged_at", "mergedat", "merged")
-    )
-    is_pull = fields.get("pull_request") is not None or not fields.keys().isdisjoint(_PULL_FIELDS)
-    created = fields.get("created_at") or fields.get("createdat")
+    is_merged = _is_merged(fields)
+    is_pull = is_merged or "/pull/" in url or any(name in fields for name in _PULL_FIELDS)
     closes = references.tickets(references.CLOSES, f"{title}\n\n{body}", repository)
-    closes += _numbers(fields.get("closingissuesreferences"), repository)
-    remarks = [body, fields.get("closing_comment"), *_each(fields.get("comments"), "body")]
-    said = "\n\n".join(remark for remark in remarks if isinstance(remark, str))
-    originals = [
-        fields.get("duplicate_of"),
-        *references.tickets(references.DUPLICATES, said, repository),
-    ]
     return Ticket(
-        number=int(str(number)),
+        number=number,
         title=title,
         body=body,
-        is_pull=is_merged or is_pull or "/pull/" in url or fields.get("kind") == "pr",
+        is_pull=is_pull or fields.get("kind") == "pr",
         is_merged=is_merged,
-        created_at=clock.parse(created) if created else None,
+        created_at=clock.parse(fields["createdat"]) if fields.get("createdat") else None,
         repository=repository,
-        closes=tuple(dict.fromkeys(closes)),
-        duplicate_of=next((n for n in originals if type(n) is int and n != number), None),
+        closes=tuple(dict.fromkeys(closes + _linked_issues(fields, repository))),
+        duplicate_of=next((n for n in _originals(fields, repository) if n != number), None),
     )
 
 
-def _items(value: Any) -> Iterator[Any]:
-    """A ticket, a page of them, or a list of pages as from `gh api --slurp`."""
-    for item in value if isinstance(value, list) else [value]:
-        yield from item if isinstance(item, list) else [item]
+def _is_merged(fields: Fields) -> bool:
+    pull = fields.get("pullrequest")
+    facts = json_items.fields_of(pull) if isinstance(pull, dict) else fields
+    when = str(facts.get("mergedat", ""))
+    if when[:1].isdigit() and not when.startswith("0001-"):  # how gh writes a time that is unset
+        return True
+    return _word(fields, "state") == "merged" or _word(facts, "merged") in ("true", "1")
 
 
-def _is_set(value: object) -> bool:
-    return bool(value) and not str(value).startswith("0001-")  # how gh writes a time that is unset
+def _linked_issues(fields: Fields, repository: str | None) -> list[int]:
+    """Those that GitHub itself lists as closed by a pull request."""
+    return [
+        number
+        for issue in _objects(fields.get("closingissuesreferences"))
+        if (number := _number(issue.get("number")))
+        and not (repository and "url" in issue and f"/{repository}/" not in _word(issue, "url"))
+    ]
 
 
-def _each(items: Any, name: str) -> list[Any]:
+def _originals(fields: Fields, repository: str | None) -> list[int]:
+    """What an issue is said to duplicate. While it is open, that is only a guess."""
+    if number := _number(fields.get("duplicateof")):
+        return [number]
+    if _word(fields, "state") == "open":
+        return []
+    comments = [comment.get("body") for comment in reversed(_objects(fields.get("comments")))]
+    return [
+        number
+        for remark in (fields.get("closingcomment"), *comments, fields.get("body"))
+        if isinstance(remark, str)
+        for number in references.tickets(references.DUPLICATES, remark, repository)
+    ]
+
+
+def _objects(items: Any) -> list[Fields]:
     listed = items if isinstance(items, list) else []
-    return [item.get(name) for item in listed if isinstance(item, dict)]
+    return [json_items.fields_of(item) for item in listed if isinstance(item, dict)]
 
 
-def _numbers(items: Any, repository: str | None) -> list[int]:
-    pairs = zip(_each(items, "number"), _each(items, "url"), strict=True)
-    ours = (
-        n for n, url in pairs if not (url and repository) or f"/{repository}/" in str(url).lower()
-    )
-    return [number for number in ours if type(number) is int]
+def _number(value: object) -> int | None:
+    match = re.fullmatch(r"\s*#?([0-9]{1,9})(?:\.0)?\s*", str(value))
+    return int(match[1]) if match else None
+
+
+def _word(fields: Fields, name: str) -> str:
+    return str(fields.get(name, "")).strip().lower()

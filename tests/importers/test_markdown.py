@@ -1,0 +1,56 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vecmory_mcp.importers import markdown
+
+
+def cut(text):
+    return [": ".join([*each.context, each.text]) for each in markdown.statements(text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "statements"),
+    [
+        (
+            "# Guide\n## Tests\n- Run **pytest** before\n  a push.\n1. [ ] Skip `**/gen/**` files",
+            ["Tests: Run pytest before a push.", "Tests: Skip `**/gen/**` files"],
+        ),
+        ("##\xa0Git\n-\xa0Sign\xa0commits", ["Git: Sign commits"]),
+        ("# Never\n- Commit keys\n", ["Never: Commit keys"]),
+        ("# Style\nTabs only\n# Tests\nNo mocks", ["Style: Tabs only", "Tests: No mocks"]),
+        (
+            "Do not:\n- push to main\n- edit lock files\n\nKeep commits small.",
+            ["Do not: push to main", "Do not: edit lock files", "Keep commits small."],
+        ),
+        (
+            "- Backend\n  - Use uv\n- Prefer small modules",
+            ["Backend: Use uv", "Prefer small modules"],
+        ),
+        ("Use strict mode\nPrefer named exports\n", ["Use strict mode", "Prefer named exports"]),
+        ("Never mock SQL.\nIt hides bugs.", ["Never mock SQL. It hides bugs."]),
+        ("| Task | Run |\n|--|--|\n| Lint | `ruff` |", ["Task: Lint; Run: `ruff`"]),
+        (
+            "```bash\nmake test # unit tests\n# Release\nmake dist\nmake push\n```",
+            ["`make test` (unit tests)", "`make dist; make push` (Release)"],
+        ),
+        (
+            "Always wrap errors like this:\n```go\nif err != nil {\n}\n```",
+            ["Always wrap errors like this"],
+        ),
+        ("<!-- Never mind this -->\n@AGENTS.md\n\n- [Style guide](style.md)\n\n---\n", []),
+        ("<rules>\n    Keep functions short.\n</rules>", ["Keep functions short."]),
+    ],
+)
+def test_each_statement_stands_alone_with_what_introduces_it(text, statements):
+    assert cut(text) == statements
+
+
+def test_a_long_paragraph_is_cut_into_sentences_but_not_inside_brackets():
+    sentences = [f"Service {n} keeps its own queue (cf. Part {n} of the guide)." for n in range(8)]
+    assert cut(" ".join(sentences)) == sentences
+
+
+@given(st.lists(st.sampled_from(["- ", "#", "\n", "```", "|", "--", "**", ":", " ", ">", "ab cd"])))
+def test_any_markdown_gives_only_statements_with_text(parts):
+    assert all(each.text.strip() for each in markdown.statements("".join(parts)))

@@ -1,0 +1,146 @@
+"""vecmory's own format: JSON Lines, one memory a line, in an order that diffs well."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from vecmory_mcp import clock, limits, records
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.importers import json_items
+from vecmory_mcp.importers.json_items import Fields, required
+from vecmory_mcp.memory import remember
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Draft, Record, Relation, Saying, Scope, Source, State, one_of
+from vecmory_mcp.store.store import Store
+
+VERSION = 1
+
+_SHARED: tuple[State, ...] = ("active", "superseded", "expired", "archived")
+_WRITTEN: tuple[State, ...] = ("active", "archived")
+_FIELDS = ("id", "text", "kind", "source", "scope", "created_at")
+_LABELS = ("ref", "key", "avoid", "unless")
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029]")  # JSON allows them; terminals and diffs do not
+
+
+@dataclass(frozen=True)
+class Edge:
+    relation: Relation
+    target: str
+    at: str | None
+
+
+@dataclass(frozen=True)
+class Line:
+    place: str
+    draft: Draft
+    source: Source
+    scope: Scope
+    links: list[Edge]
+    wordings: list[Saying]
+
+
+def export(workspace: Workspace, *, with_user: bool) -> Iterator[str]:
+    """Everything but what was forgotten, reverted or is only a candidate."""
+    yield json.dumps({"format": "vecmory", "version": VERSION})
+    for store in workspace.stores():
+        if with_user or store.scope == "project":
+            with store.db.transaction(writing=False):
+                yield from map(_written, _exported(store))
+
+
+def read(path: Path) -> list[Line]:
+    lines = []
+    for place, fields in json_items.read(path):
+        with json_items.at(place):
+            if "text" in fields or "version" not in fields:
+                lines.append(_line(place, fields))
+            elif str(fields["version"]).removesuffix(".0") != str(VERSION):
+                raise InputError(f"this vecmory reads only version {VERSION}; upgrade it")
+    return lines
+
+
+def _exported(store: Store) -> Iterator[Fields]:
+    # An expired candidate looks like any expired memory, but nobody ever saw it.
+    hidden = store.memories.by_number(store.memories.numbers(records.KINDS, "candidate"))
+    shared = {m.id: m for m in store.memories.everything() if m.state in _SHARED}
+    for candidate in hidden.values():
+        shared.pop(candidate.id, None)
+    edges: dict[str, list[Edge]] = {}
+    for link, at in store.memories.dated_links().items():
+        if link.source in shared and link.target in shared:
+            edges.setdefault(link.source, []).append(Edge(link.relation, link.target, at))
+    replaced = {e.target for own in edges.values() for e in own if e.relation == "supersedes"}
+    for memory in shared.values():
+        yield {
+            **{name: getattr(memory, name) for name in (*_FIELDS, *_LABELS, "expires")},
+            "state": "archived" if _is_put_away(memory, replaced) else None,
+            "links": [asdict(edge) for edge in sorted(edges.get(memory.id, []), key=astuple)],
+            "wordings": [asdict(saying) for saying in store.memories.sayings(memory.id)],
+        }
+
+
+def _is_put_away(memory: Record, replaced: set[str]) -> bool:
+    """Without its replacement in the file, a superseded memory would come back to life."""
+    return memory.state in ("archived", "superseded") and memory.id not in replaced
+
+
+def _written(fields: Fields) -> str:
+    line = json.dumps({name: value for name, value in fields.items() if value}, ensure_ascii=False)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
+def _line(place: str, fields: Fields) -> Line:
+    draft = Draft(
+        required(fields, "text"),
+        one_of(records.KINDS, fields.get("kind", "fact"), "kind"),
+        id=_id(fields["id"]) if "id" in fields else None,
+        created_at=_time(fields.get("createdat")),
+        expires=_time(fields.get("expires"), end_of_day=True),
+        state=one_of(_WRITTEN, fields.get("state", "active"), "state"),
+        **{name: fields[name] for name in _LABELS if name in fields},
+    )
+    return Line(
+        place,
+        remember.cleaned(draft),
+        one_of(records.SOURCES, fields.get("source", "import"), "source"),
+        one_of(records.SCOPES, fields.get("scope", "project"), "scope"),
+        [_edge(link, draft.created_at) for link in _listed(fields, "links")],
+        [_saying(wording) for wording in _listed(fields, "wordings")],
+    )
+
+
+def _edge(fields: Fields, default_time: str | None) -> Edge:
+    return Edge(
+        one_of(records.RELATIONS, required(fields, "relation"), "relation"),
+        _id(required(fields, "target")),
+        _time(fields.get("at")) or default_time,
+    )
+
+
+def _saying(fields: Fields) -> Saying:
+    return Saying(
+        remember.cleaned(Draft(required(fields, "text"))).text,
+        one_of(records.SOURCES, required(fields, "source"), "source"),
+        remember.clean_text(str(required(fields, "occasion")))[: limits.LABEL],
+        clock.parse(required(fields, "at")),
+    )
+
+
+def _listed(fields: Fields, name: str) -> list[Fields]:
+    if not isinstance(items := fields.get(name, []), list):
+        raise InputError(f"`{name}` must be a list")
+    return [json_items.fields_of(item) for item in items]
+
+
+def _time(value: Any, *, end_of_day: bool = False) -> str | None:
+    return clock.parse(value, end_of_day=end_of_day) if value else None
+
+
+def _id(value: Any) -> str:
+    id = value.strip() if isinstance(value, str) else ""
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", id, re.ASCII) or remember.clean_text(id) != id:
+        raise InputError("an id is a string of up to 64 letters, digits and dashes, and no secret")
+    return id.lower()
