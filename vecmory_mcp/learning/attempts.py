@@ -5,36 +5,54 @@ import re
 from vecmory_mcp import render, words
 from vecmory_mcp.learning import speech
 
-# Both halves are needed: either alone is common in ordinary reports. `python -m eval capture`.
+# Any one of these is common in ordinary reports, so it takes two or three: `python -m eval capture`.
 _TRIED = re.compile(
-    r"\b(?:(?:tried|attempted)(?! to (?:reproduce|find|run|open))|experimented|prototyped|explored"
+    r"\b(?:(?:tried|attempted)(?! to (?:reproduce|find|run|open))|experimented|prototyp\w+|explored"
     r"|(?:i|we) (?:had )?(?:first|initially|originally|briefly)|(?:started|began) (?:by|with|out)"
-    r"|(?:first|initial|original|earlier|an|my) (?:approach|attempt|idea|version|plan|try)"
-    r"|at first|spent (?:a while|some time)|couldn'?t get|i had an? |wired it in"
-    r"|gave \w+ a (?:go|try)|intente|probe|probamos|intentamos|primer (?:enfoque|intento)|al principio|empece)"
+    r"|(?:first|initial|original|earlier|an|my) (?:approach|attempt|idea|version|plan|try|pass)"
+    r"|at first|spent (?:a while|some time)|couldn'?t get|i had an? |wired it in|looked promising"
+    r"|gave [\w ]{1,40} a (?:go|try|shot)|intente|probe|probamos|intentamos|al principio|empece"
+    r"|primer[ao]? (?:enfoque|intento|version|idea))"
 )
-_GAVE_UP = re.compile(
-    r"\b(?:abandon(?:ed|ing|e)|g[ai]ve up|revert(?:ed|i)|rolled (?:\w+ )?back|backed (?:\w+ )?out"
-    r"|scrapp?ed|discarded|ditched|undid|dropped (?:it|that|the)|threw (?:\w+ )?(?:away|out)"
-    r"|(?:pulled|took|ripped) (?:it|that) (?:back )?out"
-    r"|(?:went|switched|fell) back|stopped pursuing|dead end|ruled (?:it )?out"
-    r"|(?:did not|didn'?t) (?:work|help|pan out)|made (?:\w+ ){1,2}worse"
-    r"|descart\w+|deshice|volvi a|no (?:funciono|sirvio))\b"
+_SETBACK = re.compile(
+    r"\b(?:but|however|broke|unusable|unreliable|flaky|worse|slower|then found|turned out|too \w+"
+    r"|(?:did not|didn'?t|wouldn'?t|won'?t) \w+|dead end|timed out|deadlocked|only delayed"
+    r"|it failed|pero|no (?:funciono|sirvio|mejoro))\b"
 )
-# Changing course is giving up only when something went wrong.
-_CHANGED_COURSE = re.compile(
-    r"\b(?:but|however|failed|then found|too \w+)\b.*"
-    r"\b(?:instead|(?:removed|replaced) (?:it|that)|(?:went|switched|moved) (?:to|with))\b"
+_RETREAT = re.compile(
+    r"\b(?:abandon(?:ed|ing) (?:it|that|the|this)|g[ai]ve up|scrapp?ed|ditched|shelved|dead end"
+    r"|(?:reverted|undid|dropped|discarded) (?:it|that|this|them|those|the \w+)|moved away from"
+    r"|(?:rolled|backed|pulled|took|ripped|threw) (?:\w+ ){0,3}(?:back|out|away)|stopped pursuing"
+    r"|(?:went|switched|fell) back|is gone|(?:did not|didn'?t) (?:work|pan) out"
+    r"|abandone|descarte|descartamos|reverti|deshice|volvi a)\b"
 )
+_NEW_COURSE = re.compile(
+    r"\b(?:so (?:i|we)|instead|(?:removed|replaced) (?:it|that)|(?:went|switched) (?:to|with)"
+    r"|reverted|asi que|en su lugar)\b"
+)
+_ON_REQUEST = re.compile(r"\b(?:as (?:you )?(?:asked|requested)|como pediste)\b")
 _LONGEST = 500
 
 
 def abandoned(report: str) -> str | None:
+    """The shortest passage that tells of it."""
     sentences = [s for s in words.sentences(render.without_own_output(report)) if len(s) < _LONGEST]
-    for i, sentence in enumerate(sentences):
-        if _TRIED.search(speech.plain(sentence)) and not sentence.endswith("?"):
-            for span in (1, 2, 3):
-                plain = speech.plain(passage := " ".join(sentences[i : i + span]))
-                if _GAVE_UP.search(plain) or _CHANGED_COURSE.search(plain):
-                    return passage
+    plain = [speech.plain(sentence) for sentence in sentences]
+    for span in (1, 2, 3):
+        for i in range(len(sentences) - span + 1):
+            if _gives_up(" ".join(plain[i : i + span])):
+                lead = i and _is_anaphoric(plain[i])
+                return " ".join(sentences[i - lead : i + span])
     return None
+
+
+def _gives_up(passage: str) -> bool:
+    tried, setback = _TRIED.search(passage), _SETBACK.search(passage)
+    if not (tried or setback) or passage.endswith("?") or _ON_REQUEST.search(passage):
+        return False
+    return bool(_RETREAT.search(passage) or (tried and setback and _NEW_COURSE.search(passage)))
+
+
+def _is_anaphoric(sentence: str) -> bool:
+    """Whether it says "it" of something that the sentence before has named."""
+    return sentence.startswith(("it ", "that ", "this ", "they "))

@@ -9,7 +9,7 @@ from vecmory_mcp.learning import speech
 
 Terms = frozenset[str]
 
-_CLAUSE_END = re.compile(r"[,;:!?()—]|\.(?:\s|$)| - |\b(?:but|so|because|pero|porque|asi que)\b")
+_CLAUSE_END = re.compile(r"[,;:?()—]|[.!](?:\s|$)| - |\b(?:but|so|because|pero|porque|asi que)\b")
 _CUE = re.compile(
     r"(?<![\w-])(?:(?P<against>never|not|no longer|no|\w+n't|dont|cannot|avoid\w*|stop\w*|nunca"
     r"|forgot|jamas|ni|nada de|evit\w+|deja de|instead of|rather than|en (?:vez|lugar) de)"
@@ -23,8 +23,8 @@ _BLAME = re.compile(
 )
 _DESCRIBES = re.compile(r"\b(?:that's|this is|take (?:\w+ ){0,4}out|quita\w*)\b|\bis \w+ again\b")
 _UNDOING = re.compile(
-    r"\b(?:remov|delet|replac|revert|convert|migrat|dropp|got rid|took out|elimin|quit|reemplac)\w*"
-    r"|\b(?:untouched|unchanged|alone|intact|still|should|would|could|recommend|you|your)\b"
+    r"\b(?:remov|delet|replac|swap|revert|convert|migrat|dropp|got rid|took out|elimin|quit|reemplac)\w*"
+    r"|\b(?:untouched|unchanged|alone|intact|should|would|could|recommend|you|falta)\b"
 )
 _SAME_WORD = {
     "edit": "change changing modify touch alter edited toques edites modifiques",
@@ -92,22 +92,43 @@ def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | No
     rule = stance(correction)
     allowed = frozenset().union(*rule.wanted)
     forbidden = [terms for phrase in rule.ruled_out if (terms := phrase - allowed)]
-    if avoid and (terms := content(avoid)) and " " in avoid:
+    if avoid and " " in avoid and (terms := content(avoid)):
         forbidden.append(terms)
     for sentence in sentences:
-        said = content(sentence)
-        if not any(_covers(said, terms) for terms in (*forbidden, *rule.wanted)):
+        said = stance(sentence).subject
+        if sentence.endswith("?") or not any(_covers(said, t) for t in (*forbidden, *rule.wanted)):
             continue
-        if sentence.endswith("?") or _UNDOING.search(_without(correction, sentence)):
-            continue
-        report = stance(sentence)
-        done = frozenset().union(*report.wanted)
+        done = _deeds(sentence, rule.subject)
         if any(_covers(done, terms) for terms in forbidden) and not (allowed and allowed <= done):
             return sentence
         omitted = re.findall(r"\b(?:without|skipp(?:ed|ing)|sin) ([^,;]*)", sentence.lower())
         if any(_covers(content(part), terms) for part in omitted for terms in rule.wanted):
             return sentence
     return None
+
+
+def steers_clear(report: str, failure: str) -> bool:
+    """Whether a report names a failed approach only to say that it was avoided or taken out."""
+    approach = frozenset().union(*stance(failure).wanted)
+    shared = approach & stance(report).subject
+    return len(shared - _deeds(report, approach)) * 2 > len(shared)
+
+
+def _deeds(report: str, subject: Terms) -> Terms:
+    """What a report says was done, less what it undid, denies or only proposes."""
+    done: set[str] = set()
+    for clause in _CLAUSE_END.split(speech.plain(report)):
+        # The subject's own words do not count: "never delete" is broken by "deleted".
+        undoing = (u for u in _UNDOING.finditer(clause) if not content(u[0]) & subject)
+        if first := next(undoing, None):
+            replacement = re.search(r" (?:with|to|by|for|por) .*", clause[first.end() :])
+            is_swap = replacement and re.match("replac|swap|convert|migrat|reempl", first[0])
+            before = clause[: first.start()] if " and " in clause[: first.start()] else ""
+            clause = before.rpartition(" and ")[0] + (
+                replacement[0] if replacement and is_swap else ""
+            )
+        done.update(*(content(phrase) for side, phrase in _phrases(clause) if side is not False))
+    return frozenset(done)
 
 
 def _phrases(clause: str) -> list[tuple[bool | None, str]]:
@@ -142,9 +163,3 @@ def _rules_out(a: Stance, b: Stance) -> bool:
 
 def _covers(said: Terms, phrase: Terms) -> bool:
     return len(said & phrase) >= (len(phrase) if len(phrase) <= 3 else len(phrase) * 0.75)
-
-
-def _without(correction: str, sentence: str) -> str:
-    """A sentence less the correction's own words: "never delete" is broken by "deleted"."""
-    own = content(correction)
-    return " ".join(word for word in speech.plain(sentence).split() if not content(word) & own)

@@ -56,7 +56,8 @@ def _repeated_failures(workspace: Workspace, report: str, sentences: list[str]) 
     found: dict[str, Objection] = {}
     for match, part in sorted(leaders, key=lambda leader: -leader[0].score):
         memory = match.memory
-        if memory.kind == "failure" and match.score >= gate.report_bar(failures):
+        is_match = memory.kind == "failure" and match.score >= gate.report_bar(failures)
+        if is_match and not stance.steers_clear(part.text, memory.text):
             found.setdefault(memory.id, Objection(memory, part.text))
     return [
         objection

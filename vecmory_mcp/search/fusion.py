@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from vecmory_mcp.search.matrix import Floats
 from vecmory_mcp.search.signals import Signals
 
@@ -11,8 +9,8 @@ Recipe = Callable[[Signals], dict[str, Floats]]
 
 # `python -m eval fixes` and `python -m eval locomo`.
 _EXACT = 0.3
-_LEAST_SPREAD = 0.3
-_LEAST_BM25 = 1.5
+_COSINE = 2.0
+_LEAST_BM25 = 1.0
 
 
 def cosine(signals: Signals) -> dict[str, Floats]:
@@ -20,11 +18,9 @@ def cosine(signals: Signals) -> dict[str, Floats]:
 
 
 def hybrid(signals: Signals) -> dict[str, Floats]:
-    """Meaning and keywords, each scaled by its best. A best that is poor is not scaled up."""
-    floor = float(np.median(signals.cosine)) if len(signals.cosine) > 20 else 0.0
-    spread = max(float(signals.cosine.max()) - floor, _LEAST_SPREAD)
+    """Meaning and keywords. BM25 is scaled by its best, unless that is only a chance word."""
     return {
-        "cosine": (signals.cosine - floor) / spread,
+        "cosine": signals.cosine * _COSINE,
         "keywords": signals.bm25 / max(float(signals.bm25.max()), _LEAST_BM25),
         "identifiers": signals.exact * _EXACT,
     }

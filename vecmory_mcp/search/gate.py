@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 # At most 5% false alarms from 5 to 2,000 memories: `python -m eval gate`.
 BAR = 0.27
-_REPORT_BAR = 0.17
+_REPORT_BAR = 0.15
 _GROUP_PENALTY = 0.2
 _LARGEST_GROUP = 10
 _RIVALS = 5
@@ -37,4 +37,4 @@ def standouts(scores: Sequence[float]) -> list[float]:
 
 def report_bar(failures: int) -> float:
     """Lower while there are few failures: few can match by chance, and a miss costs most."""
-    return min(BAR, _REPORT_BAR + 0.03 * math.log2(max(1, failures / 16)))
+    return min(BAR, _REPORT_BAR + 0.04 * math.log2(max(1, failures / 16)))

@@ -10,7 +10,7 @@ from vecmory_mcp.search.searcher import Among, Match, Searcher
 from vecmory_mcp.search.signals import Query
 from vecmory_mcp.search.walks import Reached
 
-_CAUSAL_SEEDS = 30
+_CAUSAL_SEEDS = 40
 _BROAD_SEEDS = 20
 # On the scale of `Searcher.closeness`. These only ever reorder hits that were both returned.
 _MAY_DISAGREE = 0.6

@@ -14,7 +14,8 @@ _HOPS = 6
 _HOP_DECAY = 0.85
 _OWN_MATCH = 0.3
 _WEAKEST_SEED = 0.25
-_DAMPING = 0.4
+_DAMPING = 0.7
+_SHARPNESS = 3  # how much a better seed outweighs a worse
 _SIMILAR_WEIGHT = 0.1
 _SEEDS_WITH_SIMILAR = 5
 _SIMILAR = 3
@@ -93,7 +94,7 @@ def broad(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
             )
     # A loop on each memory keeps a lone one's weight from draining to the well-linked.
     graph.add_edges_from(((id, id) for id in memories), weight=1.0)
-    start = {seed.memory.id: float(np.exp(3 * seed.score)) for seed in seeds}
+    start = {seed.memory.id: float(np.exp(_SHARPNESS * seed.score)) for seed in seeds}
     # networkx.pagerank would add SciPy to the install; on so few nodes NumPy does as well.
     steps = networkx.google_matrix(graph, _DAMPING, start, nodelist=list(memories))
     rank = np.full(len(memories), 1 / len(memories))

@@ -1,0 +1,1 @@
+"""Measures vecmory on real data. `python -m eval --help` lists the suites."""

@@ -1,0 +1,40 @@
+import argparse
+import importlib
+from pathlib import Path
+
+SUITES = {
+    "fixes": "from a duplicate report to its original's fix",
+    "lookup": "stored issues by their own titles: the easy case",
+    "gate": "when a hook speaks, on duplicate reports",
+    "reports": "when the pre-report check objects",
+    "noise": "whether imported tickets drown corrections or make hooks chatty",
+    "capture": "which prompts become corrections",
+    "locomo": "evidence in long conversations",
+    "ranking": "cosine, hybrid, in-degree and PageRank on precise and broad queries",
+    "geometry": "why no cosine can serve as a threshold",
+    "speed": "latency by size, and hooks against their baselines",
+    "peers": "latency, start-up and memory beside other tools",
+}
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m eval",
+        epilog="\n".join(f"{name:10}{purpose}" for name, purpose in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suite", choices=SUITES, metavar="NAME")
+    sample = Path(__file__).with_name("sample")
+    parser.add_argument("--data", type=Path, default=sample, help="default: a tiny made-up sample")
+    parser.add_argument("--corpus", help="only the tickets whose file name starts with this")
+    parser.add_argument("--model", default="default", help="as for `vecmory model use`")
+    parser.add_argument("--full", action="store_true", help="add the runs that take longest")
+    parser.add_argument("--plots", type=Path, default=Path(), help="folder to write plots to")
+    options = parser.parse_args(arguments)
+    if not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder")
+    importlib.import_module(f"eval.{options.suite}").run(options)
+
+
+if __name__ == "__main__":
+    main()
