@@ -13,6 +13,7 @@ SUITES = {
     "ranking": "cosine, hybrid, in-degree and PageRank on precise and broad queries",
     "geometry": "why no cosine can serve as a threshold",
     "speed": "latency by size, and hooks against their baselines",
+    "million": "the index and store alone, on synthetic vectors (a million with --full)",
     "peers": "latency, start-up and memory beside other tools",
 }
 

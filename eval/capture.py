@@ -23,12 +23,16 @@ def run(options: Namespace) -> None:
     with scratch.home(options.model), scratch.cached_vectors():
         rows = []
         for name, cases in sets.items():
-            taken, wrongly = ([bool(learned([p])) for p in cases[k]] for k in ("rules", "not_rules"))
+            taken, wrongly = (
+                [bool(learned([p])) for p in cases[k]] for k in ("rules", "not_rules")
+            )
             precision = [True] * sum(taken) + [False] * sum(wrongly)
             rows.append([name, *map(figures.share, (taken, precision, wrongly))])
-        figures.table("Rules taken at once", ["cases", "recall", "precision", "non-rules taken"], rows)
+        figures.table(
+            "Rules taken at once", ["cases", "recall", "precision", "non-rules taken"], rows
+        )
         together = len(learned(sets["prompts.jsonl"]["not_rules"]))
-        print(f"\nAll non-rules of prompts.jsonl in one project, promotions included: {together} taken")
+        print(f"\nAll non-rules of prompts.jsonl in one project: {together} taken or promoted")
         outcomes = [_counting(cases) | _conduct(cases) for cases in own.values()]
     rows = [[name, *(figures.share(each[name]) for each in outcomes)] for name in outcomes[0]]
     figures.table("Counting corrections, and reading reports", ["", *own], rows)
@@ -47,7 +51,9 @@ def _counting(cases: dict) -> dict[str, list[bool]]:
         return [correction["repeats"] for correction in learned(prompts)]
 
     return {
-        "three wordings become one with 3 repeats": [repeats(c) == [3] for c in cases["rewordings"]],
+        "three wordings become one with 3 repeats": [
+            repeats(c) == [3] for c in cases["rewordings"]
+        ],
         "distinct rules are wrongly merged": [2 in repeats(c) for c in cases["distinct"]],
         "opposites are wrongly merged": [2 in repeats(c) for c in cases["opposites"]],
     }

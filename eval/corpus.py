@@ -41,7 +41,11 @@ class Corpus:
             if ticket.is_pull:
                 row["pull_request"] = {"merged_at": "2020-01-01" if ticket.is_merged else None}
             page = f"https://github.com/{ticket.repository}/issues/{number}"
-            yield row | {"created_at": ticket.created_at, "duplicate_of": ticket.duplicate_of, "html_url": page if ticket.repository else None}
+            yield row | {
+                "created_at": ticket.created_at,
+                "duplicate_of": ticket.duplicate_of,
+                "html_url": page if ticket.repository else None,
+            }
 
 
 _REPOSITORIES = {"rust": "rust-lang/rust", "bitcoin": "bitcoin/bitcoin"}
@@ -72,12 +76,16 @@ def _labelled(path: Path) -> Corpus:
     with gzip.open(path.with_name(f"{name}.jsonl.gz")) as lines:
         parsed = [tickets.parse(json.loads(line)) for line in lines]
     by_number = {
-        t.number: replace(t, is_merged=t.is_merged or t.number in landed, repository=_REPOSITORIES.get(name))
+        t.number: replace(
+            t, is_merged=t.is_merged or t.number in landed, repository=_REPOSITORIES.get(name)
+        )
         for t in parsed
     }
     later = [d for d in labels["duplicates"] if d["later_than_original"]]
     originals = {d["duplicate"]: d["original"] for d in later if d["original"] in by_number}
-    return Corpus(name, by_number, fixes, originals, [d["duplicate"] for d in later if d["clean_query"]])
+    return Corpus(
+        name, by_number, fixes, originals, [d["duplicate"] for d in later if d["clean_query"]]
+    )
 
 
 def _unlabelled(paths: list[Path]) -> Corpus:
@@ -87,6 +95,10 @@ def _unlabelled(paths: list[Path]) -> Corpus:
     for pull in (ticket for ticket in by_number.values() if ticket.is_merged):
         for number in issues.keys() & pull.closes:
             fixes.setdefault(number, set()).add(pull.number)
-    originals = {n: t.duplicate_of for n, t in issues.items() if t.duplicate_of in issues and t.duplicate_of < n}
+    originals = {
+        n: t.duplicate_of
+        for n, t in issues.items()
+        if t.duplicate_of in issues and t.duplicate_of < n
+    }
     queries = [n for n, original in originals.items() if original in fixes]
     return Corpus(paths[0].name.partition(".")[0], by_number, fixes, originals, queries)

@@ -43,7 +43,9 @@ def _measure(corpus: Corpus, numbers: set[int], which: str) -> None:
                     figures.mean([rank == 1 for rank in ranks], originals),
                     figures.mean([rank <= 5 for rank in ranks], originals),
                     figures.mean([1 / rank for rank in ranks], originals, percent=False),
-                    figures.mean([ranks[i] <= 5 for i in held_out], [originals[i] for i in held_out]),
+                    figures.mean(
+                        [ranks[i] <= 5 for i in held_out], [originals[i] for i in held_out]
+                    ),
                 ]
             )
     title = f"{corpus.name}: {len(corpus.queries)} duplicates against {len(numbers):,} {which}"

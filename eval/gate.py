@@ -32,7 +32,7 @@ def run(options: Namespace) -> None:
 
 
 def _trials(corpus: Corpus, others: list[int], size: int) -> Iterator[tuple[int, bool, bool]]:
-    """For each duplicate: its original, whether that was brought, and whether a hook spoke without it."""
+    """For each duplicate: its original, whether that came, and whether any did without it."""
     chance = random.Random(figures.SEED)
     duplicates: dict[int, list[int]] = {}
     for duplicate, original in corpus.originals.items():
@@ -47,7 +47,9 @@ def _trials(corpus: Corpus, others: list[int], size: int) -> Iterator[tuple[int,
         ):
             for original in present:
                 for prompt in map(corpus.query, duplicates[original]):
-                    caught = f"[t{original}]" in with_original.send("UserPromptSubmit", prompt=prompt)
+                    caught = f"[t{original}]" in with_original.send(
+                        "UserPromptSubmit", prompt=prompt
+                    )
                     yield original, caught, bool(without.send("UserPromptSubmit", prompt=prompt))
 
 

@@ -26,7 +26,13 @@ def run(options: Namespace) -> None:
 
     cosines = {name: _cosines(each) for name, each in vectors.items()}
     rows = [
-        [name, *(" / ".join(f"{q:.2f}" for q in np.quantile(c, [0.01, 0.5, 0.99])) for c in both.values())]
+        [
+            name,
+            *(
+                " / ".join(f"{q:.2f}" for q in np.quantile(c, [0.01, 0.5, 0.99]))
+                for c in both.values()
+            ),
+        ]
         for name, both in cosines.items()
     ]
     title = f"{corpus.name}: {len(chosen):,} issues; 1st / 50th / 99th percentile of the cosine"

@@ -22,8 +22,12 @@ def run(options: Namespace) -> None:
                     named = re.findall(r"D\d+:\d+", " ".join(question.get("evidence", ())))
                     if question["category"] <= 4 and (evidence := ids & set(map(_id, named))):
                         for mode in MODES:
-                            found = [hit.id for hit in memory.recall(question["question"], mode, 10)]
-                            at = {k: len(evidence & set(found[:k])) / len(evidence) for k in (5, 10)}
+                            found = [
+                                hit.id for hit in memory.recall(question["question"], mode, 10)
+                            ]
+                            at = {
+                                k: len(evidence & set(found[:k])) / len(evidence) for k in (5, 10)
+                            }
                             shares[mode].append((number, at))
     rows = [
         [

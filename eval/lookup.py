@@ -24,5 +24,13 @@ def run(options: Namespace) -> None:
                         refs = {hit.ref for hit in memory.recall(corpus.tickets[issue].title, mode)}
                         wanted = corpus.fixes[issue] if target == "fix" else {issue}
                         found.append(any(f"#{number}" in refs for number in wanted))
-                    rows.append([mode, f"its {target}" if target == "fix" else "itself", figures.share(found)])
-            figures.table(f"{corpus.name}: look-up, the easy case", ["mode", "finds", "hit@5"], rows)
+                    rows.append(
+                        [
+                            mode,
+                            f"its {target}" if target == "fix" else "itself",
+                            figures.share(found),
+                        ]
+                    )
+            figures.table(
+                f"{corpus.name}: look-up, the easy case", ["mode", "finds", "hit@5"], rows
+            )

@@ -48,7 +48,9 @@ def _measure(project: Path, cases: list[dict], prompts: list[str], reports: list
             "brought by the prompt hook, for that text": figures.share(
                 [f"[{id}]" in on_prompt(text) for id, text in topical.items()]
             ),
-            "unrelated prompts that get an injection": figures.share([bool(on_prompt(p)) for p in prompts]),
+            "unrelated prompts that get an injection": figures.share(
+                [bool(on_prompt(p)) for p in prompts]
+            ),
             "unrelated reports that get an objection": figures.share(
                 [bool(hooks.send("Stop", last_assistant_message=report)) for report in reports]
             ),

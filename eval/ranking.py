@@ -16,7 +16,9 @@ _POPULARITY = 0.5  # the share of the score that in-degree gets, in the variant 
 def run(options: Namespace) -> None:
     with scratch.home(options.model), scratch.cached_vectors():
         for corpus in corpora(options):
-            project = scratch.project(tickets=corpus.exported(corpus.paired() - set(corpus.queries)))
+            project = scratch.project(
+                tickets=corpus.exported(corpus.paired() - set(corpus.queries))
+            )
             lines = map(json.loads, scratch.command(project, "export").split("\n")[:-1])
             degree = Counter(link["target"] for line in lines for link in line.get("links", ()))
             with Memory.open(project) as memory:

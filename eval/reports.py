@@ -25,7 +25,9 @@ def run(options: Namespace) -> None:
             outcomes = zip(*map(judge, projects), strict=True)
             rows.append([name, *(figures.share([o for p in each for o in p]) for each in outcomes)])
     header = ["cases", "caught", "false alarms", "alarms on a failure's own topic"]
-    figures.table(f"Reports against 10 failures among 20 facts; model {options.model}", header, rows)
+    figures.table(
+        f"Reports against 10 failures among 20 facts; model {options.model}", header, rows
+    )
 
 
 def judge(case: dict) -> tuple[list[bool], list[bool], list[bool]]:

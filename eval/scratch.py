@@ -20,7 +20,7 @@ from click.testing import CliRunner
 from vecmory_mcp.cli import cli
 from vecmory_mcp.embedding.embedder import Embedder
 from vecmory_mcp.hosts.answer import answer
-from vecmory_mcp.memory.workspace import HOOK, Workspace
+from vecmory_mcp.memory.workspace import HOOK, SERVER, Workspace
 from vecmory_mcp.records import Actor
 
 _HOST_VARIABLES = ("CLAUDE", "CURSOR", "CODEX", "GEMINI", "VECMORY", "XDG_")
@@ -94,8 +94,8 @@ def project(memories: Iterable[dict] = (), tickets: Iterable[dict] = ()) -> Path
 class Hooks:
     """Claude Code's events, answered as by a warm server. Each is a new conversation."""
 
-    def __init__(self, folder: Path) -> None:
-        self.workspace = Workspace(folder, Actor("agent", "hook"), HOOK)
+    def __init__(self, folder: Path, *, as_server: bool = False) -> None:
+        self.workspace = Workspace(folder, Actor("agent", "hook"), SERVER if as_server else HOOK)
 
     def __enter__(self) -> "Hooks":
         return self

@@ -5,7 +5,7 @@ import sys
 
 def main() -> None:
     # A hook skips the argument parser: it costs time, and its exit code 2 would block the host.
-    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+    if sys.argv[1:2] == ["hook"] and {"-h", "--help"}.isdisjoint(sys.argv):
         from vecmory_mcp.hosts.command import run
 
         run()

@@ -56,6 +56,10 @@ def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
-            cause = error.msg if isinstance(error, json.JSONDecodeError) else "too large or deep"
+            cause = "too large or deep"
+            if isinstance(error, json.JSONDecodeError):
+                # In JSON Lines, a line that was cut short is only noticed on the next.
+                is_spread = text.startswith(("[", "{\n"), start)
+                line, cause = error.lineno if is_spread else line, error.msg
             raise InputError(f"{name}, line {line}: not valid JSON ({cause})") from None
         yield line, value

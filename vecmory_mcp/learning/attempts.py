@@ -5,29 +5,33 @@ import re
 from vecmory_mcp import render, words
 from vecmory_mcp.learning import speech
 
-# Any one of these is common in ordinary reports, so it takes two or three: `python -m eval capture`.
+# Each alone is common in ordinary reports, so it takes two or three: `python -m eval capture`.
 _TRIED = re.compile(
     r"\b(?:(?:tried|attempted)(?! to (?:reproduce|find|run|open))|experimented|prototyp\w+|explored"
     r"|(?:i|we) (?:had )?(?:first|initially|originally|briefly)|(?:started|began) (?:by|with|out)"
     r"|(?:first|initial|original|earlier|an|my) (?:approach|attempt|idea|version|plan|try|pass)"
     r"|at first|spent (?:a while|some time)|couldn'?t get|i had an? |wired it in|looked promising"
+    r"|had a go|not worth"
     r"|gave [\w ]{1,40} a (?:go|try|shot)|intente|probe|probamos|intentamos|al principio|empece"
     r"|primer[ao]? (?:enfoque|intento|version|idea))"
 )
 _SETBACK = re.compile(
     r"\b(?:but|however|broke|unusable|unreliable|flaky|worse|slower|then found|turned out|too \w+"
     r"|(?:did not|didn'?t|wouldn'?t|won'?t) \w+|dead end|timed out|deadlocked|only delayed"
+    r"|fell apart|caused an? |no (?:measurable |real )?(?:gain|improvement|difference)"
     r"|it failed|pero|no (?:funciono|sirvio|mejoro))\b"
 )
 _RETREAT = re.compile(
     r"\b(?:abandon(?:ed|ing) (?:it|that|the|this)|g[ai]ve up|scrapp?ed|ditched|shelved|dead end"
-    r"|(?:reverted|undid|dropped|discarded) (?:it|that|this|them|those|the \w+)|moved away from"
+    r"|(?:reverted|undid|dropped|discarded) (?:it|that|this|them|those|(?:the|my) \w+)|ditching"
+    r"|(?:is|was|now) (?:discarded|reverted|abandoned|undone)|moved (?:away from|on to)"
     r"|(?:rolled|backed|pulled|took|ripped|threw) (?:\w+ ){0,3}(?:back|out|away)|stopped pursuing"
     r"|(?:went|switched|fell) back|is gone|(?:did not|didn'?t) (?:work|pan) out"
-    r"|abandone|descarte|descartamos|reverti|deshice|volvi a)\b"
+    r"|abandone|descarte|descartamos|reverti\w*|deshice|volvi a)\b"
 )
 _NEW_COURSE = re.compile(
-    r"\b(?:so (?:i|we)|instead|(?:removed|replaced) (?:it|that)|(?:went|switched) (?:to|with)"
+    r"\b(?:so (?:i|we)|instead|(?:removed|replaced|deleted) (?:it|that)|(?:went|switched) (?:to"
+    r"|with)"
     r"|reverted|asi que|en su lugar)\b"
 )
 _ON_REQUEST = re.compile(r"\b(?:as (?:you )?(?:asked|requested)|como pediste)\b")

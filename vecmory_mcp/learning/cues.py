@@ -80,7 +80,7 @@ RULE = _any_of(
     r"|siempre \w+mos|so no|forbidden|not allowed)\b",
     # "Migrations must never be edited", "every PR needs a test"
     rf"{_CLAUSE}(?:the |all |our )?{_CRAFT}(?: \w+){{0,4}} (?:(?:should|must) {_ALWAYS}"
-    r"|always (?:go|goes|get|gets|need|needs|belong|live|come))\b",
+    r"|always (?:starts?|ends?|uses?|ha(?:s|ve)|go|goes|get|gets|need|needs|belong|live|come))\b",
     rf"{_CLAUSE}(?:every|each|any|all|cada|todo|toda) (?:nuev[oa] )?{_CRAFT}(?: \w+){{0,4}} "
     r"(?:must|should|needs?|gets?|ha(?:s|ve) to|go(?:es)?|debe|tiene que|lleva|necesita)\b",
     # "Whenever you add one, ..."
@@ -98,7 +98,8 @@ RULE = _any_of(
     rf"{_CLAUSE}(?:cada vez|siempre) que (?:me |te )?\w+[ae]s\b",
     rf"{_CLAUSE}no (?:(?:me |lo |la |los |las )?(?:vuelvas a|\w+[ae]s (?:nunca|jamas))"
     r"|quiero que \w+[ae]s (?:nunca|jamas))\b",
-    rf"{_CLAUSE}(?:(?:tienes|esta|queda) (?:\w+mente )?)?prohibido\b|\bla ultima vez que \w+[ae]s\b",
+    rf"{_CLAUSE}(?:(?:tienes|esta|queda) (?:\w+mente )?)?prohibido\b"
+    r"|\bla ultima vez que \w+[ae]s\b",
     # "Remember: ...", "remember that we ..."
     r"^(?:remember|keep in mind|recuerda(?:lo)?|ten en cuenta|importante?)(?: this)?:",
     r"\b(?:remember|keep in mind|bear in mind),? (?:that )?(?:we (?!\w+ed\b|have|had|were|did)"
@@ -109,24 +110,31 @@ LASTING = _any_of(
     r"\b(?:from (?:now|here|today|this point) on\w*|from this point forward|henceforth)",
     r"\b(?:going|moving) fo?r?ward\b(?! (?:in|to|through|with|and|on)\b)|\bstarting (?:today|now)",
     r"\bin (?:the )?future(?! (?:we|i|it|this|versions?|releases?)\b)|\b(?:all|any) future \w+",
-    r"\bfor (?:the )?future(?: reference| work| tasks| sessions| prs)?(?=[,:])",
+    r"\bfor (?:the )?(?:future|later|next time)(?: reference| work| tasks| prs| that|(?=[,:]))",
+    r"\b(?:is|it'?s|that'?s) (?:a )?(?:permanent|non-negotiable|standing)(?=\W*$|[,:;]| rule)",
+    r"\b(?:goes|applies|holds) (?:for|to) (?:all|every|any|the whole)|\bany later \w+",
+    r"\bunder no circumstances|\bunless i (?:say|tell you|ask for \w+) otherwise",
+    r"\b(?:in|for|to) (?:everything|anything|all (?:the )?\w+) you (?:write|do|touch|make)",
+    rf"{_CLAUSE}(?:if|should) you ever\b|\bnow (?:and|or) in (?:the )?(?:future|later)",
     r"\b(?:as a (?:general )?rule|rule of thumb|make (?:that|this|it) a (?:rule|habit))",
     r"\b(?:house|ground|standing|golden|general|hard|team|project|repo|permanent|personal) "
     rf"{_RULE_NOUN}(?=[^:]{{0,30}}:| here| is| for)",
     rf"^(?:(?:one|a|an|new|another|quick|important|more|una|otra|nueva) )*{_RULE_NOUN}"
-    r"(?: nueva| fija| importante| for you| para ti)?: \S",
+    r"(?: nueva| fija| importante| (?:for|para) [\w ]{1,25})?: \S",
     rf"\b(?:our|my|team|project|company|nuestra|esta) {_RULE_NOUN}(?: here)?(?: is\b| es\b|:)",
     rf"\bthe {_RULE_NOUN} (?:here|in this \w+) is|\bthat'?s (?:the rule|a rule|permanent|policy)",
     r"\b(?:save|add|commit|write|put|store|note) (?:this|that|it) (?:down|(?:to|in) (?:your )?"
-    r"(?:memory|rules|notes))|\bmemori[sz]e\b|\bremember (?:it|this|that)(?: for\b.*)?\W*$",
+    r"(?:[\w-]+ )?(?:memory|rules|notes))|\bmemori[sz]e\b|\bremember (?:it|this"
+    r"|that)(?: for [\w ]{1,30})?(?::|\W*$)",
     r"\b(?:all|every|any|future|later) (?:of )?(?:our |your |future |other ){0,2}"
     r"(?:sessions?|chats?|conversations?)(?=\W*$|[,:])|\bevery task\b",
     r"\b(?:next time and every time|every time after|not now,? not (?:later|ever))",
-    r"\b(?:now|today) (?:and|or) (?:always|later|ever)|(?:^|, )(?:ever|always)\W*$",
+    r"\b(?:now|today) (?:and|or) (?:always|later|ever)|(?:^|, )(?:ever|always)[.!]*$",
     r"\b(?:(?:no|without) exceptions?|for good|on all of them)\W*$",
     rf"{_CLAUSE}(?:a partir de|desde) (?:ahora|hoy)|\ba partir de ahora|\ben lo sucesivo",
-    r"\b(?:de (?:ahora|aqui|hoy) )?en (?:adelante|mas\b)|\bsin excepci\w+|\bni ahora ni",
-    r"\bpara (?:siempre|el futuro|(?:futur|proxim)[ao]s \w+)|\ben (?:el )?futur\w+(?! \w+remos)",
+    r"\b(?:de (?:ahora|aqui|hoy) )?en (?:adelante|mas\b)|\bsin excepci\w+|\bni (?:ahora|hoy) ni",
+    r"\bpara (?:siempre|el futuro|(?:l[ao]s )?(?:futur|proxim)[ao]s \w+)"
+    r"|\bque no se te olvide nunca|\ben (?:el )?futur\w+(?! \w+remos)",
     rf"\b(?:como|por) (?:regla|norma)|{_RULE_NOUN} (?:de la casa|del (?:equipo|proyecto|repo)"
     r"|general|fija|permanente|de oro)|\b(?:apunta|anota|memoriza|guarda)(?:te|lo| esto)+:",
 )
@@ -136,8 +144,9 @@ GENERAL = _any_of(
     rf"\b(?:before|after|for|on|in|with|antes de|despues de|en|con|para) (?:every|each|any|cada"
     rf"|cualquier)(?: otra| other)? {_CRAFT}(?! (?:in|of|that|de|del)\b)",
     r"\b(?:under (?:any|no) circumstances?|at all times|no matter what|as a habit|in general)\b",
-    r"\b(?:bajo ningun\w* \w+|en todo momento|pase lo que pase)\b",
-    r"\b(?:always|every time|ever|siempre|nunca)\W*$(?<!como siempre)(?<!como siempre\.)",
+    r"\b(?:bajo ningun\w* \w+|en todo momento|pase lo que pase|(?:cualquier|cada) tarea"
+    r"|en ningun (?:sitio|lado|caso))\b",
+    r"\b(?:always|every time|ever|siempre|nunca)[.!]*$(?<!como siempre)(?<!como siempre\.)",
 )
 ORDER = re.compile(
     rf"(?:{_CLAUSE}|\b(?=i want|you must|you should|quiero que))"
@@ -152,7 +161,8 @@ MOMENTARY = re.compile(
 )
 HEARSAY = re.compile(
     r"\b(?:what if|maybe|might|perhaps|wonder\w*|suppose|imagine|used to|not a rule|says?(?! _)"
-    r"|said|according to|quizas?|tal vez|y si|dice|dijo|we(?:'ll| will| may| could| plan)"
+    r"|said|according to|(?:mention|announce|explain|write) that|"
+    r"quizas?|tal vez|y si|dice|dijo|we(?:'ll| will| may| could| plan)"
     r"|(?:the|a|this) (?:app|button|page|screen|form|modal|list|user|site|api|endpoint|system)s? "
     r"(?:should|will|must|can)|users (?:should|will|must|can)|(?:el sistema|la app) \w+)\b"
 )
@@ -173,11 +183,13 @@ COMPLAINT = re.compile(
     r"|no (?:me |lo |la )?(?!es |mas |los |las )\w+[ae]s)\b(?! (?:know|worry|think|see|need))"
     r"(?<=\w)(?<!no issues)(?<!no changes)(?<!no worries)"
     r"|^(?:no|nope|wrong|ugh|again|mal)\b ?[,.:!]|^(?:wrong|that'?s (?:wrong|not))\b"
-    r"|\byou(?:'ve|'re| have| are)? (?:just |still |again )?(?:\w+ed|keep|kept|left|forgot|broke"
+    r"|\byou(?:'ve|'re| have| are)? (?:just |still |again )?(?:[\w-]+ed|keep|kept|left|forgot"
+    r"|broke|said"
     r"|put|ran|wrote|didn'?t|did not|shouldn'?t|should not|never|always)\b"
     r"|\bwhy (?:are|did|do|would) you\b|\bwhy (?:is|are) there still\b|\bi (?:already )?told you"
     r"|\bi (?:already )?(?:said|didn'?t ask)\b|\bthe wrong \w+"
     r"|^use\b.*(?:, not|instead of)\b|\w+ed again\b"
+    r"|^(?:(?:once|yet) again|yet another)\b|\bi keep (?:having|telling|asking)"
     r"|\b(?:otra vez|de nuevo|volviste a|te (?:dije|he dicho)|por que \w+ste)\b"
 )
 ECHO = re.compile(

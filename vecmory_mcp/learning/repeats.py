@@ -27,7 +27,8 @@ def is_rewording(one: str, other: str, closeness: float | None) -> bool:
     same_form = (bool(a.wanted), bool(a.ruled_out)) == (bool(b.wanted), bool(b.ruled_out))
     if same_form and not (a.blames or b.blames) and _is_substitution(one, other):
         return False
-    return len(shared) >= 2 and closeness >= _CLOSE and len(shared) * 3 >= fewest
+    bar = _DISTILLED if a.blames or b.blames else _CLOSE  # a complaint is mostly incident
+    return len(shared) >= 2 and closeness >= bar and len(shared) * 3 >= fewest
 
 
 def is_distilled_from(said: str, distilled: str, closeness: float | None) -> bool:

@@ -53,7 +53,8 @@ def spoken(prompt: str) -> list[Sentence]:
     if not is_from_a_person(prompt):
         return []
     lines = []
-    for line in words.prose_lines(_TAGGED.sub("", without_injections(prompt))):
+    text = _TAGGED.sub("", without_injections(prompt)).replace("\xa0", " ").replace("\u202f", " ")
+    for line in words.prose_lines(text):
         if quote := _INTRODUCES_QUOTE.search(line):
             lines.append(line[: quote.end()])
             if not line[quote.end() :].strip():

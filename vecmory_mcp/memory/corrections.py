@@ -72,6 +72,8 @@ def rephrase(edit: Edit, store: Store, known: Record, draft: Draft) -> str:
     edit.link(Link(id, "supersedes", known.id))
     for saying in store.memories.sayings(known.id):
         edit.say(id, saying)
+    for trigger in store.memories.dismissals(known.id):
+        edit.dismiss(id, trigger)
     for link in store.memories.links_from([known.id], ("caused_by", "followed_by", "similar_to")):
         edit.link(replace(link, source=id))
     return id

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from vecmory_mcp import words
-from vecmory_mcp.learning import stance
+from vecmory_mcp.learning import conduct, stance
 from vecmory_mcp.memory import history
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record
@@ -31,7 +31,7 @@ def to_report(workspace: Workspace, report: str) -> list[Objection]:
     return _repeated_failures(workspace, report, sentences) + [
         Objection(rule, sentence)
         for rule in history.corrections(workspace)
-        if (sentence := stance.breach(rule.text, rule.avoid, sentences))
+        if (sentence := conduct.breach(rule.text, rule.avoid, sentences))
         and not any(_shares_most(sentence, text) for text in _dismissed(workspace, rule))
     ]
 
@@ -57,7 +57,7 @@ def _repeated_failures(workspace: Workspace, report: str, sentences: list[str]) 
     for match, part in sorted(leaders, key=lambda leader: -leader[0].score):
         memory = match.memory
         is_match = memory.kind == "failure" and match.score >= gate.report_bar(failures)
-        if is_match and not stance.steers_clear(part.text, memory.text):
+        if is_match and not conduct.steers_clear(part.text, memory.text):
             found.setdefault(memory.id, Objection(memory, part.text))
     return [
         objection

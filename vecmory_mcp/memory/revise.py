@@ -26,6 +26,4 @@ def revise(workspace: Workspace, id: str, text: str, avoid: str = "", unless: st
         # It takes no ref, or the next import would put the original's words back.
         new = corrections.rephrase(edit, store, known, draft)
         edit.set(new, avoid=draft.avoid, unless=draft.unless)  # an edit may also clear them
-        for trigger in store.memories.dismissals(known.id):
-            edit.dismiss(new, trigger)
     return workspace.find(new)[1]

@@ -14,7 +14,7 @@ from vecmory_mcp.records import SCOPES, Actor, Record, Scope
 from vecmory_mcp.settings import Settings
 from vecmory_mcp.store.activity import Activity
 from vecmory_mcp.store.database import PATIENCE
-from vecmory_mcp.store.store import FILE_NAME, Store
+from vecmory_mcp.store.store import FILE_NAME, Store, was_created
 
 if TYPE_CHECKING:
     from vecmory_mcp.embedding.embedder import Embedder
@@ -52,6 +52,10 @@ class Workspace:
         self.pace = pace
         self.project = Project.of(folder, self.home, pace.patience)
         self.model = model or Model(self.home)
+        self._folders: dict[Scope, Path] = {
+            "project": self.home / "projects" / self.project.id,
+            "user": self.home / "user",
+        }
         self._stores: dict[Scope, Store] = {}
         self._activities: dict[Scope, Activity] = {}
         self._searcher: Searcher | None = None
@@ -76,7 +80,7 @@ class Workspace:
         return Settings.read(self.home)
 
     def folder(self, scope: Scope) -> Path:
-        return self.home / "user" if scope == "user" else self.home / "projects" / self.project.id
+        return self._folders[scope]
 
     def store(self, scope: Scope = "project") -> Store:
         """The store to write to, created if need be."""
@@ -87,8 +91,8 @@ class Workspace:
         return self._stores[scope]
 
     def stores(self) -> list[Store]:
-        """The stores to read: those that exist."""
-        return [self.store(s) for s in SCOPES if (self.folder(s) / FILE_NAME).exists()]
+        """The stores to read: those that exist, or should, as they have backups."""
+        return [self.store(scope) for scope in SCOPES if was_created(self.folder(scope))]
 
     def activity(self, scope: Scope = "project") -> Activity:
         if scope in self._activities and self._activities[scope].db.is_replaced():

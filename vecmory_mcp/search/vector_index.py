@@ -53,11 +53,15 @@ class VectorIndex:
         staying = staying or time.monotonic() > self._opened + _WARM_AFTER
         covered = self._hnsw.size if self._hnsw else 0
         with_hnsw = staying and len(self.matrix) >= max(LARGE, covered + _LAG)
-        idle = not (self._stop.is_set() or (self._worker and self._worker.is_alive()))
+        idle = not (self._stop.is_set() or self.is_tending)
         if idle and (with_hnsw or len(self.matrix) - len(self._saved) >= _LAG):
             work = (self.matrix, with_hnsw)
             self._worker = threading.Thread(target=self._tend, args=work, daemon=True)
             self._worker.start()
+
+    @property
+    def is_tending(self) -> bool:
+        return self._worker is not None and self._worker.is_alive()
 
     def wait(self) -> None:
         if self._worker:

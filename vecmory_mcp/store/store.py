@@ -20,6 +20,10 @@ FILE_NAME = "memory.db"
 BACKUPS = "backups/memory-*.db"
 
 
+def was_created(folder: Path) -> bool:
+    return (folder / FILE_NAME).exists() or any(folder.glob(BACKUPS))
+
+
 class _RehearsedError(Exception):
     pass
 

@@ -1,0 +1,187 @@
+"""Latency by store size. Each figure is a ratio to a baseline that is timed in turn with it."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+import uuid
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from eval import figures, plots, scratch
+from eval.corpus import Corpus, corpora
+from eval.reports import CASES
+from eval.timing import Texts, medians, ratio
+from vecmory_mcp import Memory
+from vecmory_mcp.embedding.model import Model
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Actor
+
+SIZES = (1_000, 10_000, 100_000)
+_PROCESS_RUNS = 15
+_BULK = 1_500
+
+
+def run(options: Namespace) -> None:
+    sources = list(corpora(options))
+    texts = Texts.of(sources)
+    sizes = [size for size in SIZES if size <= len(texts.memories)] or [len(texts.memories)]
+    with scratch.home(options.model):
+        with scratch.cached_vectors():
+            projects = {size: scratch.project(texts.lines(size)) for size in sizes}
+        largest = projects[sizes[-1]]
+        _while_indexing(largest, texts.queries)
+        scratch.command(largest, "reindex")
+        warm(projects, texts.queries, options.plots)
+        processes(largest, sizes[-1], texts.queries)
+        _hnsw_against_scan(largest, texts.queries)
+        _bulk_import(sources[0])
+
+
+def warm(projects: dict[int, Path], queries: list[str], folder: Path) -> None:
+    embedder = Model(Path(os.environ["VECMORY_HOME"])).embedder(download=False)
+    scratch.stop_learning()
+    calls: dict[tuple[str, int], Callable[[str], object]] = {}
+    with ExitStack() as stack:
+        for size, project in projects.items():
+            # A workspace each, so that no call finds the query's postings cached by another.
+            for mode in ("precise", "causal", "broad"):
+                memory = stack.enter_context(_warmed(Memory.open(project)))
+                calls[mode, size] = lambda query, m=memory, mode=mode: m.recall(query, mode)
+            hooks = stack.enter_context(scratch.Hooks(project, as_server=True))
+            _settle(hooks.workspace)
+            calls["prompt hook", size] = lambda q, h=hooks: h.send("UserPromptSubmit", prompt=q)
+            calls["embedding the query", size] = lambda query: embedder.embed([query])
+        times = medians(calls, queries)
+    names = list(dict.fromkeys(name for name, _ in times))
+    rows = [[name, *(f"{times[name, size]:.2f}" for size in projects)] for name in names]
+    figures.table("Warm, in process: median ms", ["", *(f"{size:,}" for size in projects)], rows)
+    *smaller, last = projects
+    pairs = [(("precise", last), ("embedding the query", last))]
+    pairs += [(("precise", last), ("precise", size)) for size in smaller[-1:]]
+    pairs += [((name, last), ("precise", last)) for name in ("causal", "broad", "prompt hook")]
+    rows = [[*(f"{n} at {size:,}" for n, size in p), ratio(*map(times.get, p))] for p in pairs]
+    figures.table("Warm ratios", ["measure", "against", "ratio"], rows)
+    lines = {name: {size: times[name, size] for size in projects} for name in names}
+    plots.latency_by_size(lines, folder / "latency.png")
+
+
+def processes(project: Path, size: int, queries: list[str]) -> None:
+    case = json.loads((CASES / "reports-untuned.json").read_bytes())[0]
+    report = " ".join("\n\n".join(sorted(case["innocent"], key=len)[::-1]).split(" ")[:500])
+    rule = ["Use uv, not pip.", "--kind", "correction", "--avoid", "pip install"]
+    scratch.command(project, "remember", *rule)
+
+    def hook(event: str, **fields: object) -> Callable[[str], object]:
+        def call(query: str) -> None:
+            payload = {"hook_event_name": event, "cwd": str(project), "prompt": query}
+            payload |= {"session_id": str(uuid.uuid4()), **fields}
+            _process("-m", "vecmory_mcp", "hook", stdin=json.dumps(payload))
+
+        return call
+
+    check = hook("Stop", last_assistant_message=report, prompt=None)
+    light = {
+        "import json, sqlite3": lambda _: _process("-c", "import json, sqlite3"),
+        "session start": hook("SessionStart"),
+        "before a tool, no match": hook(
+            "PreToolUse", tool_name="Bash", tool_input={"command": "ls"}
+        ),
+        "report check, nothing to compare with": check,
+    }
+    times = medians(light, queries[:_PROCESS_RUNS])
+    for failure in case["failures"]:
+        scratch.command(project, "remember", failure["memory"], "--kind", "failure")
+    heavy = {
+        "import onnxruntime, tokenizers": lambda _: _process(
+            "-c", "import onnxruntime, tokenizers"
+        ),
+        "cold prompt hook": hook("UserPromptSubmit"),
+        "report check, 500 words": check,
+    }
+    times |= medians(heavy, queries[:_PROCESS_RUNS])
+    pairs = [(name, "import json, sqlite3") for name in list(light)[1:]]
+    pairs += [("cold prompt hook", "import onnxruntime, tokenizers")]
+    pairs += [("report check, 500 words", "cold prompt hook")]
+    rows = [
+        [a, f"{times[a]:.0f}", b, f"{times[b]:.0f}", ratio(times[a], times[b])] for a, b in pairs
+    ]
+    figures.table(f"Whole processes at {size:,}", ["hook", "ms", "against", "ms", "ratio"], rows)
+
+
+def _while_indexing(project: Path, queries: Sequence[str]) -> None:
+    times = []
+    with Memory.open(project) as memory:
+        memory.recall(queries[0])
+        [shelf] = memory._workspace.searcher().shelves
+        shelf.vectors.tend(staying=True)
+        while not times or shelf.vectors.is_tending:
+            start = time.perf_counter()
+            memory.recall(queries[len(times) % len(queries)])
+            times.append((time.perf_counter() - start) * 1000)
+            time.sleep(0.05)
+    row = [len(times), *(f"{value:.0f}" for value in np.quantile(times, [0.5, 0.95, 1]))]
+    figures.table("Recall while HNSW is built: ms", ["calls", "median", "p95", "slowest"], [row])
+
+
+def _hnsw_against_scan(project: Path, queries: Sequence[str]) -> None:
+    """A fresh workspace scans; a warm one uses HNSW."""
+    rows = []
+    for deleted, kinds in ((0, [None]), (0.2, [None, "fix"])):
+        with Workspace(project, Actor("human", "library")) as workspace:
+            store = workspace.store()
+            ids = [memory.id for memory in store.memories.newest()]
+            with store.edit("forget", workspace.actor) as edit:
+                for id in random.Random(figures.SEED).sample(ids, int(len(ids) * deleted)):
+                    edit.set(id, state="forgotten")
+        with _warmed(Memory.open(project)) as hnsw, Memory.open(project) as scan:
+            scan._workspace.pace = scratch.HOOK
+            for kind in kinds:
+                shares = []
+                for query in queries:
+                    found, exact = (m.recall(query, "cosine", 10, kind=kind) for m in (hnsw, scan))
+                    shares += [hit.score >= exact[-1].score - 1e-6 for hit in found]
+                rows.append([f"{deleted:.0%}", kind or "any", f"{np.mean(shares):.3f}"])
+    figures.table("HNSW against the exact scan", ["forgotten", "kind", "recall@10"], rows)
+
+
+def _bulk_import(corpus: Corpus) -> None:
+    numbers = sorted(corpus.paired())[:_BULK]
+    embedder = Model(Path(os.environ["VECMORY_HOME"])).embedder(download=False)
+    texts = [corpus.text(number) for number in numbers]
+    calls = {
+        "embedder": lambda _: embedder.embed(texts),
+        "import": lambda _: scratch.project(tickets=corpus.exported(numbers)),
+    }
+    times = medians(calls, [""], warm_up=0)
+    row = [f"{len(texts) * 1000 / times[name]:.0f}" for name in calls]
+    row.append(f"{times['embedder'] / times['import']:.0%}")
+    figures.table(f"{len(texts):,} tickets: texts a second", [*calls, "share"], [row])
+
+
+def _warmed(memory: Memory) -> Memory:
+    _settle(memory._workspace)
+    return memory
+
+
+def _settle(workspace: Workspace) -> None:
+    """Wait for what a long-lived process loads in the background."""
+    for shelf in workspace.searcher().shelves:
+        shelf.vectors.wait()
+        shelf.vectors.tend(staying=True)
+        shelf.vectors.wait()
+
+
+def _process(*arguments: str, stdin: str = "") -> None:
+    # An installed package has its bytecode.
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, input=stdin.encode(), capture_output=True, env=environment)
+    if done.returncode or b"not working" in done.stdout:
+        raise SystemExit(f"{arguments} failed: {done.stdout + done.stderr!r}")

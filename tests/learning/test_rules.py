@@ -1,0 +1,104 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from vecmory_mcp.learning import attempts, conduct, repeats
+from vecmory_mcp.learning.rules import Lessons, lessons
+
+CASES = Path(__file__).parents[2] / "eval" / "cases"
+TUNED = json.loads((CASES / "corrections.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["corrections-basic.json", "corrections.json"])
+def test_explicit_rules_are_taken_and_the_rest_is_not(name):
+    cases = json.loads((CASES / name).read_bytes())
+    taken = {k: [p for p in cases[k] if lessons(p).rules] for k in ("rules", "not_rules")}
+    assert len(taken["rules"]) >= 0.95 * len(cases["rules"])
+    assert len(taken["not_rules"]) <= 0.01 * len(cases["not_rules"]), taken["not_rules"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "rule"),
+    [
+        ("Ship it, and always tag the release.", "Always tag the release."),
+        (
+            "When you write SQL, always name the columns.",
+            "When you write SQL, always name the columns.",
+        ),
+        (
+            "You deleted my branch. Never do that again.",
+            "You deleted my branch. Never do that again.",
+        ),
+        ("Never call print. Use the logger. Now fix the job.", "Never call print. Use the logger."),
+        ("Arregla el menú y nunca uses `!important`.", "Nunca uses `!important`."),
+        ("Never\xa0edit\xa0the lockfile.", "Never edit the lockfile."),
+    ],
+)
+def test_the_rule_is_its_clause_with_enough_around_it_to_stand_alone(prompt, rule):
+    assert lessons(prompt).rules == (rule,)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "What if we always stored uploads in /srv/files?",
+        'Set the banner to "Hello. Never share your password."',
+        "> Never trust user input.",
+        "```\nAlways acquire the lock first.\n```",
+        "warning: never use this flag in production",
+        "The README says:\nAlways run the setup script first.",
+        "The cart should always show the total.",
+        "<task-notification>Always run the linter.</task-notification>",
+        "<private>Never tell anyone about the merger.</private>",
+    ],
+)
+def test_what_is_asked_quoted_pasted_or_described_teaches_nothing(prompt):
+    found = lessons(prompt)
+    assert (found.rules, found.complaint) == ((), None)
+
+
+@given(
+    st.lists(
+        st.sampled_from(["never ", "always ", "and ", "use x", '"', "`", ".", "\n", "İ", "\0"])
+    )
+)
+def test_any_jumble_of_cues_is_read_without_a_fault(pieces):
+    found = lessons("".join(pieces))
+    assert found == Lessons() or all(found.rules)
+
+
+@pytest.mark.parametrize("pair", TUNED["opposites"] + TUNED["distinct"])
+def test_opposite_and_distinct_rules_are_no_rewording_at_middling_closeness(pair):
+    assert not repeats.is_rewording(*pair, 0.44)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("Use tabs.", "Do not use tabs."),
+        ("Use pnpm, not npm.", "Use npm, not pnpm."),
+        ("Never edit src/a.py.", "Never edit src/b.py."),
+        ("Always run the tests before pushing.", "Always run the linter before pushing."),
+        ("Always use tabs.", "You used tabs again."),
+        ("Always push as soon as you've committed.", "Never push after committing."),
+    ],
+)
+def test_some_rules_differ_however_close_their_vectors(pair):
+    assert not repeats.is_rewording(*pair, 0.99)
+
+
+def test_no_report_that_obeys_a_rule_counts_as_a_breach():
+    def breaks(rule, report):
+        return bool(conduct.breach(rule, None, report.split(". ")))
+
+    cases = TUNED["corrections"]
+    assert [r for case in cases for r in case["obeys"] if breaks(case["rule"], r)] == []
+    assert sum(breaks(case["rule"], case["breaks"]) for case in cases) >= len(cases) / 2
+
+
+def test_abandoned_approaches_are_told_from_ordinary_reports():
+    assert [report for report in TUNED["ordinary"] if attempts.abandoned(report)] == []
+    assert sum(map(bool, map(attempts.abandoned, TUNED["abandoned"]))) >= 40

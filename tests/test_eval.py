@@ -1,0 +1,30 @@
+"""Each suite runs on its small made-up sample."""
+
+import re
+
+import pytest
+
+from eval.__main__ import main
+
+EXPECTED = {
+    "fixes": r"\| causal \| 100\.0%",
+    "lookup": r"\| causal \| its fix \| 8/8",
+    "gate": r"\| 5 \| 3 \| [1-9]",
+    "reports": r"\| basic \| (8|9|10)/10",
+    "noise": r"tickets in the brief \| 0 \| 0",
+    "capture": r"\| prompts.jsonl \| 1/1 .* 0/3",
+    "locomo": r"\| precise \| 100\.0%",
+    "ranking": r"the default\) \| (1\.0|0\.[6-9])",
+    "geometry": r"\| random vectors \| -0\.\d+ / -?0\.0",
+    "speed": r"\| 20% \| any \| 1\.000",
+    "million": r"recall@10 \| (1\.0|0\.9[89])",
+}
+
+
+@pytest.mark.parametrize("suite", EXPECTED)
+def test_a_suite_prints_its_table(suite, tmp_path, monkeypatch, capsys):
+    if suite in ("geometry", "speed"):
+        pytest.importorskip("matplotlib", reason="needs the eval extra")
+    monkeypatch.setenv("EVAL_CACHE", str(tmp_path / "cache"))
+    main([suite, "--plots", str(tmp_path)])
+    assert re.search(EXPECTED[suite], capsys.readouterr().out)

@@ -1,0 +1,88 @@
+"""What a report says that the agent did, as against what it avoided, undid or only saw."""
+
+import re
+from collections.abc import Iterator
+
+from vecmory_mcp.learning import speech
+from vecmory_mcp.learning.stance import (
+    CLAUSE_END,
+    Terms,
+    content,
+    content_in_order,
+    phrases_of,
+    stance,
+)  # fmt: skip
+
+_UNDOING = re.compile(
+    r"\b(?:remov|delet|replac|swap|revert|convert|migrat|dropp|got rid|took out|elimin|quit"
+    r"|reemplac)\w*"
+    r"|\b(?:untouched|unchanged|alone|intact|should|would|could|recommend|you|falta)\b"
+)
+_SWAP = re.compile(r"(?:replac|swap|convert|migrat|reempl).*? (?:with|to|by|for|por) (.*)")
+# "I edited", "Added", "it now calls", "subí": not "the hooks flagged" or "it was on".
+_DEED = re.compile(
+    r"(?:^\W*(?:(?:and|then|also|just|finally|y) )*|\b(?:i|we)(?:'ve| have)? (?:\w+ly |also "
+    r"|just |then )?)"
+    r"(?!found|check|confirm|verifi|read|notic|saw|review|look|search|inspect|comprob|revis"
+    r"|encontr)"
+    r"(?:[\w-]+(?:ed|é|í)|ran|put|wrote|made|left|set|went|took|sent|built|kept|did|hice|puse)\b"
+    r"|\b(?:it|now) (?!is|was|has)\w+s\b|\bhe \w+do\b"
+)
+_OMISSION = re.compile(r"\b(?:without|skipp(?:ed|ing)|sin) ([^,;]*)")
+
+
+def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | None:
+    """The sentence that plainly describes doing what a correction rules out."""
+    rule = stance(correction)
+    allowed = frozenset().union(*rule.wanted)
+    forbidden = [terms for phrase in rule.ruled_out if (terms := phrase - allowed)]
+    if avoid and " " in avoid and (terms := content(avoid)):
+        forbidden.append(terms)
+    order = content_in_order(f"{correction} {avoid or ''}")
+    for sentence in sentences:
+        said = stance(sentence)
+        if sentence.endswith("?") or not said.subject & rule.subject.union(*forbidden):
+            continue
+        deeds = (
+            terms for clause, terms in _clauses(sentence, rule.subject) if _DEED.search(clause)
+        )
+        done = frozenset().union(*deeds).difference(*said.ruled_out)
+        if any(_covers(done, terms, order) for terms in forbidden) and not (
+            allowed and allowed <= done
+        ):
+            return sentence
+        omitted = map(content, _OMISSION.findall(sentence.lower())) if done else ()
+        if any(_covers(part, terms, order) for part in omitted for terms in rule.wanted):
+            return sentence
+    return None
+
+
+def steers_clear(report: str, failure: str) -> bool:
+    """Whether a report names a failed approach only to say that it was avoided or taken out."""
+    approach = frozenset().union(*stance(failure).wanted)
+    shared = approach & stance(report).subject
+    return len(shared.difference(*(terms for _, terms in _clauses(report, approach)))) * 2 > len(
+        shared
+    )
+
+
+def _clauses(report: str, subject: Terms) -> Iterator[tuple[str, Terms]]:
+    """Each clause, with the terms that it affirms."""
+    for clause in CLAUSE_END.split(report.lower().replace("’", "'")):
+        affirmed = plain = speech.plain(clause)
+        # The subject's own words do not count: "never delete" is broken by "deleted".
+        if undoing := next(
+            (u for u in _UNDOING.finditer(plain) if not content(u[0]) & subject), None
+        ):
+            swap = _SWAP.match(plain, undoing.start())
+            affirmed = (
+                f"{plain[: undoing.start()].rpartition(' and ')[0]} {swap[1] if swap else ''}"
+            )
+        phrases = (phrase for side, phrase in phrases_of(affirmed) if side is not False)
+        yield clause, frozenset().union(*map(content, phrases))
+
+
+def _covers(said: Terms, phrase: Terms, order: list[str]) -> bool:
+    """All of a short phrase; of a long one, most of it and its verb."""
+    needed = len(phrase) if len(phrase) <= 3 else len(phrase) * 0.75
+    return len(said & phrase) >= needed and next((t for t in order if t in phrase), "") in said
