@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from vecmory_mcp.search.hnsw import Hnsw
 
 LARGE = 20_000
-"""From here on, HNSW is quicker than the scan: `python -m eval speed`."""
+"""Below this, a scan costs less than embedding the query does: `python -m eval speed`."""
 _LAG = 1_000  # vectors that the cache files may be behind
 _WARM_AFTER = 2.0  # seconds; a one-off command ends before HNSW would repay loading it
 

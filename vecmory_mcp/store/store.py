@@ -21,7 +21,11 @@ BACKUPS = "backups/memory-*.db"
 
 
 def was_created(folder: Path) -> bool:
-    return (folder / FILE_NAME).exists() or any(folder.glob(BACKUPS))
+    return (folder / FILE_NAME).exists() or _has_backups(folder)
+
+
+def _has_backups(folder: Path) -> bool:
+    return (folder / BACKUPS).parent.exists() and any(folder.glob(BACKUPS))
 
 
 class _RehearsedError(Exception):
@@ -33,7 +37,7 @@ class Store:
         self.scope = scope
         self.folder = path.parent
         # Starting afresh would hide the loss, and in time rotate the backups away.
-        if any(self.folder.glob(BACKUPS)) and not (path.exists() and path.stat().st_size):
+        if _has_backups(self.folder) and not (path.exists() and path.stat().st_size):
             raise DamagedError(f"{path} is missing or empty; run `vecmory doctor`")
         self.db = Database(path, MIGRATIONS, patience)
         self.meta = Meta(self.db)
