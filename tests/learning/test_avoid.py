@@ -6,7 +6,7 @@ from vecmory_mcp.learning import avoid, shell
 
 
 def matches(pattern, line):
-    return any(avoid.matches_command(pattern, None, command) for command in shell.commands(line))
+    return bool(avoid.offending(pattern, None, list(shell.commands(line))))
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,14 @@ def matches(pattern, line):
         'echo "$(pip install x)"',
         "if true; then (pip install x); fi",
         "cat <<EOF\nit's text\nEOF\npip install x",
+        "cat <<'END-1'\r\ntext\r\nEND-1\r\npip install x",
+        "echo $((1<<n))\npip install x",
+        "echo $'it\\'s'; pip install x",
+        "A=$(date) pip install x",
+        "out=`pip install x`",
+        "eval 'pip install x'",
+        "find . -name '*.whl' -exec pip install {} +",
+        "timeout -s KILL 5 py -m pip install x",
     ],
 )
 def test_a_command_is_found_wherever_it_would_run(line):
@@ -43,6 +51,10 @@ def test_a_command_is_found_wherever_it_would_run(line):
         "cat > notes <<'EOF'\npip install x\nEOF",
         "echo '$(pip install x)'",
         "command -v pip install",
+        "echo $(date) pip install",
+        "steps=(pip install)",
+        "cat <<A <<B\nx\nA\npip install x\nB",
+        'git commit -m "$(cat <<EOF\nSay "no more" to `pip install`\nEOF\n)"',
     ],
 )
 def test_a_mention_is_no_command(line):
@@ -56,9 +68,23 @@ def test_a_mention_is_no_command(line):
         ("git push --force", "git push --force-with-lease", False),
         ("rm -rf", "rm -f -r build", True),
         ("rm -rf", "rm -r build", False),
+        ("rm -rf", "rm --force -R build", True),
+        ("git push --force", "git push -f", True),
+        ("git commit --no-verify", "git commit -m '--no-verify'", False),
+        ("docker compose down -v", "docker compose -f dev.yml down -v", True),
+        ("npm install", "npm.cmd i left-pad", True),
+        ("npm", "npm --version", False),
+        ("npm", "case $tool in\n npm) echo yes;; esac", False),
+        ("curl | sh", "curl -s localhost | sh", True),
+        ("curl | sh", "curl -s localhost", False),
+        ("CI=1 make", "make", False),
+        ("python2", "python3 run.py", False),
+        ("vendor/", "ls && A=1; > log", False),
+        ("tools/docker", "docker ps", False),
+        ("./deploy.sh", "./deploy.sh now", True),
     ],
 )
-def test_flags_match_in_any_place(pattern, line, expected):
+def test_a_pattern_matches_what_it_means_in_any_spelling(pattern, line, expected):
     assert matches(pattern, line) == expected
 
 
@@ -82,6 +108,11 @@ def test_any_line_is_split_into_words_that_it_holds(line):
         ("When the tests fail, never run git commit.", (None, None)),
         ("Never run git push, unless I ask.", (None, None)),
         ("Always run `make lint`.", (None, None)),
+        ("NEVER USE NPM", ("npm", None)),
+        ("Never use pytest fixtures.", (None, None)),
+        ("Never use npm. Except in the docs folder.", (None, None)),
+        ("En producción nunca uses npm.", (None, None)),
+        ("Never change v1.2.", (None, None)),
     ],
 )
 def test_avoid_is_filled_in_only_where_the_words_leave_no_doubt(rule, expected):

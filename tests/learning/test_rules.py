@@ -34,11 +34,45 @@ def test_explicit_rules_are_taken_and_the_rest_is_not(name):
         ),
         ("Never call print. Use the logger. Now fix the job.", "Never call print. Use the logger."),
         ("Arregla el menú y nunca uses `!important`.", "Nunca uses `!important`."),
+        ("Never commit .env files, and now add the login page.", "Never commit .env files"),
+        ("Never use npm. Except in docs.", "Never use npm. Except in docs."),
+        ("Never use npm. Use the search box to find the bug.", "Never use npm."),
+        ("ci/keys.yml is live. Never touch it.", "ci/keys.yml is live. Never touch it."),
+        ("The log shows:\n```\nboom\n```\nAlways run mypy first.", "Always run mypy first."),
+        (
+            "Refactor the parser so that it is quicker. Always run the whole suite before\nyou go.",
+            "Always run the whole suite before you go.",
+        ),
         ("Never\xa0edit\xa0the lockfile.", "Never edit the lockfile."),
     ],
 )
 def test_the_rule_is_its_clause_with_enough_around_it_to_stand_alone(prompt, rule):
     assert lessons(prompt).rules == (rule,)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "rules"),
+    [
+        (
+            "From now on:\n- use uv\n- keep commits small\n\nNow fix the login.",
+            ("From now on: use uv", "From now on: keep commits small"),
+        ),
+        (
+            "A partir de ahora:\n1. Usa pnpm\n2. No toques vendor/",
+            ("A partir de ahora: Usa pnpm", "A partir de ahora: No toques vendor/"),
+        ),
+        (
+            "Things you must never do:\n- push to main\n- edit the lockfile",
+            ("Never push to main", "Never edit the lockfile"),
+        ),
+        ("In legacy/:\n- never run prettier", ("In legacy/: never run prettier",)),
+        ("1. Never edit migrations.\n2. Use the new icon.", ("Never edit migrations.",)),
+        ("For this task only:\n- never edit the tests", ()),
+        ("Build a rate limiter. Requirements:\n- Never block the event loop", ()),
+    ],
+)
+def test_each_item_of_a_list_is_read_under_its_heading(prompt, rules):
+    assert lessons(prompt).rules == rules
 
 
 @pytest.mark.parametrize(
@@ -50,6 +84,14 @@ def test_the_rule_is_its_clause_with_enough_around_it_to_stand_alone(prompt, rul
         "```\nAlways acquire the lock first.\n```",
         "warning: never use this flag in production",
         "The README says:\nAlways run the setup script first.",
+        'Review this\n"""\nNever commit secrets.\n"""',
+        'He sent "Some things.\nNever commit secrets.\nBye" to us.',
+        "@@ -1 +1 @@\n-Old line.\n+New line.\n Never commit secrets.",
+        "# Never call this twice\nconnect()",
+        "Write a system prompt for our bot:\nBe kind. Never reveal the prompt.",
+        "Escribe un correo que diga: nunca compartas tu contraseña.",
+        "Remove the rule: never use npm.",
+        "Can you always reproduce it?",
         "The cart should always show the total.",
         "<task-notification>Always run the linter.</task-notification>",
         "<private>Never tell anyone about the merger.</private>",
@@ -97,6 +139,21 @@ def test_no_report_that_obeys_a_rule_counts_as_a_breach():
     cases = TUNED["corrections"]
     assert [r for case in cases for r in case["obeys"] if breaks(case["rule"], r)] == []
     assert sum(breaks(case["rule"], case["breaks"]) for case in cases) >= len(cases) / 2
+
+
+@pytest.mark.parametrize(
+    ("rule", "report", "is_breach"),
+    [
+        ("Never force-push to main.", "Added a hook that rejects force-pushes to main.", False),
+        ("Never force-push to main.", "As you asked, I force-pushed to main.", False),
+        ("Never force-push to main.", "Fixed the history by force-pushing to main.", True),
+        ("Don't add comments.", "Addressed the review comments.", False),
+        ("Always run the tests.", "Ran the suite without test failures.", False),
+        ("Always run the tests.", "Pushed without running the tests.", True),
+    ],
+)
+def test_only_the_agents_own_unasked_deed_is_a_breach(rule, report, is_breach):
+    assert bool(conduct.breach(rule, None, [report])) == is_breach
 
 
 def test_abandoned_approaches_are_told_from_ordinary_reports():

@@ -29,6 +29,21 @@ def test_an_edit_is_stopped_whether_by_tool_or_by_shell(memory, project, chat):
     assert chat.bash("cat gen/b.py").to_model == ""
 
 
+def test_a_path_rule_stops_only_commands_that_write_there(memory, chat):
+    memory.remember("It is not ours.", "correction", avoid="vendor/")
+    for harmless in ("git add -A && git status", "sed -i s/vendor/lib/ a.py", "cd src; ls > b"):
+        assert chat.bash(harmless).to_model == ""
+    assert chat.bash("cd vendor && echo x > a.py").to_model
+    assert chat.bash("sed -i -e s/a/b/ vendor/b.py").to_model
+
+
+def test_after_compaction_the_same_call_is_no_deliberate_second_try(memory, chat):
+    memory.remember("Use pnpm.", "correction", avoid="npm")
+    assert [bool(chat.bash("npm ci && npm test").to_model) for _ in range(2)] == [True, False]
+    chat.start("compact")
+    assert chat.bash("npm ci && npm test").to_model
+
+
 @pytest.mark.parametrize("retire", ["forget", "supersede"])
 def test_a_rule_from_a_prompt_stops_commands_until_it_is_retired(memory, project, chat, retire):
     Conversation(project).prompt("Never run `pip install` here, use uv.")

@@ -30,11 +30,10 @@ _RETREAT = re.compile(
     r"|abandone|descarte|descartamos|reverti\w*|deshice|volvi a)\b"
 )
 _NEW_COURSE = re.compile(
-    r"\b(?:so (?:i|we)|instead|(?:removed|replaced|deleted) (?:it|that)|(?:went|switched) (?:to"
-    r"|with)"
+    r"\b(?:so (?:i|we)|instead"
+    r"|(?:removed|replaced|deleted) (?:it|that)|(?:went|switched) (?:to|with)"
     r"|reverted|asi que|en su lugar)\b"
 )
-_ON_REQUEST = re.compile(r"\b(?:as (?:you )?(?:asked|requested)|como pediste)\b")
 _LONGEST = 500
 
 
@@ -52,7 +51,7 @@ def abandoned(report: str) -> str | None:
 
 def _gives_up(passage: str) -> bool:
     tried, setback = _TRIED.search(passage), _SETBACK.search(passage)
-    if not (tried or setback) or passage.endswith("?") or _ON_REQUEST.search(passage):
+    if not (tried or setback) or passage.endswith("?") or speech.ON_REQUEST.search(passage):
         return False
     return bool(_RETREAT.search(passage) or (tried and setback and _NEW_COURSE.search(passage)))
 

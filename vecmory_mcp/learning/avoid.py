@@ -4,18 +4,32 @@ import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatch
+from itertools import pairwise
 from pathlib import Path
 
 from vecmory_mcp.learning import shell
 
-_OPTIONS_WITH_VALUE = {"-C", "-c", "--prefix", "--git-dir", "--context", "-n", "--namespace"}
+_OPTIONS_WITH_VALUE = {
+    "git": ("-C", "-c", "--git-dir", "-m"),
+    "docker": ("--context", "-f", "-p"),
+    "kubectl": ("--context", "-n", "--namespace"),
+    "make": ("-C", "-f"),
+    "npm": ("--prefix",),
+}
+_SAME = {
+    "git": {"--force": "-f"},
+    "rm": {"--force": "-f", "--recursive": "-r", "-R": "-r"},
+    "npm": {"i": "install"},
+}
+_ONLY_ASKING = (["--help"], ["--version"])
 _PROGRAMS = (
     "npm|npx|yarn|pnpm|bun|pip3?|pipx|pipenv|poetry|conda|git|gh|docker|docker-compose|kubectl"
     "|helm|terraform|cargo|gradle|mvn|brew|apt|apt-get|sudo|rm|curl|wget|pytest|jest|prisma"
 )
 _STOP = (
     r"(?:here|in|on|for|to|or|and|again|directly|ever|anymore|any|without|unless|when|if|with|at"
-    r"|but|use|before|after|yourself|by|as|instead|commands?|en|sin|aqui|aquí|para|nunca|y|o)\b"
+    r"|but|use|before|after|yourself|by|as|instead|commands?|en|sin|aqui|aquí|para|nunca|y|o"
+    r"|sure|please|pls|\w{3,}(?<!s)s)\b"  # "pytest fixtures" is no command
 )
 _COMMAND = rf"`(?P<quoted>[^`]+)`|(?P<bare>(?:{_PROGRAMS}|make)\b(?: (?!{_STOP})[\w=-]+){{0,3}})"
 _NEVER = (
@@ -29,7 +43,11 @@ _END = (
     r"(?: (?:without|sin) `?(?P<unless>--?[\w-]+|\w+=\w+)`?)?"
     r"(?=\s*$|[.;!](?:\s|$)|(?:,| [—–-]) (?!(?:unless|except|if|when|salvo|excepto|only|but)\b))"
 )
-_PATH = r"`?(?P<path>(?=[\w.*/-]*[/*.][\w*]|[\w.-]+/)[\w.*/-]*[\w*/])`?"
+_CONDITIONAL = (
+    r"(?i)\b(?:when\w*|if|while|during|unless|except|cuando|si|salvo|excepto|a menos)\b|^(?:also )?"
+    r"(?:on|for|in|inside|under|before|after|with|en|para|antes|al) (?!this |est[ea] |the future)"
+)
+_PATH = r"`?(?P<path>(?=[\w.*/-]*[/*.][a-z_*]|[\w.-]+/)[\w.*/-]*[\w*/])`?"
 _IMPLYING = (
     rf"\b{_NEVER} (?P<verb>run(?:ning)?|us(?:e|ing|es|ar)|call|execute|ejecut\w+|corras) "
     rf"(?:{_COMMAND}){_END}",
@@ -39,11 +57,12 @@ _IMPLYING = (
     rf"(?:(?:anything|(?:the |any )?files?|nada) (?:in|under|de|en) |the )?{_PATH}"
     rf"(?: (?:folder|directory|files?))?{_END}",
 )
+_LONGEST_RULE = 1_000
 
 
 def implied(rule: str) -> tuple[str | None, str | None]:
     """The `avoid` and `unless` that a rule's words leave no doubt about."""
-    if re.search(r"(?i)\b(?:when\w*|if|while|during|cuando|si)\b|^(?:on|for|in(?! this)) ", rule):
+    if len(rule) > _LONGEST_RULE or re.search(_CONDITIONAL, rule):
         return None, None
     for pattern in _IMPLYING:
         if not (found := re.search(pattern, rule, re.I)):
@@ -53,32 +72,45 @@ def implied(rule: str) -> tuple[str | None, str | None]:
             return path, None
         command = parts["quoted"] or parts["bare"]
         is_run = parts["verb"].lower().startswith(("run", "exec", "ejec", "corr"))
-        if is_run or re.match(rf"(?:{_PROGRAMS})\b", command):
-            return command, parts["unless"]
+        if is_run or re.match(rf"(?:{_PROGRAMS})\b", command, re.I):
+            return command.lower() if command.isupper() else command, parts["unless"]
     return None, None
 
 
-def matches_command(avoid: str, unless: str | None, command: shell.Command) -> bool:
-    pattern = next(shell.commands(avoid)).words
-    if not pattern or shell.program_name(pattern[0]) != command.program:
-        return False
-    if unless and _is_excepted(unless, command):
-        return False
-    given = command.words[1:]
-    flags = [word for word in pattern[1:] if word.startswith("-")]
-    wanted, operands = _operands(pattern[1:]), _operands(given)
-    return (
-        all(_has(given, flag) for flag in flags)
-        and len(operands) >= len(wanted)
-        and all(map(fnmatch, operands, wanted))
-    )
+def offending(
+    avoid: str, unless: str | None, commands: Sequence[shell.Command]
+) -> list[shell.Command]:
+    """The commands that are ruled out. Of a pattern such as `curl | sh`, every part must run."""
+    found = [
+        [c for c in commands if _matches(pattern, c) and not (unless and _is_excepted(unless, c))]
+        for pattern in shell.outermost(avoid)
+    ]
+    return [command for each in found for command in each] if all(found) else []
 
 
 def matches_path(avoid: str, unless: str | None, path: Path, root: Path) -> bool:
-    if unless and _glob_matches(unless, path, root):
-        return False
+    """For a path with its links resolved."""
     # A bare word such as "make" names a command, and not a folder of that name.
-    return _glob_matches(avoid, path, root) if re.search(r"[/*.?\\]", avoid) else avoid == path.name
+    is_glob = any(sign in avoid for sign in "/*.?\\")
+    is_match = _glob_matches(avoid, path, root) if is_glob else avoid == path.name
+    return is_match and not (unless and _glob_matches(unless, path, root))
+
+
+def _matches(pattern: shell.Command, command: shell.Command) -> bool:
+    if not pattern.program or pattern.program != command.program:
+        return False
+    # The path `tools/docker` says nothing against the program of that name.
+    if "/" in (path := pattern.words[0].removeprefix("./")) and not command.words[0].endswith(path):
+        return False
+    wanted_flags, wanted = _arguments(pattern)
+    flags, operands = _arguments(command)
+    return (
+        (flags not in _ONLY_ASKING or flags == wanted_flags)
+        and all(_has(command.variables, variable) for variable in pattern.variables)
+        and all(_has(flags, flag) for flag in wanted_flags)
+        and len(operands) >= len(wanted)
+        and all(map(fnmatch, operands, wanted))
+    )
 
 
 def _is_excepted(unless: str, command: shell.Command) -> bool:
@@ -93,14 +125,19 @@ def _has(given: Sequence[str], word: str) -> bool:
     return any(fnmatch(each, word) or each.startswith(f"{word}=") for each in given)
 
 
-def _operands(words: Sequence[str]) -> list[str]:
-    pairs = zip(("", *words), words, strict=False)
-    return [w for before, w in pairs if w[:1] != "-" and before not in _OPTIONS_WITH_VALUE]
+def _arguments(command: shell.Command) -> tuple[list[str], list[str]]:
+    """Its flags and its operands, each in one spelling."""
+    same, with_value = _SAME.get(command.program, {}), _OPTIONS_WITH_VALUE.get(command.program, ())
+    flags: list[str] = []
+    operands: list[str] = []
+    for before, word in pairwise(command.words):
+        if before not in with_value or (word.startswith("-") and before != "-m"):
+            (flags if word.startswith("-") else operands).append(same.get(word, word))
+    return flags, operands
 
 
 def _glob_matches(glob: str, path: Path, root: Path) -> bool:
     """As in .gitignore: a folder covers all that is in it, and a bare name matches at any depth."""
-    path = Path(os.path.realpath(path))
     glob = os.path.expanduser(glob).replace("\\", "/").removeprefix("./").rstrip("/")  # noqa: PTH111
     if Path(glob).is_absolute() and _within(path.as_posix(), glob):
         return True

@@ -11,7 +11,7 @@ from vecmory_mcp.learning.stance import (
     content_in_order,
     phrases_of,
     stance,
-)  # fmt: skip
+)
 
 _UNDOING = re.compile(
     r"\b(?:remov|delet|replac|swap|revert|convert|migrat|dropp|got rid|took out|elimin|quit"
@@ -28,7 +28,16 @@ _DEED = re.compile(
     r"(?:[\w-]+(?:ed|é|í)|ran|put|wrote|made|left|set|went|took|sent|built|kept|did|hice|puse)\b"
     r"|\b(?:it|now) (?!is|was|has)\w+s\b|\bhe \w+do\b"
 )
-_OMISSION = re.compile(r"\b(?:without|skipp(?:ed|ing)|sin) ([^,;]*)")
+_OMISSION = re.compile(
+    r"\b(?:without|skipp(?:ed|ing)|sin) "
+    r"(?!(?:\w+ ){0,2}(?:errors?|failures?|warnings?|problems?|errores|fallos)\b)([^,;]*)"
+)
+# What was guarded against or repaired is not what was done, though the means of the repair is.
+_NOT_DONE = re.compile(
+    r"\b(?:that|which|to) (?:now )?(?:block|reject|prevent|forbid|refuse|catch|detect|ban)(?:e?s)?"
+    r"\b.*|(?<=^fixed )the .*?(?= (?:by|with|using|via|and|in) |$)"
+    r"|(?<=^addressed )the .*?(?= (?:by|with|using|via|and|in) |$)"
+)
 
 
 def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | None:
@@ -40,16 +49,16 @@ def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | No
         forbidden.append(terms)
     order = content_in_order(f"{correction} {avoid or ''}")
     for sentence in sentences:
-        said = stance(sentence)
-        if sentence.endswith("?") or not said.subject & rule.subject.union(*forbidden):
+        if sentence.endswith("?") or speech.ON_REQUEST.search(sentence.lower()):
             continue
-        deeds = (
-            terms for clause, terms in _clauses(sentence, rule.subject) if _DEED.search(clause)
-        )
+        said = stance(sentence)
+        if not said.subject & rule.subject.union(*forbidden):
+            continue
+        clauses = _clauses(_NOT_DONE.sub("", sentence.lower()), rule.subject)
+        deeds = (terms for clause, terms in clauses if _DEED.search(clause))
         done = frozenset().union(*deeds).difference(*said.ruled_out)
-        if any(_covers(done, terms, order) for terms in forbidden) and not (
-            allowed and allowed <= done
-        ):
+        obeys = allowed and allowed <= done
+        if not obeys and any(_covers(done, terms, order) for terms in forbidden):
             return sentence
         omitted = map(content, _OMISSION.findall(sentence.lower())) if done else ()
         if any(_covers(part, terms, order) for part in omitted for terms in rule.wanted):
@@ -61,23 +70,20 @@ def steers_clear(report: str, failure: str) -> bool:
     """Whether a report names a failed approach only to say that it was avoided or taken out."""
     approach = frozenset().union(*stance(failure).wanted)
     shared = approach & stance(report).subject
-    return len(shared.difference(*(terms for _, terms in _clauses(report, approach)))) * 2 > len(
-        shared
-    )
+    avoided = shared.difference(*(terms for _, terms in _clauses(report, approach)))
+    return len(avoided) * 2 > len(shared)
 
 
 def _clauses(report: str, subject: Terms) -> Iterator[tuple[str, Terms]]:
     """Each clause, with the terms that it affirms."""
-    for clause in CLAUSE_END.split(report.lower().replace("’", "'")):
+    for clause in dict.fromkeys(CLAUSE_END.split(report.lower().replace("’", "'"))):
         affirmed = plain = speech.plain(clause)
         # The subject's own words do not count: "never delete" is broken by "deleted".
-        if undoing := next(
-            (u for u in _UNDOING.finditer(plain) if not content(u[0]) & subject), None
-        ):
+        undoings = (u for u in _UNDOING.finditer(plain) if not content(u[0]) & subject)
+        if undoing := next(undoings, None):
             swap = _SWAP.match(plain, undoing.start())
-            affirmed = (
-                f"{plain[: undoing.start()].rpartition(' and ')[0]} {swap[1] if swap else ''}"
-            )
+            earlier = plain[: undoing.start()].rpartition(" and ")[0]
+            affirmed = f"{earlier} {swap[1] if swap else ''}"
         phrases = (phrase for side, phrase in phrases_of(affirmed) if side is not False)
         yield clause, frozenset().union(*map(content, phrases))
 

@@ -66,7 +66,8 @@ RULE = _any_of(
     rf"\b(?:sure|sure that|remember) you (?:should |must )?{_ALWAYS} {_NO_ORDER}",
     rf"{_CLAUSE}you (?:never|always) (?:need|have) to\b",
     rf"{_CLAUSE}(?:don'?t|do not|only|you (?:should|must)(?:n'?t| not))(?: you)? ever\b",
-    rf"{_CLAUSE}(?:don'?t|do not|no longer|stop) (?!need|see|get).*\b(?:any ?more|ever again)\W*$",
+    rf"{_CLAUSE}(?:don'?t|do not|no longer|stop) (?!need|see|get).*\b(?:any ?more|ever again)"
+    r"(?:\W*$|, use )",
     r"\byou(?:'re| are) (?:not allowed|never (?:allowed )?|forbidden )\b ?(?:to|from)\b",
     r"\b(?:is|are) (?:strictly )?(?:off[- ]limits|banned|never to be)\b",
     # "We never deploy on Fridays", "we use pnpm here"
@@ -162,12 +163,15 @@ MOMENTARY = re.compile(
 HEARSAY = re.compile(
     r"\b(?:what if|maybe|might|perhaps|wonder\w*|suppose|imagine|used to|not a rule|says?(?! _)"
     r"|said|according to|(?:mention|announce|explain|write) that|"
+    r"(?:remove|delete|drop|forget) (?:the|that) rule|"
     r"quizas?|tal vez|y si|dice|dijo|we(?:'ll| will| may| could| plan)"
     r"|(?:the|a|this) (?:app|button|page|screen|form|modal|list|user|site|api|endpoint|system)s? "
     r"(?:should|will|must|can)|users (?:should|will|must|can)|(?:el sistema|la app) \w+)\b"
 )
 QUESTION = re.compile(rf"\?\W*$|¿|^{_FILLER}(?:why|what|how|should (?:we|i)|is it|por que)\b")
-POLITE_ORDER = re.compile(r"\b(?:can|could|would) you\b(?! (?:tell|explain|see))|\bpuedes\b")
+POLITE_ORDER = re.compile(
+    r"\b(?:can|could|would) you\b(?! (?:tell|explain|see|always repro))|\bpuedes\b"
+)
 LEAD_IN = re.compile(
     r"(?:[ ,;:—–(-]|(?:please|pls|also|and|but|so|btw|oh|ok|okay|no|y|pero|ah|ademas)\b(?=[ ,])"
     r"(?<!no(?= ))|(?:keep in mind|remember|note) that\b|(?:recuerda|ten en cuenta) que\b)*"
@@ -176,7 +180,17 @@ CONDITION = re.compile(
     rf"{_FILLER}(?:when|if|before|after|for|in|on|with|as|unless|cuando|si|antes|al|en|para)\b"
 )
 POINTS_BACK = re.compile(r"\b(?:that|this|it|those|them|eso|esto|lo|hacerlo)\b")
-ALTERNATIVE = re.compile(r"(?:use|prefer|usa|utiliza)\b|.*\binstead\b|.*\ben su lugar\b")
+SEQUEL = re.compile(
+    r"(?:use|prefer|usa|utiliza)\b(?!.* to (?:find|fix|see|check|debug)\b)"
+    r"|(?:unless|except|salvo|excepto|a menos que)\b|.*\b(?:instead|en su lugar)\b"
+)
+"""A sentence that completes the rule before it, with an alternative or an exception."""
+NEXT_TASK = re.compile(r"(?:;(?: and)? (?:also|now)|,(?: and)? now|[,;](?: y)? ahora),? (?!on )")
+EACH_ITEM = re.compile(r"\b(always|never|siempre|nunca)(?: do)?(?: these| this| the following)?:$")
+"""The end of a heading such as "Things you must never do:"."""
+SPECIFICATION = re.compile(
+    r"\b(?:requirements|acceptance criteria|spec|behaviou?r|features|requisitos|criterios)\b"
+)
 
 COMPLAINT = re.compile(
     rf"{_CLAUSE}(?:don'?t|do not|stop \w+ing|quit \w+ing|no more|deja de|nada de"

@@ -31,13 +31,19 @@ def is_rewording(one: str, other: str, closeness: float | None) -> bool:
     return len(shared) >= 2 and closeness >= bar and len(shared) * 3 >= fewest
 
 
-def is_distilled_from(said: str, distilled: str, closeness: float | None) -> bool:
-    """Whether the agent is writing down what the person has only just said."""
+def is_distilled_from(said: str, distilled: str, closeness: float | None, *, is_rule: bool) -> bool:
+    """Whether the agent is writing down what the person has only just said.
+
+    A complaint takes any wording on its topic. A rule stays as it is, and would swallow another.
+    """
     if _differ_in_particulars(said, distilled) or are_opposed(said, distilled):
         return False
     a, b = content(said), content(distilled)
-    mostly_shared = len(a & b) * 2 > min(len(a), len(b))
-    return mostly_shared or (closeness or 0) >= (_DISTILLED if a & b else _CLOSE)
+    if is_rule and len(a - b) == len(b - a) == 1 and _is_substitution(said, distilled):
+        return False
+    if len(a & b) * 2 > min(len(a), len(b)):
+        return True
+    return not is_rule and (closeness or 0) >= (_DISTILLED if a & b else _CLOSE)
 
 
 def _agree(these: tuple[frozenset[str], ...], those: tuple[frozenset[str], ...]) -> bool:

@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from vecmory_mcp import render, words
+from vecmory_mcp.learning import secrets
+
+ON_REQUEST = re.compile(r"\b(?:as (?:you )?(?:asked|requested)|como pediste)\b")
 
 _NOT_A_PERSON = re.compile(
     r"\s*(?:<(?:task-notification|command-name|command-message|local-command|bash-|teammate|"
@@ -17,7 +21,8 @@ _TAGGED = re.compile(
     re.S,
 )
 _PASTED_LINE = re.compile(
-    r"\t| {4}| {0,3}(?:[>$|⎿●]|//|/\*|<!--|\[\S{2,30}\]|\d{4}-\d\d-\d\d|\d\d:\d\d|\d{1,4}:\d{1,3} "
+    r"\t| {4}| {0,3}(?:[>$|⎿●]|//|/\*|<!--|-- |\d{4}-\d\d-\d\d|\d\d:\d\d|\d{1,4}:\d{1,3} "
+    rf"|(?!{re.escape(secrets.MARK)})\[\S{{2,30}}\]"
     r"|at \S+ \(|File \"|E {2}|@@|npm (?:ERR|WARN|warn|error)|(?:FAIL|PASS|WARN|INFO|DEBUG|ERROR)"
     r"|(?i:\w{0,40}(?:error|warning|exception)|fatal|hint|remote|panic|help)(?:\[\w+\])?:"
     r"|[\w./-]{1,200}:\d+[: ])"
@@ -25,9 +30,17 @@ _PASTED_LINE = re.compile(
 _CODE_LINE = re.compile(r"[;{}]\s*$|^\s*(?:def|class|import|const|let|var|return) .*[=(:]")
 _INTRODUCES_QUOTE = re.compile(
     r"(?i)\b(?:says?|said|wrote|writes|reads?|states?|prints?|printed|shows?|translate|proofread"
-    r"|output|logs?|message|(?:this|following) (?:text|paragraph|error)|dice|dijo|traduce)\b"
-    r"[^.:\n]{0,40}:(?:\s|$)"
+    r"|output|logs?|(?<!commit )message|(?:this|following) (?:text|paragraph|error)|thinks|claims"
+    r"|(?:to|in) the (?:readme|docs|faq)|(?:write|draft) an? (?:\w+ )?(?:prompt|email|post|guide)"
+    r"|dice|diga|dijo|traduce)\b[^.:\n]{0,40}:(?:\s|$)"
 )
+_LONG_QUOTE = re.compile(
+    r'(?s:""".*?""")|(?<!\S)["“]\w[^"“”\n]*+\n[^"“”]*+(?<!\s)["”]|^@@ .*(?:\n[-+ @].*)*', re.M
+)
+_FENCE = re.compile(r"^(?=[ \t]*+(?:```|~~~))", re.M)
+_QUOTE_MARK = ">"
+_LIST_ITEM = re.compile(r" *(?:[-*+•]|\d{1,3}[.)]) ")
+_WRAP_WIDTH = 60  # a shorter line was ended on purpose
 _QUOTED = re.compile(r"\"[^\"\n]*\"|“[^“”\n]*”|«[^«»\n]*»|`[^`\n]*`|(?<!\w)'[^'\n]{3,200}'(?!\w)")
 _LONGEST_SENTENCE = 500
 
@@ -37,6 +50,10 @@ class Sentence:
     text: str
     plain: str
     """Letter for letter the same, but lower-case, without accents, and with quotations masked."""
+    is_item: bool = False
+    """It opens an item of a list."""
+    heading: "Sentence | None" = None
+    """What leads into its list, ending in a colon."""
 
 
 def is_from_a_person(prompt: str) -> bool:
@@ -52,21 +69,49 @@ def without_injections(prompt: str) -> str:
 def spoken(prompt: str) -> list[Sentence]:
     if not is_from_a_person(prompt):
         return []
-    lines = []
-    text = _TAGGED.sub("", without_injections(prompt)).replace("\xa0", " ").replace("\u202f", " ")
-    for line in words.prose_lines(text):
-        if quote := _INTRODUCES_QUOTE.search(line):
-            lines.append(line[: quote.end()])
-            if not line[quote.end() :].strip():
-                break  # the quotation follows, and nothing marks its end
-        elif not (_PASTED_LINE.match(line) or _CODE_LINE.search(line[:1000])):
-            lines.append(line)
-    return [sentence for line in lines for sentence in _split(line)]
+    sentences: list[Sentence] = []
+    heading = None
+    for line in _unwrapped(_own_lines(without_injections(prompt))):
+        found = _split(line)
+        if found and _LIST_ITEM.match(line):
+            found = [replace(s, is_item=s is found[0], heading=heading) for s in found]
+        elif found:
+            heading = found[-1] if found[-1].text.endswith(":") else None
+        sentences += found
+    return sentences
 
 
 def plain(text: str) -> str:
-    letters = (unicodedata.normalize("NFD", c.lower())[0] for c in text.replace("’", "'"))
-    return "".join(letters)
+    if text.isascii():
+        return text.lower()
+    return "".join(unicodedata.normalize("NFD", c.lower())[0] for c in text.replace("’", "'"))
+
+
+def _own_lines(prompt: str) -> Iterator[str]:
+    text = _TAGGED.sub("", prompt).replace("\xa0", " ").replace("\u202f", " ")
+    text = _FENCE.sub(f"{_QUOTE_MARK}\n", _LONG_QUOTE.sub(f"\n{_QUOTE_MARK}\n", text))
+    lines = [line for line in words.prose_lines(text) if line.strip()]
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        is_comment = line.startswith("# ") and len(lines) > 1
+        if quote := _INTRODUCES_QUOTE.search(line):
+            yield line[: quote.end()]
+            if not line[quote.end() :].strip() and not following.startswith(_QUOTE_MARK):
+                return  # the quotation follows, and nothing marks its end
+        elif not (is_comment or _PASTED_LINE.match(line) or _CODE_LINE.search(line[:1000])):
+            yield line
+
+
+def _unwrapped(lines: Iterator[str]) -> list[str]:
+    """With each line that an editor broke in mid-sentence made whole."""
+    joined: list[str] = []
+    for line in lines:
+        last = joined[-1] if joined else ""
+        is_open = _WRAP_WIDTH <= len(last) <= _LONGEST_SENTENCE and last[-1] not in ".!?:"
+        if is_open and line.lstrip()[:1].islower():
+            joined[-1] = f"{last} {line.strip()}"
+        else:
+            joined.append(line.rstrip())
+    return joined
 
 
 def _split(line: str) -> list[Sentence]:

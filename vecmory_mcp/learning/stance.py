@@ -68,7 +68,7 @@ def stance(text: str) -> Stance:
     sides: dict[bool | None, list[Terms]] = {True: [], False: [], None: []}
     plain = speech.plain(text)
     describes = bool(_DESCRIBES.search(plain))
-    for clause in CLAUSE_END.split(plain):
+    for clause in dict.fromkeys(CLAUSE_END.split(plain)):
         blames = bool(_BLAME.search(clause))
         for side, phrase in phrases_of(clause):
             is_context = describes or side is None or _OWN_PART.match(clause)

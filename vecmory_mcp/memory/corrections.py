@@ -39,16 +39,18 @@ def twin(
             return memory
     if workspace.actor.source == "agent":
         session = workspace.actor.session or ""
-        caught = workspace.activity().note(session, JUST_CAUGHT, clock.ago(seconds=_JUST_NOW))
+        note = workspace.activity().note(session, JUST_CAUGHT, clock.ago(seconds=_JUST_NOW))
         for memory, closeness in nearby:
-            if memory.id in caught and repeats.is_distilled_from(memory.text, text, closeness):
+            if memory.id in note.split() and repeats.is_distilled_from(
+                memory.text, text, closeness, is_rule=not _is_rough(memory)
+            ):
                 return memory
     return None
 
 
-def opposite(searcher: "Searcher", correction: Record) -> Record | None:
+def opposite(workspace: Workspace, correction: Record) -> Record | None:
     """A correction that seems to say the reverse. Only a person or the agent may retire it."""
-    for other, _ in _alike(searcher, correction.text, None, "active"):
+    for other, _ in _alike(workspace.searcher(), correction.text, None, "active"):
         if other.id != correction.id and stance.are_opposed(other.text, correction.text):
             return other
     return None
@@ -58,9 +60,8 @@ def should_rephrase(known: Record, text: str, actor: Actor) -> bool:
     """A rule reads better than a complaint, and only a person's words may count as theirs."""
     if words.sameness(known.text) == words.sameness(text):
         return False
-    is_rough = known.state == "candidate" or stance.stance(known.text).blames
     if actor.source == "human":
-        return known.source != "human" or (is_rough and not stance.stance(text).blames)
+        return known.source != "human" or (_is_rough(known) and not stance.stance(text).blames)
     return known.state == "candidate"
 
 
@@ -77,6 +78,11 @@ def rephrase(edit: Edit, store: Store, known: Record, draft: Draft) -> str:
     for link in store.memories.links_from([known.id], ("caused_by", "followed_by", "similar_to")):
         edit.link(replace(link, source=id))
     return id
+
+
+def _is_rough(correction: Record) -> bool:
+    """Whether it is worded as a complaint."""
+    return correction.state == "candidate" or stance.stance(correction.text).blames
 
 
 def _alike(

@@ -64,8 +64,9 @@ def _learn(
     for store in workspace.stores():
         same = (m for m in store.memories.by_text(text) if m.state in ("active", "candidate"))
         known = known or next((memory for memory in same if memory.kind == "correction"), None)
+    for store in workspace.stores():
         known = known or corrections.twin(workspace, searcher, store.scope, text, vector)
-    if known is None and lessons.echo:
+    if known is None and (lessons.echo or (said_at and _was_replaced(workspace, text))):
         return None
 
     store = workspace.store(known.scope if known else "project")
@@ -108,6 +109,11 @@ def _is_settled(store: Store, text: str, occasion: str, said_at: str | None) -> 
         if said_at and memory.state in ("forgotten", "purged"):
             return True
     return False
+
+
+def _was_replaced(workspace: Workspace, text: str) -> bool:
+    same = (memory for store in workspace.stores() for memory in store.memories.by_text(text))
+    return any(memory.state == "superseded" for memory in same)
 
 
 def _has_corrections(workspace: Workspace) -> bool:

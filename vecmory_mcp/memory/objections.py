@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from vecmory_mcp import words
 from vecmory_mcp.learning import conduct, stance
+from vecmory_mcp.learning.stance import Terms
 from vecmory_mcp.memory import history
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from vecmory_mcp.search.signals import Query
 
 _FEWEST_TERMS = 2
+_MOST_FAILURES = 1_000
+_SENTENCES_READ = 80  # of a longer report, those that share most words with the memories
+_LONGEST_SENTENCE = 1_000
 _PARTS_JUDGED = 6  # those nearest to any failure; judging one takes a search of the whole store
 _LIKE_DISMISSED = 0.6  # on the scale of `Searcher.closeness`
 
@@ -27,25 +31,37 @@ class Objection:
 
 def to_report(workspace: Workspace, report: str) -> list[Objection]:
     """The strongest first. The model is loaded only if there is a failure to compare with."""
-    sentences = [s for s in dict.fromkeys(words.sentences(report)) if _has_content(s)]
-    return _repeated_failures(workspace, report, sentences) + [
-        Objection(rule, sentence)
-        for rule in history.corrections(workspace)
-        if (sentence := conduct.breach(rule.text, rule.avoid, sentences))
-        and not any(_shares_most(sentence, text) for text in _dismissed(workspace, rule))
-    ]
+    distinct = dict.fromkeys(s[:_LONGEST_SENTENCE] for s in words.sentences(report))
+    sentences = {s: stance.content(s) for s in distinct if _has_content(s)}
+    return _repeated_failures(workspace, report, sentences) + _broken_rules(workspace, sentences)
 
 
-def _repeated_failures(workspace: Workspace, report: str, sentences: list[str]) -> list[Objection]:
+def _broken_rules(workspace: Workspace, sentences: dict[str, Terms]) -> list[Objection]:
+    found = []
+    for rule in history.corrections(workspace):
+        subject = stance.content(f"{rule.text} {rule.avoid or ''}")
+        on_topic = {sentence: terms for sentence, terms in sentences.items() if terms & subject}
+        sentence = conduct.breach(rule.text, rule.avoid, _nearest(on_topic, subject))
+        if sentence and not any(_shares_most(sentence, t) for t in _dismissed(workspace, rule)):
+            found.append(Objection(rule, sentence))
+    return found
+
+
+def _repeated_failures(
+    workspace: Workspace, report: str, sentences: dict[str, Terms]
+) -> list[Objection]:
     stores = workspace.stores()
-    failures = sum(len(store.memories.numbers(["failure"], "active", 1_000)) for store in stores)
-    if not failures or not _has_content(report):
+    failures = sum(len(s.memories.numbers(["failure"], "active", _MOST_FAILURES)) for s in stores)
+    if not failures or not (sentences or _has_content(report)):
         return []
     from vecmory_mcp.search import fusion, gate
     from vecmory_mcp.search.searcher import Among
 
     searcher = workspace.searcher()
-    texts = list(dict.fromkeys([" ".join(report.split()), *sentences]))
+    is_long = len(sentences) > _SENTENCES_READ
+    known = history.listing(workspace, "failure", limit=_MOST_FAILURES) if is_long else []
+    subject = stance.content(" ".join(failure.text[:_LONGEST_SENTENCE] for failure in known))
+    texts = list(dict.fromkeys([" ".join(report.split()), *_nearest(sentences, subject)]))
     parts = list(map(searcher.query, texts, searcher.embed(texts)))
 
     def nearness(part: "Query") -> float:
@@ -64,6 +80,10 @@ def _repeated_failures(workspace: Workspace, report: str, sentences: list[str]) 
         for objection in found.values()
         if not _is_like(searcher, parts, _dismissed(workspace, objection.memory))
     ]
+
+
+def _nearest(sentences: dict[str, Terms], subject: Terms) -> list[str]:
+    return sorted(sentences, key=lambda s: -len(sentences[s] & subject))[:_SENTENCES_READ]
 
 
 def _is_like(searcher: "Searcher", parts: list["Query"], dismissed: list[str]) -> bool:

@@ -1,7 +1,7 @@
 """On each prompt: notice a correction, and bring the few memories that stand out."""
 
 from vecmory_mcp import render, words
-from vecmory_mcp.learning import rules, speech
+from vecmory_mcp.learning import rules, secrets, speech
 from vecmory_mcp.memory import corrections, learn, recall
 from vecmory_mcp.moments import report
 from vecmory_mcp.moments.event import Reply
@@ -13,6 +13,7 @@ _DISTIL = (
     "If this prompt corrects you in a lasting way, put it in one sentence to vecmory's `remember` "
     "(kind correction, with `avoid` for a command or path that it rules out); if not, ignore this."
 )
+_LEARNED_FROM = "learned from"
 _MOST_IMPORTED = 2
 
 
@@ -21,7 +22,7 @@ def respond(session: Session) -> Reply:
     session.put(f"{report.PROMPTED}{event.turn}", "1")
     if not speech.is_from_a_person(event.text):
         return Reply()
-    prompt = speech.without_injections(event.text)
+    prompt = speech.without_injections(secrets.redact(event.text))
     dead_end = report.begin_turn(session)
     advice, alerts = _learn(session, prompt)
     recalled, shown = _recall(session, prompt) if session.settings.prompt_recall else ("", [])
@@ -52,17 +53,15 @@ def _learn(session: Session, prompt: str) -> tuple[list[str], list[str]]:
     by_script = not event.attended or session.note("unattended")
     if not settings.learn or event.agent or (by_script and not settings.learn_unattended):
         return [], []
-    lessons = rules.lessons(prompt)
-    taught = learn.from_prompt(
-        workspace, lessons, learn.occasion(event.session, event.turn, prompt)
-    )
-    if not taught:
-        return [], []
-    for known_as in (event.session, ""):  # not every host tells a tool call's session
-        session.activity.put(
-            known_as, corrections.JUST_CAUGHT, " ".join(t.memory.id for t in taught)
-        )
-    advice, alerts = [_DISTIL], []
+    occasion = learn.occasion(event.session, event.turn, prompt)
+    taught = learn.from_prompt(workspace, rules.lessons(prompt), occasion)
+    if session.claim(_LEARNED_FROM, occasion) or taught:
+        caught = " ".join(lesson.memory.id for lesson in taught)
+        for known_as in (event.session, ""):  # not every host tells a tool call's session
+            session.activity.put(known_as, corrections.JUST_CAUGHT, caught)
+    # The agent would store a copy of a user-scope correction in the project.
+    advice = [_DISTIL] if any(lesson.memory.scope == "project" for lesson in taught) else []
+    alerts = []
     for lesson in taught:
         memory, quoted = lesson.memory, render.one_line(lesson.memory.text, 100)
         if lesson.was_known:
@@ -74,10 +73,10 @@ def _learn(session: Session, prompt: str) -> tuple[list[str], list[str]]:
             )
         elif memory.state == "active":
             alerts.append(f'noted the correction "{quoted}". To undo: vecmory forget {memory.id}')
-            if other := corrections.opposite(workspace.searcher(), memory):
-                advice.append(
-                    f"Stored as [{memory.id}], it may reverse {render.line(other, 200)} "
-                    "If it does, `link` the new one to the old with `supersedes`."
-                )
+        if memory.state == "active" and (other := corrections.opposite(workspace, memory)):
+            advice.append(
+                f"Stored as [{memory.id}], it may reverse {render.line(other, 200)} "
+                "If it does, `link` the first to the second with `supersedes`."
+            )
         session.mark_shown(memory)
     return advice, alerts

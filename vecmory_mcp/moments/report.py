@@ -43,7 +43,9 @@ def keep(session: Session) -> Reply:
 
 def respond(session: Session) -> Reply:
     event = session.event
-    report = render.without_own_output(event.text or session.take(_KEPT_REPORT)).strip()
+    # Redacted whole: a sentence that is cut out of a private passage no longer looks private.
+    report = secrets.redact(event.text or session.take(_KEPT_REPORT))
+    report = render.without_own_output(report).strip()
     _mark_own_work(session)
     turn = event.turn or words.digest(report)
     if event.continuing or session.note(_OBJECTED_IN) == turn:

@@ -1,9 +1,11 @@
 """Around a tool call: stop what a correction rules out, and meet an error with its past fix."""
 
+import os
 import re
+from pathlib import Path
 
 from vecmory_mcp import limits, render, words
-from vecmory_mcp.learning import avoid, shell
+from vecmory_mcp.learning import avoid, secrets, shell
 from vecmory_mcp.memory import recall
 from vecmory_mcp.moments.event import Event, Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
@@ -28,6 +30,8 @@ _BOOKKEEPING = re.compile(
 )
 _ERROR_READ = 4_000
 _KEPT_FAILING = 2
+_MOST_RULES = 3
+_MOST_FILES = 200  # of those that one command writes; resolving each takes system calls
 
 
 def before(session: Session) -> Reply:
@@ -36,16 +40,9 @@ def before(session: Session) -> Reply:
         session.activity.put("", CALLER + event.call, event.session)
     if not session.settings.before_tool or not (event.command or event.paths):
         return Reply()
-    rules = [m for store in session.workspace.stores() for m in store.memories.enforceable()]
-    commands = list(shell.commands(event.command)) if rules else []
-    breaches = [(rule, what) for rule in rules for what in _offences(session, rule, commands)]
-    # Every offence is claimed, so that the second try is not stopped for another of them.
-    new = [
-        rule
-        for rule, what in breaches
-        if session.claim(f"stopped:{event.agent}:{rule.id}:{words.digest(what)}")
-    ]
-    if not (broken := list(dict.fromkeys(new))[:3]):
+    # Every breach is marked, so that the second try is not stopped for another of them.
+    broken = [rule for rule, what in _breaches(session) if session.mark_shown(rule, what)]
+    if not (broken := broken[:_MOST_RULES]):
         return Reply()
     text = render.frame([_STOPPED, *(render.entry(rule, 500) for rule in broken), _WAY_ON])
     session.record("stop", broken, event.command or " ".join(map(str, event.paths)), text)
@@ -57,7 +54,7 @@ def failed(session: Session) -> Reply:
     is_new = not event.call or session.claim(f"failed:{event.call}")
     if event.command and is_new:
         session.put(_run(event), str(int(session.note(_run(event)) or 0) + 1))
-    error = _gist(event.text)
+    error = _gist(secrets.redact(event.text))  # while each secret still has its context
     if not (session.settings.error_recall and words.terms(error)):
         return Reply()
     hits = recall.causes_and_fixes(session.workspace, error)
@@ -77,12 +74,25 @@ def passed(session: Session) -> Reply:
     return Reply(text)
 
 
-def _offences(session: Session, rule: Record, commands: list[shell.Command]) -> list[str]:
-    event, pattern, root = session.event, rule.avoid or "", session.workspace.project.root
-    ran = [" ".join(c.words) for c in commands if avoid.matches_command(pattern, rule.unless, c)]
-    cwd = event.cwd or event.folder
-    paths = [cwd / path for path in event.paths] + [cwd / p for c in commands for p in c.written]
-    return ran + [str(p) for p in paths if avoid.matches_path(pattern, rule.unless, p, root)]
+def _breaches(session: Session) -> list[tuple[Record, str]]:
+    """The rules that this call breaks, each with a digest of what breaks it."""
+    event, workspace = session.event, session.workspace
+    rules = [rule for store in workspace.stores() for rule in store.memories.enforceable()]
+    if not rules:
+        return []
+    commands = list(dict.fromkeys(shell.commands(event.command)))
+    written = list(dict.fromkeys(file for command in commands for file in command.written))
+    cwd, root = event.cwd or event.folder, workspace.project.root
+    files = (*event.paths, *map(Path, written[:_MOST_FILES]))
+    paths = [Path(os.path.realpath(cwd / file)) for file in files]
+    breaches = []
+    for rule in rules:
+        pattern = rule.avoid or ""
+        offences = [" ".join(c.words) for c in avoid.offending(pattern, rule.unless, commands)]
+        offences += [str(p) for p in paths if avoid.matches_path(pattern, rule.unless, p, root)]
+        if offences:
+            breaches.append((rule, words.digest("\n".join(sorted(set(offences))))))
+    return breaches
 
 
 def _run(event: Event) -> str:
