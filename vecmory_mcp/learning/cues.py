@@ -57,7 +57,10 @@ _RULE_NOUN = (
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(f"(?:{pattern})" for pattern in patterns))
+    # One copy of the long clause opening serves all that begin with it: a hook must compile this.
+    anchored = "|".join(p.removeprefix(_CLAUSE) for p in patterns if p.startswith(_CLAUSE))
+    free = [pattern for pattern in patterns if not pattern.startswith(_CLAUSE)]
+    return re.compile("|".join([f"{_CLAUSE}(?:{anchored})", *free] if anchored else free))
 
 
 RULE = _any_of(
@@ -99,8 +102,8 @@ RULE = _any_of(
     rf"{_CLAUSE}(?:cada vez|siempre) que (?:me |te )?\w+[ae]s\b",
     rf"{_CLAUSE}no (?:(?:me |lo |la |los |las )?(?:vuelvas a|\w+[ae]s (?:nunca|jamas))"
     r"|quiero que \w+[ae]s (?:nunca|jamas))\b",
-    rf"{_CLAUSE}(?:(?:tienes|esta|queda) (?:\w+mente )?)?prohibido\b"
-    r"|\bla ultima vez que \w+[ae]s\b",
+    rf"{_CLAUSE}(?:(?:tienes|esta|queda) (?:\w+mente )?)?prohibido\b",
+    r"\bla ultima vez que \w+[ae]s\b",
     # "Remember: ...", "remember that we ..."
     r"^(?:remember|keep in mind|recuerda(?:lo)?|ten en cuenta|importante?)(?: this)?:",
     r"\b(?:remember|keep in mind|bear in mind),? (?:that )?(?:we (?!\w+ed\b|have|had|were|did)"
@@ -116,7 +119,8 @@ LASTING = _any_of(
     r"\b(?:goes|applies|holds) (?:for|to) (?:all|every|any|the whole)|\bany later \w+",
     r"\bunder no circumstances|\bunless i (?:say|tell you|ask for \w+) otherwise",
     r"\b(?:in|for|to) (?:everything|anything|all (?:the )?\w+) you (?:write|do|touch|make)",
-    rf"{_CLAUSE}(?:if|should) you ever\b|\bnow (?:and|or) in (?:the )?(?:future|later)",
+    rf"{_CLAUSE}(?:if|should) you ever\b",
+    r"\bnow (?:and|or) in (?:the )?(?:future|later)",
     r"\b(?:as a (?:general )?rule|rule of thumb|make (?:that|this|it) a (?:rule|habit))",
     r"\b(?:house|ground|standing|golden|general|hard|team|project|repo|permanent|personal) "
     rf"{_RULE_NOUN}(?=[^:]{{0,30}}:| here| is| for)",
@@ -132,7 +136,8 @@ LASTING = _any_of(
     r"\b(?:next time and every time|every time after|not now,? not (?:later|ever))",
     r"\b(?:now|today) (?:and|or) (?:always|later|ever)|(?:^|, )(?:ever|always)[.!]*$",
     r"\b(?:(?:no|without) exceptions?|for good|on all of them)\W*$",
-    rf"{_CLAUSE}(?:a partir de|desde) (?:ahora|hoy)|\ba partir de ahora|\ben lo sucesivo",
+    rf"{_CLAUSE}(?:a partir de|desde) (?:ahora|hoy)",
+    r"\ba partir de ahora|\ben lo sucesivo",
     r"\b(?:de (?:ahora|aqui|hoy) )?en (?:adelante|mas\b)|\bsin excepci\w+|\bni (?:ahora|hoy) ni",
     r"\bpara (?:siempre|el futuro|(?:l[ao]s )?(?:futur|proxim)[ao]s \w+)"
     r"|\bque no se te olvide nunca|\ben (?:el )?futur\w+(?! \w+remos)",

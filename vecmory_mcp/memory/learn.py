@@ -1,13 +1,17 @@
 """Turning what a person typed, or an agent admitted, into memories."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, words
-from vecmory_mcp.learning import avoid, rules
+from vecmory_mcp.learning import avoid
 from vecmory_mcp.memory import corrections, remember
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Draft, Record, Saying
 from vecmory_mcp.store.store import Store
+
+if TYPE_CHECKING:
+    from vecmory_mcp.learning.rules import Lessons
 
 _CANDIDATE_DAYS = 30
 _CONVERSATIONS_TO_PROMOTE = 2
@@ -27,7 +31,7 @@ def occasion(session: str, turn: str, prompt: str) -> str:
 
 
 def from_prompt(
-    workspace: Workspace, lessons: rules.Lessons, occasion: str, said_at: str | None = None
+    workspace: Workspace, lessons: "Lessons", occasion: str, said_at: str | None = None
 ) -> list[Learned]:
     """Learn from one prompt. An occasion counts once, however often it is delivered.
 
@@ -52,7 +56,7 @@ def abandoned_attempt(workspace: Workspace, sentence: str) -> Record | None:
 
 
 def _learn(
-    workspace: Workspace, text: str, occasion: str, said_at: str | None, lessons: rules.Lessons
+    workspace: Workspace, text: str, occasion: str, said_at: str | None, lessons: "Lessons"
 ) -> Learned | None:
     text = remember.clean_text(text)
     workspace.store()

@@ -2,7 +2,7 @@
 
 from vecmory_mcp import clock, render, words
 from vecmory_mcp.learning import attempts, secrets
-from vecmory_mcp.memory import learn, objections, recall
+from vecmory_mcp.memory import objections, recall
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session
 from vecmory_mcp.records import Record
@@ -95,8 +95,11 @@ def _mark_own_work(session: Session) -> None:
 
 
 def _notice_dead_end(session: Session, report: str) -> None:
-    passage = attempts.abandoned(report) if session.settings.learn else None
-    if passage and (candidate := learn.abandoned_attempt(session.workspace, passage)):
+    if not (passage := session.settings.learn and attempts.abandoned(report)):
+        return
+    from vecmory_mcp.memory import learn  # rarely needed, and slow to import
+
+    if candidate := learn.abandoned_attempt(session.workspace, passage):
         session.put(_DEAD_END, render.one_line(candidate.text, 300))
 
 
