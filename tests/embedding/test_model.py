@@ -1,11 +1,12 @@
 import importlib.util
 import os
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
 
-from tests.support import store, vecmory, vecmory_json
+from tests.support import VECMORY, store, vecmory, vecmory_json
 from vecmory_mcp import Memory
 from vecmory_mcp.embedding import files
 from vecmory_mcp.embedding.model import Model
@@ -63,6 +64,12 @@ def test_without_a_model_memory_works_by_keyword_and_fills_in_later(
     shutil.copytree(models, data / "models", dirs_exist_ok=True)
     found = vecmory("recall", "car trouble", "-k", "1")
     assert ("automobile" in found.stdout, found.stderr) == (True, "")
+
+
+def test_running_the_model_leaves_no_telemetry_in_the_home_folder(project, home, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    subprocess.run([*VECMORY, "remember", TEXTS[0]], check=True, capture_output=True)
+    assert {path.name for path in home.iterdir()} == {"data", "tmp"}
 
 
 def test_a_hook_never_downloads(workspace, chat, data):

@@ -10,6 +10,7 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -76,9 +77,13 @@ def _download(repository: str, file: str) -> Path | None:
     if not sys.stderr.isatty():
         utils.disable_progress_bars()  # type: ignore[attr-defined]
     try:
+        # This fails at once without a network, where the download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, file))
         return Path(hub.hf_hub_download(repository, file))
-    except errors.RemoteEntryNotFoundError:
-        return None
+    except errors.HfHubHTTPError as error:
+        if error.response.status_code == HTTPStatus.NOT_FOUND:
+            return None
+        raise
 
 
 def _copy_published(name: str, find: Finder, folder: Path) -> files.Spec | None:

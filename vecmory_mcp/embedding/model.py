@@ -20,15 +20,20 @@ class Model:
         self._lock = threading.Lock()
         self._loaded: Embedder | None = None
         self._next_download = 0.0
+        self._why_missing = "no model is installed; run `vecmory model use default`"
 
     def embedder(self, *, download: bool) -> "Embedder":
         """The chosen model, or a `ModelError` that says why there is none."""
         spec = files.chosen(self._data)
         if spec is None or not spec.folder(self._data).is_dir():
             if not download or time.monotonic() < self._next_download:
-                raise ModelError("no model is installed; run `vecmory model use default`")
+                raise ModelError(self._why_missing)
             self._next_download = time.monotonic() + _SECONDS_BETWEEN_DOWNLOADS
-            spec = self.use(spec.name if spec else files.DEFAULT)
+            try:
+                spec = self.use(spec.name if spec else files.DEFAULT)
+            except ModelError as error:
+                self._why_missing = str(error)
+                raise
         with self._lock:
             if self._loaded is None or self._loaded.spec != spec:
                 from vecmory_mcp.embedding.embedder import Embedder

@@ -1,0 +1,53 @@
+"""The manual's commands and examples really run."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import vecmory
+
+ROOT = Path(__file__).parents[1]
+README = (ROOT / "README.md").read_text("utf-8")
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def block(markdown, heading, language):
+    return re.search(rf"(?s)# {heading}\n.*?```{language}\n(.*?)```", markdown)[1]
+
+
+def without_particulars(text):
+    return " ".join(re.sub(r"\[\w{10}\]|\d{4}-\d\d-\d\d", "", text).split())
+
+
+def test_the_quick_start_runs(project):
+    commands = [
+        shlex.split(line, comments=True) for line in block(README, "Use", "sh").splitlines()
+    ]
+    assert {command[0] for command in commands} == {"vecmory"}
+    outputs = {command[1]: vecmory(*command[1:]).stdout for command in commands}
+    assert "Caching" in outputs["recall"].splitlines()[0]
+
+
+def test_the_objection_is_shown_as_it_appears(project):
+    shown = without_particulars(block(README, "An objection", "text"))
+    assert shown in without_particulars(vecmory("demo").stdout)
+
+
+def test_the_library_example_runs(project):
+    code = block((ROOT / "docs/reference.md").read_text("utf-8"), "Python", "python")
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout == "Raise the proxy's body limit.\n"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_pages_and_headings_that_exist(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
