@@ -8,7 +8,7 @@ from eval import figures, scratch
 from eval.corpus import Corpus, corpora, is_held_out
 
 SIZES = (5, 50, 500, 2_000)
-_MOST_STORES = 120  # of one size
+_MOST_STORES = 300  # of one size
 
 
 def run(options: Namespace) -> None:

@@ -120,12 +120,12 @@ def test_vectors_agree_with_sentence_transformers(embedder):
 @needs_extra
 @pytest.mark.filterwarnings("ignore")
 def test_the_multilingual_model_crosses_languages_and_objects_in_spanish(memory, chat):
-    spanish = memory.remember("Las copias de seguridad se hacen cada noche.")
+    spanish = memory.remember("Las facturas se envían por correo el día uno.")
     memory.remember("Pull requests need two approvals.")
     memory.remember("The logo is redrawn every year.")
     failure = memory.remember("Guardar las sesiones en memoria las perdía al reiniciar.", "failure")
     vecmory("model", "use", "multilingual")
-    assert memory.recall("when do backups run?")[0].id == spanish.id
+    assert memory.recall("when are invoices mailed?")[0].id == spanish.id
     chat.prompt("Sigue.")
     assert chat.report("He añadido un botón para exportar las facturas.").to_model == ""
     assert failure.id in chat.report("Ahora las sesiones se guardan en memoria.").to_model

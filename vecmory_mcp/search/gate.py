@@ -7,14 +7,14 @@ import math
 from collections.abc import Sequence
 
 # At most 5% false alarms from 5 to 2,000 memories: `python -m eval gate`.
-BAR = 0.27
-_REPORT_BAR = 0.15
-_GROUP_PENALTY = 0.2
+BAR = 0.2
+_REPORT_BAR = 0.12
+_GROUP_PENALTY = 0.25
 _LARGEST_GROUP = 10
-_RIVALS = 5
+_RIVALS = 3
 _PERFECT = 2.0
 
-DEPTH = _LARGEST_GROUP + 1 + _RIVALS
+DEPTH = _LARGEST_GROUP + _RIVALS
 """How many of the best scores are needed."""
 
 
@@ -22,12 +22,12 @@ def standouts(scores: Sequence[float]) -> list[float]:
     """For each leader among descending scores, how far it stands out: 1 is a perfect match.
 
     Several relevant memories would mask each other, so each leading group is measured, by its
-    weakest member, against the rivals below it. The very next score may be relevant too, and is
-    skipped. A member gets the best value of any group that it is in.
+    weakest member, against the rivals below it. A member gets the best value of any group that
+    it is in.
     """
     values, best = [], -math.inf
-    for size in range(min(_LARGEST_GROUP, len(scores) - 1 - _RIVALS), 0, -1):
-        rivals = sum(scores[size + 1 : size + 1 + _RIVALS]) / _RIVALS
+    for size in range(min(_LARGEST_GROUP, len(scores) - _RIVALS), 0, -1):
+        rivals = sum(scores[size : size + _RIVALS]) / _RIVALS
         # Rivals that are all but perfect leave no room, and any gap would look large.
         lead = (scores[size - 1] - rivals) / max(_PERFECT - rivals, 0.5)
         best = max(best, lead / (1 + _GROUP_PENALTY * math.sqrt(size - 1)))
@@ -37,4 +37,4 @@ def standouts(scores: Sequence[float]) -> list[float]:
 
 def report_bar(failures: int) -> float:
     """Lower while there are few failures: few can match by chance, and a miss costs most."""
-    return min(BAR, _REPORT_BAR + 0.04 * math.log2(max(1, failures / 16)))
+    return min(BAR, _REPORT_BAR + 0.03 * math.log2(max(1, failures / 16)))
