@@ -8,8 +8,10 @@ from collections.abc import Sequence
 
 # At most 5% false alarms from 5 to 2,000 memories: `python -m eval gate`.
 BAR = 0.2
-_REPORT_BAR = 0.12
+LOW_BAR = 0.12
+"""Where a miss costs more than a false alarm, and few memories can raise one."""
 _GROUP_PENALTY = 0.25
+_TINY_STORE = 0.88
 _LARGEST_GROUP = 10
 _RIVALS = 3
 _PERFECT = 2.0
@@ -18,12 +20,12 @@ DEPTH = _LARGEST_GROUP + _RIVALS
 """How many of the best scores are needed."""
 
 
-def standouts(scores: Sequence[float]) -> list[float]:
+def standouts(scores: Sequence[float], *, is_tiny: bool = False) -> list[float]:
     """For each leader among descending scores, how far it stands out: 1 is a perfect match.
 
     Several relevant memories would mask each other, so each leading group is measured, by its
     weakest member, against the rivals below it. A member gets the best value of any group that
-    it is in.
+    it is in. A tiny store's rivals are built-in sentences, which are easier to beat.
     """
     values, best = [], -math.inf
     for size in range(min(_LARGEST_GROUP, len(scores) - _RIVALS), 0, -1):
@@ -32,9 +34,9 @@ def standouts(scores: Sequence[float]) -> list[float]:
         lead = (scores[size - 1] - rivals) / max(_PERFECT - rivals, 0.5)
         best = max(best, lead / (1 + _GROUP_PENALTY * math.sqrt(size - 1)))
         values.append(best)
-    return values[::-1]
+    return [value * (_TINY_STORE if is_tiny else 1) for value in reversed(values)]
 
 
 def report_bar(failures: int) -> float:
-    """Lower while there are few failures: few can match by chance, and a miss costs most."""
-    return min(BAR, _REPORT_BAR + 0.03 * math.log2(max(1, failures / 16)))
+    """The more failures there are, the more can match by chance."""
+    return min(BAR, LOW_BAR + 0.03 * math.log2(max(1, failures / 16)))

@@ -58,7 +58,7 @@ def _with_own_standout(
 ) -> list[Match]:
     """Keep the last place for a correction or failure that imported tickets would crowd out."""
     for own in searcher.own_standouts(query):
-        if own.score >= gate.BAR and own.memory.kind in ("correction", "failure"):
+        if own.score >= gate.LOW_BAR and own.memory.kind in ("correction", "failure"):
             if all(match.memory.id != own.memory.id for match in matches):
                 score = matches[-1].score if matches else own.score
                 return [*matches[: k - 1], replace(own, score=score, signals={"own pass": score})]

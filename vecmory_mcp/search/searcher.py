@@ -153,7 +153,7 @@ class Searcher:
         field: list[tuple[float, Match | None]] = [(match.score, match) for match in matches]
         field += [(score, None) for score in np.asarray(built_in).tolist()]
         field.sort(key=lambda entry: -entry[0])
-        values = gate.standouts([score for score, _ in field])
+        values = gate.standouts([score for score, _ in field], is_tiny=len(matches) < gate.DEPTH)
         return [replace(m, score=v) for (_, m), v in zip(field, values, strict=False) if m]
 
     def _reach(self, shelf: Shelf, among: Among) -> int:
