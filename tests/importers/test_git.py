@@ -127,7 +127,11 @@ def test_going_back_to_something_does_not_make_it_a_failure(commit):
 
 
 @pytest.mark.parametrize("in_a_later_run", [False, True])
-def test_a_change_that_is_applied_again_is_no_failure(change, revert, in_a_later_run):
+@pytest.mark.parametrize("in_one_second", [False, True])
+def test_a_change_that_is_applied_again_is_no_failure(
+    change, revert, monkeypatch, in_a_later_run, in_one_second
+):
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2025-01-01T00:00:00Z")
     fix = change("Fix slow queries with a global cache")
     undone = revert(fix)
     if in_a_later_run:
@@ -135,6 +139,8 @@ def test_a_change_that_is_applied_again_is_no_failure(change, revert, in_a_later
     again = revert(undone)
     imported("git")
     assert kinds() == {fix: "fix"}
+    if not in_one_second:
+        monkeypatch.setenv("GIT_AUTHOR_DATE", "2025-01-02T00:00:00Z")
     undone_again = revert(again)
     imported("git")
     assert kinds() == {undone_again: "failure"}

@@ -42,6 +42,7 @@ class Run:
         self.actor = Actor("import", "import", self.id)
         self.added = self.linked = self.known = self.archived = 0
         self._former_refs: dict[str, str] = {}
+        self._withdrawn: set[str] = set()
 
     @property
     def store(self) -> Store:
@@ -55,6 +56,7 @@ class Run:
         return self.store.edit("import", self.actor)
 
     def take(self, history: History) -> None:
+        self._withdrawn.update(history.withdrawn)
         links = [*self._loose_links, *history.links]
         causes = {link.target for link in links if link.relation == "caused_by"}
         drafts = history.drafts + [draft for draft in history.bystanders if draft.ref in causes]
@@ -133,6 +135,8 @@ class Run:
         if not draft.ref or "#" in draft.ref:  # a ticket keeps its number
             return None
         for memory in self.store.memories.by_text(draft.text):
+            if memory.ref in self._withdrawn:  # still in the history, so the draft is a new revert
+                continue
             if memory.ref and memory.created_at == draft.created_at and memory.state != "reverted":
                 self._former_refs[draft.ref] = memory.ref
                 return memory
