@@ -1,4 +1,4 @@
-"""vecmory beside other tools: the same texts, the same model, one run, one after the other.
+"""vecmory beside other tools: the same texts, the same model, one run.
 
 Each tool is installed from its package into an environment of its own in the cache folder.
 """
@@ -11,7 +11,7 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +22,8 @@ from eval.corpus import corpora
 from eval.timing import Texts
 
 _STORED = 1_000
-_TIMED = 200
+_TIMED = 300
+_TURN = 20
 _IDLE_SECONDS = 10
 _QUIET = {"DO_NOT_TRACK": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ANONYMIZED_TELEMETRY": "False"}
 _LIBRARY = str(Path(__file__).with_name("library_worker.py"))
@@ -71,50 +72,38 @@ TOOLS = {
 }
 
 
+@dataclass(frozen=True)
+class Running:
+    remember: Callable[[str], str]
+    recall: Callable[[str], str]
+    process: int
+
+
 def run(options: Namespace) -> None:
     texts = Texts.of(list(corpora(options)))
     stored = [line["text"] for line in texts.memories[: _STORED + _TIMED]]
-    results = {}
-    for name, tool in TOOLS.items():
-        environment = _environment(tool)
-        with scratch.home():
-            results[name] = _measure(tool, environment, stored, texts.queries[:_TIMED])
-    rows = [[key, *(each[key] for each in results.values())] for key in results["vecmory, MCP"]]
-    figures.table(f"At {_STORED:,} memories", ["", *results], rows)
-
-
-def _measure(tool: Tool, environment: Path, texts: list[str], queries: list[str]) -> dict:
-    def remember(text: str) -> str:
-        return call(tool.remember[0], {tool.remember[1]: text})
-
-    def recall(query: str) -> str:
-        return call(tool.recall[0], {"query": query, **tool.recall[1]})
-
-    with _started(tool, environment) as (call, _):
-        remember("My automobile would not start this morning.")
-        for text in texts[:-_TIMED]:
-            remember(text)
-    start = time.perf_counter()
-    with _started(tool, environment) as (call, process):
-        answer = recall("car engine trouble")
-        first_answer = time.perf_counter() - start
-        if "automobile" not in answer:
-            raise SystemExit(f"{tool.package} is not searching by meaning: {answer[:300]}")
-        recalls, remembers = _times(recall, queries), _times(remember, texts[-_TIMED:])
-        time.sleep(3)
-        before = _usage(process)
-        time.sleep(_IDLE_SECONDS)
-        after = _usage(process)
-    [installed] = environment.glob(f"lib/*/site-packages/{tool.package.replace('-', '_')}-*-info")
-    return {
-        "version": installed.stem.rpartition("-")[2],
-        "recall, median / p95 ms": recalls,
-        "remember, median / p95 ms": remembers,
-        "start to first answer, s": f"{first_answer:.1f}",
-        "resident memory, MB": f"{after[0]:.0f}",
-        "CPU when idle": f"{(after[1] - before[1]) / _IDLE_SECONDS:.1%}",
-        "install, MB": f"{sum(f.lstat().st_size for f in environment.rglob('*')) / 1e6:,.0f}",
-    }
+    environments = [_environment(tool) for tool in TOOLS.values()]
+    tools, starts = [], []
+    with ExitStack() as stack:
+        for tool, environment in zip(TOOLS.values(), environments, strict=True):
+            stack.enter_context(scratch.home())
+            with _started(tool, environment) as filling:
+                for text in ["My automobile would not start this morning.", *stored[:-_TIMED]]:
+                    filling.remember(text)
+            start = time.perf_counter()
+            tools.append(stack.enter_context(_started(tool, environment)))
+            if "automobile" not in (answer := tools[-1].recall("car engine trouble")):
+                raise SystemExit(f"{tool.package} is not searching by meaning: {answer[:300]}")
+            starts.append(f"{time.perf_counter() - start:.1f}")
+        rows = [
+            ["version", *map(_version, TOOLS.values(), environments)],
+            ["recall, median / p95 ms", *_times([t.recall for t in tools], texts.queries)],
+            ["remember, median / p95 ms", *_times([t.remember for t in tools], stored[-_TIMED:])],
+            ["start to first answer, s", *starts],
+            *_at_rest([tool.process for tool in tools]),
+            ["install, MB", *map(_megabytes, environments)],
+        ]
+    figures.table(f"At {_STORED:,} memories", ["", *TOOLS], rows)
 
 
 def _environment(tool: Tool) -> Path:
@@ -133,7 +122,7 @@ def _environment(tool: Tool) -> Path:
 
 
 @contextmanager
-def _started(tool: Tool, environment: Path) -> Iterator[tuple[Callable[[str, dict], str], int]]:
+def _started(tool: Tool, environment: Path) -> Iterator[Running]:
     """A bare client, whose own cost is next to nothing."""
     command, home = [environment / "bin" / tool.command[0], *tool.command[1:]], os.environ["HOME"]
     variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
@@ -166,7 +155,11 @@ def _started(tool: Tool, environment: Path) -> Iterator[tuple[Callable[[str, dic
                 id=0,
             )
             send("notifications/initialized", {})
-            yield call, process.pid
+            yield Running(
+                lambda text: call(tool.remember[0], {tool.remember[1]: text}),
+                lambda query: call(tool.recall[0], {"query": query, **tool.recall[1]}),
+                process.pid,
+            )
         finally:
             process.stdin.close()
             try:
@@ -175,13 +168,36 @@ def _started(tool: Tool, environment: Path) -> Iterator[tuple[Callable[[str, dic
                 process.kill()
 
 
-def _times(call: Callable[[str], object], inputs: list[str]) -> str:
-    times = []
-    for each in inputs:
-        start = time.perf_counter()
-        call(each)
-        times.append((time.perf_counter() - start) * 1000)
-    return " / ".join(f"{ms:.1f}" for ms in np.quantile(times, [0.5, 0.95]))
+def _times(calls: list[Callable[[str], str]], inputs: list[str]) -> list[str]:
+    """The tools take turns of a few calls each, so that a busy moment slows them all."""
+    times = {call: [] for call in calls}
+    for first in range(0, len(inputs), _TURN):
+        for call in calls:
+            for each in inputs[first : first + _TURN]:
+                start = time.perf_counter()
+                call(each)
+                times[call].append((time.perf_counter() - start) * 1000)
+    return ["{:.1f} / {:.1f}".format(*np.quantile(ms, [0.5, 0.95])) for ms in times.values()]
+
+
+def _at_rest(processes: list[int]) -> list[list[str]]:
+    time.sleep(3)
+    before = np.array(list(map(_usage, processes)))
+    time.sleep(_IDLE_SECONDS)
+    after = np.array(list(map(_usage, processes)))
+    return [
+        ["resident memory, MB", *(f"{megabytes:.0f}" for megabytes in after[:, 0])],
+        ["CPU when idle", *(f"{used / _IDLE_SECONDS:.1%}" for used in (after - before)[:, 1])],
+    ]
+
+
+def _version(tool: Tool, environment: Path) -> str:
+    [installed] = environment.glob(f"lib/*/site-packages/{tool.package.replace('-', '_')}-*-info")
+    return installed.stem.rpartition("-")[2]
+
+
+def _megabytes(environment: Path) -> str:
+    return f"{sum(file.lstat().st_size for file in environment.rglob('*')) / 1e6:,.0f}"
 
 
 def _usage(process: int) -> tuple[float, float]:

@@ -21,8 +21,8 @@ def latency_by_size(lines: dict[str, dict[int, float]], path: Path) -> None:
     figure = _figure(6.4, 3.4)
     axis = figure.subplots()
     for name, points in lines.items():
-        axis.loglog(list(points), list(points.values()), "o-", label=name)
-    axis.set(xlabel="memories", ylabel="median milliseconds")
+        axis.semilogx(list(points), list(points.values()), "o-", label=name)
+    axis.set(xlabel="memories", ylabel="median milliseconds", ylim=(0, None))
     axis.spines[["top", "right"]].set_visible(False)
     axis.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     _save(figure, path)
