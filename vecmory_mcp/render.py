@@ -66,7 +66,7 @@ def entry(memory: Record, width: int | None = None) -> str:
     """A list item; for a hit, with the path that led to it and its direct causes and fixes."""
     lines = [f"- {line(memory, width)}"]
     if isinstance(memory, Hit):
-        if memory.path:
+        if len(memory.path) > 1:
             seed, *steps = memory.path
             hops = "".join(f" -{step.relation}-> [{step.memory.id}]" for step in steps)
             lines.append(f"  path: [{seed.memory.id}] {one_line(seed.memory.text, 120)}{hops}")

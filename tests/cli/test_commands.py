@@ -140,6 +140,24 @@ def test_stats_count_what_memory_said_and_what_had_to_be_repeated(memory, chat):
     assert all(part in vecmory("stats").stdout for part in ("pip list", rule.text, REPORT[:40]))
 
 
+def test_an_avoid_is_never_dropped_in_silence():
+    rule = ("remember", "Use uv, not pip.", "--kind", "correction")
+    refused = vecmory(*rule, "--avoid", "pip install", "--avoid", "pip download", code=2)
+    assert "a correction for each" in refused.stderr
+    assert vecmory_json("list") == []
+    for _ in range(2):
+        assert "no longer" not in vecmory(*rule, "--avoid", "pip install").stdout
+    assert "no longer stops `pip install`" in vecmory(*rule, "--avoid", "pip download").stdout
+
+
+def test_show_keeps_similar_memories_apart_from_links(memory):
+    failure, cause = memory.remember(FAILURE), memory.remember("The key had no tenant.")
+    other = memory.remember("Search results are cached for a minute.")
+    memory.link(failure.id, "caused_by", cause.id)
+    links, similar = vecmory("show", failure.id).stdout.split("Most similar:")
+    assert (cause.id in links, other.id in links, other.id in similar) == (True, False, True)
+
+
 def test_not_relevant_silences_an_objection_until_it_is_reverted(memory, project):
     failure = memory.remember(FAILURE, "failure")
     assert failure.id in Conversation(project).report(REPORT).to_model

@@ -178,9 +178,10 @@ def stats(days: int, as_json: bool) -> None:
         if acts := [act for act in found.acts if act.deed == deed][:5]:
             say("", f"Latest {_DEEDS[deed].lower()}:")
             for act in acts:
-                say(f"  {act.at[:10]} [{act.memories[0]}] on: {render.one_line(act.trigger, 100)}")
-    say("", "Corrections that you had to repeat:")
-    lines = [f"  {times} more: {render.line(memory, 100)}" for memory, times in found.repeated]
+                trigger = render.one_line(act.trigger, 100) or "(purged)"
+                say(f"  {act.at[:10]} [{act.memories[0]}] on: {trigger}")
+    say("", "Corrections that you had to repeat after vecmory knew them:")
+    lines = [f"  {render.count(n, 'time')}: {render.line(m, 100)}" for m, n in found.repeated]
     return say(*lines or ["  none"])
 
 

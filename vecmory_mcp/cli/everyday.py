@@ -1,6 +1,7 @@
 """Storing, finding and reading memories."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import get_args
 
 import click
@@ -21,6 +22,16 @@ from vecmory_mcp.memory import remember as remembering
 from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, Hit, Kind, State
 
 
+def _at_most_one(_context: object, _option: object, values: tuple[str, ...]) -> str | None:
+    """click would silently keep the last."""
+    if len(values) > 1:
+        raise click.BadParameter("a correction has one; store a correction for each")
+    return next(iter(values), None)
+
+
+_rule_option = partial(click.option, multiple=True, callback=_at_most_one)
+
+
 @click.command()
 @click.argument("text")
 @click.option("--kind", type=choice(KINDS), default="fact", show_default=True)
@@ -28,8 +39,8 @@ from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, Hit, Kind, Stat
 @click.option("--supersedes", metavar="ID", multiple=True, help="A memory that this replaces.")
 @click.option("--expires", metavar="DATE", help="The last day on which it holds.")
 @click.option("--key", help="A later memory with the same key replaces this one.")
-@click.option("--avoid", help="For a correction: a command prefix or path glob to stop once.")
-@click.option("--unless", help="An argument or path glob that makes --avoid acceptable.")
+@_rule_option("--avoid", help="For a correction: a command prefix or path glob to stop once.")
+@_rule_option("--unless", help="An argument or path glob that makes --avoid acceptable.")
 @json_option
 @project_option
 def remember(text: str, kind: str, scope: str, as_json: bool, **options: str) -> None:
@@ -142,6 +153,12 @@ def show(id: str, as_json: bool) -> None:
         "Links": [
             f"{render.relation(link, memory.id)} {render.line(other, 120)}"
             for link, other in dossier.links
+            if link.relation != "similar_to"
+        ],
+        "Most similar": [
+            render.line(other, 120)
+            for link, other in dossier.links
+            if link.relation == "similar_to"
         ],
         "Versions": [render.line(m, 200) for m in dossier.versions if len(dossier.versions) > 1],
         "Wordings": [

@@ -58,6 +58,7 @@ class Remembered:
     memory: Record
     is_new: bool
     superseded: tuple[str, ...]
+    former_avoid: str | None
     vector: "Floats | None" = None
 
 
@@ -132,6 +133,9 @@ def outcome(workspace: Workspace, result: Remembered, batch: Sequence[Remembered
     lines += [f"  It supersedes [{id}]." for id in result.superseded]
     if memory.avoid:
         lines.append(f"  It stops `{render.one_line(memory.avoid)}` once.")
+    if result.former_avoid not in (None, memory.avoid):
+        former = render.one_line(str(result.former_avoid))
+        lines.append(f"  It no longer stops `{former}`; that needs a correction of its own.")
     if secrets.MARK in memory.text:
         lines.append("  A secret was left out of it.")
     alike = workspace.searcher().alike(memory.text, result.vector, Among())
@@ -167,7 +171,8 @@ def _store(
         edit.link(Link(id, "supersedes", other))
     memory = store.memories.get(id)
     assert memory
-    return Remembered(memory, known is None or known.state != "active", superseded)
+    is_new = known is None or known.state != "active"
+    return Remembered(memory, is_new, superseded, known.avoid if known else None)
 
 
 def _same(store: Store, draft: Draft, actor: Actor) -> Record | None:
