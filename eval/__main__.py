@@ -1,6 +1,9 @@
 import argparse
 import importlib
+import tempfile
 from pathlib import Path
+
+from eval import sample
 
 SUITES = {
     "fixes": "from a duplicate report to its original's fix",
@@ -25,16 +28,17 @@ def main(arguments: list[str] | None = None) -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suite", choices=SUITES, metavar="NAME")
-    sample = Path(__file__).with_name("sample")
-    parser.add_argument("--data", type=Path, default=sample, help="default: a tiny made-up sample")
+    parser.add_argument("--data", type=Path, help="default: a tiny made-up sample")
     parser.add_argument("--corpus", help="only the tickets whose file name starts with this")
     parser.add_argument("--model", default="default", help="as for `vecmory model use`")
     parser.add_argument("--full", action="store_true", help="add the runs that take longest")
     parser.add_argument("--plots", type=Path, default=Path(), help="folder to write plots to")
     options = parser.parse_args(arguments)
-    if not options.data.is_dir():
+    if options.data and not options.data.is_dir():
         parser.error(f"{options.data} is not a folder")
-    importlib.import_module(f"eval.{options.suite}").run(options)
+    with tempfile.TemporaryDirectory() as folder:
+        options.data = options.data or sample.write(Path(folder))
+        importlib.import_module(f"eval.{options.suite}").run(options)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,93 @@
+"""Tiny made-up inputs in the formats of the real data, so that each suite can run without it."""
+
+import json
+from pathlib import Path
+
+# In threes: an issue, the pull request that fixed it, and a later report of the same fault.
+_TICKETS = [
+    (
+        "Export to CSV drops the last row",
+        "The file ends one row early when the table has an exact multiple of 100 rows.",
+    ),
+    (
+        "Flush the final page when exporting",
+        "The paging loop stopped before writing a full last page. Fixes #1.",
+    ),
+    ("Last record missing from downloaded spreadsheet", "I exported 300 rows to CSV and got 299."),
+    ("Login loops forever in Safari", "After signing in, Safari returns to the login page."),
+    (
+        "Set SameSite=Lax on the session cookie",
+        "The cookie was not sent after the redirect. Fixes #4.",
+    ),
+    ("Cannot sign in with Safari", "It keeps sending me back to the login form."),
+    (
+        "KeyError: 'timezone' when saving a profile",
+        "Happens for accounts created before the setting existed.",
+    ),
+    ("Default the time zone to UTC", "Older profiles have no such key. Fixes #7."),
+    ("Saving my profile crashes", "The log shows KeyError: 'timezone'."),
+    ("Thumbnails are rotated sideways", "Photos from phones appear turned by 90 degrees."),
+    ("Apply EXIF orientation before resizing", "Orientation was lost on resize. Fixes #10."),
+    (
+        "Portrait photos show up in landscape",
+        "Thumbnails of pictures taken on my phone lie on their side.",
+    ),
+    ("Search ignores words with accents", "Looking for cafe does not find café."),
+    ("Normalise text before indexing", "Both sides are now folded the same way. Fixes #13."),
+    ("No results for accented names", "Search finds nothing unless I type the accents exactly."),
+    ("Reminder e-mails are sent twice", "Each reminder arrives twice within a minute."),
+    ("Lock the reminder job", "Two workers picked up the same job. Fixes #16."),
+    ("Duplicate reminder notifications", "I get two identical reminder e-mails every morning."),
+    ("Upload fails above 10 MB", "The server answers 413 for large attachments."),
+    ("Raise the proxy's body limit", "The proxy refused large requests. Fixes #19."),
+    ("413 when attaching a video", "Uploading a large file fails at once."),
+    ("Dark mode hides the toolbar icons", "The icons are black on black."),
+    ("Draw icons in the current text colour", "They had a fixed fill. Fixes #22."),
+    ("Toolbar looks empty in the dark theme", "I cannot see any icons in dark mode."),
+]
+_MARKED_DUPLICATES = {3, 12, 21}
+_TURNS = [
+    "I moved the nightly backup to four in the morning.",
+    "Why so late?",
+    "The reports job holds a lock until three.",
+    "We chose SQLite for the cache.",
+    "It needs no server, and one file is easy to ship.",
+    "The next release is planned for March.",
+]
+_QUESTIONS = [
+    {"question": "When does the nightly backup run?", "evidence": ["D1:1"], "category": 2},
+    {"question": "Why is the cache in SQLite?", "evidence": ["D1:4", "D1:5"], "category": 1},
+]
+_PROMPTS = [
+    {"text": "From now on, squash commits before merging.", "label": "rule"},
+    {"text": "Add a footer to the landing page.", "label": "other"},
+    {"text": "Don't run the tests yet.", "label": "oneoff"},
+    {"text": "Why does the cron job never fire?", "label": "other"},
+]
+
+
+def write(folder: Path) -> Path:
+    """Make `folder` a data folder."""
+    tickets = [_ticket(number, *texts) for number, texts in enumerate(_TICKETS, 1)]
+    turns = [
+        {"speaker": "AB"[i % 2], "dia_id": f"D1:{i + 1}", "text": text}
+        for i, text in enumerate(_TURNS)
+    ]
+    files = {
+        "tickets/sample.jsonl": "\n".join(map(json.dumps, tickets)),
+        "locomo10.json": json.dumps([{"conversation": {"session_1": turns}, "qa": _QUESTIONS}]),
+        "prompts.jsonl": "\n".join(map(json.dumps, _PROMPTS)),
+    }
+    (folder / "tickets").mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder
+
+
+def _ticket(number: int, title: str, body: str) -> dict:
+    ticket = {"number": number, "title": title, "body": body}
+    if number % 3 == 2:
+        ticket["pull_request"] = {"merged_at": "2026-01-02T00:00:00Z"}
+    if number in _MARKED_DUPLICATES:
+        ticket["duplicate_of"] = number - 2
+    return ticket
