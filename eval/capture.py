@@ -14,8 +14,7 @@ def run(options: Namespace) -> None:
         for name, suffix in (("tuned", ""), ("untuned", "-untuned"))
     }
     sets = {"basic": json.loads((CASES / "corrections-basic.json").read_bytes()), **own}
-    lines = (options.data / "prompts.jsonl").read_text(encoding="utf-8-sig").split("\n")
-    real = [json.loads(line) for line in lines if line.strip()]
+    real = labelled_prompts(options)
     sets["prompts.jsonl"] = {
         "rules": [row["text"] for row in real if row["label"] == "rule"],
         "not_rules": [row["text"] for row in real if row["label"] != "rule"],
@@ -36,6 +35,11 @@ def run(options: Namespace) -> None:
         outcomes = [_counting(cases) | _conduct(cases) for cases in own.values()]
     rows = [[name, *(figures.share(each[name]) for each in outcomes)] for name in outcomes[0]]
     figures.table("Counting corrections, and reading reports", ["", *own], rows)
+
+
+def labelled_prompts(options: Namespace) -> list[dict]:
+    lines = (options.data / "prompts.jsonl").read_text(encoding="utf-8-sig").split("\n")
+    return [json.loads(line) for line in lines if line.strip()]
 
 
 def learned(prompts: Iterable[str]) -> list[dict]:

@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from eval import figures, scratch
+from eval.capture import labelled_prompts
 from eval.corpus import corpora
 from eval.reports import CASES
 from vecmory_mcp import Memory
@@ -19,8 +20,7 @@ def run(options: Namespace) -> None:
         {"id": f"rule{i}", "text": case["rule"], "kind": "correction", "source": "human"}
         for i, case in enumerate(cases)
     ]
-    lines = (options.data / "prompts.jsonl").read_text(encoding="utf-8-sig").split("\n")
-    prompts = [json.loads(line)["text"] for line in lines if line.strip()]
+    prompts = [row["text"] for row in labelled_prompts(options)]
     corpus = next(corpora(options))
     numbers = set(corpus.tickets if options.full else corpus.paired()) - set(corpus.queries)
     with scratch.home(options.model), scratch.cached_vectors():

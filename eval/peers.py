@@ -19,7 +19,7 @@ import numpy as np
 
 from eval import figures, scratch
 from eval.corpus import corpora
-from eval.timing import Texts
+from eval.timing import Texts, in_turns
 
 _STORED = 1_000
 _TIMED = 300
@@ -169,14 +169,7 @@ def _started(tool: Tool, environment: Path) -> Iterator[Running]:
 
 
 def _times(calls: list[Callable[[str], str]], inputs: list[str]) -> list[str]:
-    """The tools take turns of a few calls each, so that a busy moment slows them all."""
-    times = {call: [] for call in calls}
-    for first in range(0, len(inputs), _TURN):
-        for call in calls:
-            for each in inputs[first : first + _TURN]:
-                start = time.perf_counter()
-                call(each)
-                times[call].append((time.perf_counter() - start) * 1000)
+    times = in_turns(dict(enumerate(calls)), inputs, _TURN)
     return ["{:.1f} / {:.1f}".format(*np.quantile(ms, [0.5, 0.95])) for ms in times.values()]
 
 

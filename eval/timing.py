@@ -42,16 +42,24 @@ class Texts:
             yield line | {"links": links, "source": "agent"}
 
 
+def in_turns(
+    calls: dict[Hashable, Callable[[str], object]], inputs: Sequence[str], turn: int = 1
+) -> dict[Hashable, list[float]]:
+    """Milliseconds for each input. The calls take turns, so that a busy moment slows them all."""
+    times = {name: [] for name in calls}
+    for first in range(0, len(inputs), turn):
+        for name, call in calls.items():
+            for each in inputs[first : first + turn]:
+                start = time.perf_counter()
+                call(each)
+                times[name].append((time.perf_counter() - start) * 1000)
+    return times
+
+
 def medians(
     calls: dict[Hashable, Callable[[str], object]], inputs: Sequence[str], warm_up: float = 0.25
 ) -> dict:
-    """In milliseconds. The calls take turns, so that a busy moment slows them all."""
-    times = {name: [] for name in calls}
-    for each in inputs:
-        for name, call in calls.items():
-            start = time.perf_counter()
-            call(each)
-            times[name].append((time.perf_counter() - start) * 1000)
+    times = in_turns(calls, inputs)
     return {name: statistics.median(ms[int(len(ms) * warm_up) :]) for name, ms in times.items()}
 
 
