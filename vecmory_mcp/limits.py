@@ -8,6 +8,9 @@ LABEL = 500
 """Characters in a key, ref, avoid or unless."""
 QUERY = 100_000
 """Characters in a query, and those that a hook reads of a prompt, report, command or error."""
+LOGGED_PROMPT = 4_000
+LOGGED_REPORT = 3_000
+"""Characters that the conversation log keeps of each."""
 HITS = 1_000
 BATCH = 5_000
 """Memories, and links, in one `remember` call."""

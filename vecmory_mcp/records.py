@@ -106,6 +106,21 @@ class Saying:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """One prompt of the conversation log, and the final report that answered it."""
+
+    occasion: str
+    """The same as in the `Saying` of any memory that was learned from it."""
+    conversation: str
+    at: str
+    prompt: str
+    report: str = ""
+    is_scripted: bool = False
+    is_promising: bool = False
+    """It may hold a rule, so reflection comes to it sooner."""
+
+
+@dataclass(frozen=True)
 class Actor:
     """Who makes a change, by which way in, and in which host session or import."""
 

@@ -15,6 +15,8 @@ _RANGES = {
     "recall_characters": (400, 9_000),
     "recall_memories": (1, 10),
     "prune_after_days": (0, 36_500),
+    "conversation_days": (1, 36_500),
+    "llm_calls_a_day": (0, 10_000),
 }
 
 
@@ -27,6 +29,9 @@ class Settings:
     report_check: bool = True
     learn: bool = True
     learn_unattended: bool = False
+    conversation_log: bool = True
+    conversation_days: int = 180
+    llm_calls_a_day: int = 100
     brief_characters: int = 2_000
     recall_characters: int = 2_000
     recall_memories: int = 5

@@ -66,6 +66,11 @@ def without_injections(prompt: str) -> str:
     return render.without_own_output(own).strip()
 
 
+def own_words(prompt: str) -> str:
+    """The lines that a person wrote themselves. Only these can teach anything."""
+    return "\n".join(_own_lines(without_injections(prompt))) if is_from_a_person(prompt) else ""
+
+
 def spoken(prompt: str) -> list[Sentence]:
     if not is_from_a_person(prompt):
         return []

@@ -13,6 +13,7 @@ from vecmory_mcp.project import Project
 from vecmory_mcp.records import SCOPES, Actor, Record, Scope
 from vecmory_mcp.settings import Settings
 from vecmory_mcp.store.activity import Activity
+from vecmory_mcp.store.conversations import Conversations
 from vecmory_mcp.store.database import PATIENCE
 from vecmory_mcp.store.store import FILE_NAME, Store, was_created
 
@@ -58,6 +59,7 @@ class Workspace:
         }
         self._stores: dict[Scope, Store] = {}
         self._activities: dict[Scope, Activity] = {}
+        self._conversations: Conversations | None = None
         self._searcher: Searcher | None = None
         self._notices: dict[str, None] = {}
 
@@ -74,7 +76,10 @@ class Workspace:
             store.close()
         for activity in self._activities.values():
             activity.close()
-        self._stores, self._activities, self._searcher = {}, {}, None
+        if self._conversations:
+            self._conversations.close()
+        self._stores, self._activities = {}, {}
+        self._conversations = self._searcher = None
 
     def settings(self) -> Settings:
         return Settings.read(self.home)
@@ -100,6 +105,14 @@ class Workspace:
         if scope not in self._activities:
             self._activities[scope] = Activity(self.folder(scope), HOOK.patience)
         return self._activities[scope]
+
+    def conversations(self) -> Conversations:
+        if self._conversations and self._conversations.db.is_replaced():
+            self._conversations.close()
+            self._conversations = None
+        if self._conversations is None:
+            self._conversations = Conversations(self.folder("project"), self.pace.patience)
+        return self._conversations
 
     def find(self, id: str) -> tuple[Store, Record]:
         """A memory in any state, with its store."""

@@ -2,7 +2,7 @@
 
 from vecmory_mcp import clock, render, words
 from vecmory_mcp.learning import attempts, secrets
-from vecmory_mcp.memory import objections, recall
+from vecmory_mcp.memory import conversations, objections, recall
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session
 from vecmory_mcp.records import Record
@@ -46,6 +46,8 @@ def respond(session: Session) -> Reply:
     # Redacted whole: a sentence that is cut out of a private passage no longer looks private.
     report = secrets.redact(event.text or session.take(_KEPT_REPORT))
     report = render.without_own_output(report).strip()
+    if report and session.settings.conversation_log and not event.agent:
+        conversations.log_report(session.workspace, event.session, report)
     _mark_own_work(session)
     turn = event.turn or words.digest(report)
     if event.continuing or session.note(_OBJECTED_IN) == turn:

@@ -38,6 +38,10 @@ class Session:
     def take(self, name: str) -> str:
         return self.activity.take(self.event.session, name)
 
+    def is_scripted(self) -> bool:
+        """Whether a program writes the prompts, and no person reads the reports."""
+        return not self.event.attended or bool(self.note("unattended"))
+
     def forget_shown(self) -> None:
         self.activity.drop(self.event.session, self._shown(""))
 

@@ -1,0 +1,50 @@
+"""What a prompt teaches without a language model, and what the agent and the person are told."""
+
+from vecmory_mcp import render
+from vecmory_mcp.learning import rules
+from vecmory_mcp.memory import corrections, learn
+from vecmory_mcp.moments.session import Session
+
+_DISTIL = (
+    "If this prompt corrects you in a lasting way, put it in one sentence to vecmory's `remember` "
+    "(kind correction, with `avoid` for a command or path that it rules out); if not, ignore this."
+)
+_LEARNED_FROM = "learned from"
+
+
+def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
+    """Lines for the model, and lines for the person."""
+    event, settings, workspace = session.event, session.settings, session.workspace
+    if (
+        not settings.learn
+        or event.agent
+        or (session.is_scripted() and not settings.learn_unattended)
+    ):
+        return [], []
+    occasion = learn.occasion(event.session, event.turn, prompt)
+    taught = learn.from_prompt(workspace, rules.lessons(prompt), occasion)
+    if session.claim(_LEARNED_FROM, occasion) or taught:
+        caught = " ".join(lesson.memory.id for lesson in taught)
+        for known_as in (event.session, ""):  # not every host tells a tool call's session
+            session.activity.put(known_as, corrections.JUST_CAUGHT, caught)
+    # The agent would store a copy of a user-scope correction in the project.
+    advice = [_DISTIL] if any(lesson.memory.scope == "project" for lesson in taught) else []
+    alerts = []
+    for lesson in taught:
+        memory, quoted = lesson.memory, render.one_line(lesson.memory.text, 100)
+        if lesson.was_known:
+            session.record("repeat", [memory], prompt, "")
+            advice.append(f"The person has had to say this again: {render.line(memory, 300)}")
+            alerts.append(
+                f'you have now said "{quoted}" {memory.repeats} times. '
+                f"To undo: vecmory revert {lesson.entry}"
+            )
+        elif memory.state == "active":
+            alerts.append(f'noted the correction "{quoted}". To undo: vecmory forget {memory.id}')
+        if memory.state == "active" and (other := corrections.opposite(workspace, memory)):
+            advice.append(
+                f"Stored as [{memory.id}], it may reverse {render.line(other, 200)} "
+                "If it does, `link` the first to the second with `supersedes`."
+            )
+        session.mark_shown(memory)
+    return advice, alerts
