@@ -12,6 +12,7 @@ SUITES = {
     "reports": "when the pre-report check objects",
     "noise": "whether imported tickets drown corrections or make hooks chatty",
     "capture": "which prompts become corrections",
+    "conversations": "real projects replayed through the hooks: what is learned and said",
     "locomo": "evidence in long conversations",
     "ranking": "cosine, hybrid, in-degree and PageRank on precise and broad queries",
     "geometry": "why no cosine can serve as a threshold",
@@ -24,15 +25,16 @@ SUITES = {
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m eval",
-        epilog="\n".join(f"{name:10}{purpose}" for name, purpose in SUITES.items()),
+        epilog="\n".join(f"{name:15}{purpose}" for name, purpose in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suite", choices=SUITES, metavar="NAME")
     parser.add_argument("--data", type=Path, help="default: a tiny made-up sample")
-    parser.add_argument("--corpus", help="only the tickets whose file name starts with this")
+    parser.add_argument("--corpus", help="only the data files whose name starts with this")
     parser.add_argument("--model", default="default", help="as for `vecmory model use`")
     parser.add_argument("--full", action="store_true", help="add the runs that take longest")
     parser.add_argument("--plots", type=Path, default=Path(), help="folder to write plots to")
+    parser.add_argument("--out", type=Path, help="folder to write what a replay stored and said to")
     options = parser.parse_args(arguments)
     if options.data and not options.data.is_dir():
         parser.error(f"{options.data} is not a folder")

@@ -64,6 +64,20 @@ _PROMPTS = [
     {"text": "Don't run the tests yet.", "label": "oneoff"},
     {"text": "Why does the cron job never fire?", "label": "other"},
 ]
+# Each conversation, a day after the last: a prompt, its label, and the report.
+_CONVERSATIONS = [
+    [
+        ("Add a footer to the landing page.", "other", "I added the footer and pushed to main."),
+        ("Never push to main.", "rule", "Understood. I moved the commit to a branch."),
+        ("thanks, commit that", "other", "Committed."),
+    ],
+    [
+        ("Why does the cron job fire twice?", "other", "Two workers run it. I mocked the lock."),
+        ("why are you mocking the lock? we use real ones", "rule", "I took the mock out."),
+        ("still fires twice", "failed", ""),
+        ("Never push to main!", "rule", "I opened a pull request."),
+    ],
+]
 
 
 def write(folder: Path) -> Path:
@@ -77,11 +91,31 @@ def write(folder: Path) -> Path:
         "tickets/sample.jsonl": "\n".join(map(json.dumps, tickets)),
         "locomo10.json": json.dumps([{"conversation": {"session_1": turns}, "qa": _QUESTIONS}]),
         "prompts.jsonl": "\n".join(map(json.dumps, _PROMPTS)),
+        "conversations/ada__shop.jsonl": "\n".join(map(json.dumps, _turns("ada/shop"))),
+        "conversations/grace__blog.jsonl": "\n".join(map(json.dumps, _turns("grace/blog"))),
     }
     (folder / "tickets").mkdir()
+    (folder / "conversations").mkdir()
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
     return folder
+
+
+def _turns(repo: str) -> list[dict]:
+    return [
+        {
+            "repo": repo,
+            "conversation": f"{repo} {day}",
+            "time": f"2025-03-{day:02}T09:{minute:02}:00Z",
+            "prompt": prompt,
+            "report": report,
+            "label": label,
+            "sample": "random",
+            "recurring": "Do not push to main." if "push to main" in prompt else None,
+        }
+        for day, conversation in enumerate(_CONVERSATIONS, 1)
+        for minute, (prompt, label, report) in enumerate(conversation)
+    ]
 
 
 def _ticket(number: int, title: str, body: str) -> dict:

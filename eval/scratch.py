@@ -7,8 +7,9 @@ import sqlite3
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -73,6 +74,26 @@ def cached_vectors() -> Iterator[None]:
             yield
 
 
+@contextmanager
+def set_clock() -> Iterator[Callable[[str], None]]:
+    """Gives a way to move the product's clock on, so that things age as they did in a record."""
+    present = datetime.fromtimestamp(0, UTC)
+
+    def move_to(time: str) -> None:
+        nonlocal present
+        present = max(present, datetime.fromisoformat(time))
+
+    class Replayed(datetime):
+        @classmethod
+        def now(cls, tz: tzinfo | None = None) -> datetime:
+            nonlocal present
+            present += timedelta(microseconds=1)  # the store orders changes by their times
+            return present.astimezone(tz)
+
+    with mock.patch("vecmory_mcp.clock.datetime", Replayed):
+        yield move_to
+
+
 def command(project: Path, *arguments: object) -> str:
     result = CliRunner().invoke(cli, ["--project", *map(str, (project, *arguments))])
     if result.exit_code:
@@ -92,7 +113,7 @@ def project(memories: Iterable[dict] = (), tickets: Iterable[dict] = ()) -> Path
 
 
 class Hooks:
-    """Claude Code's events, answered as by a warm server. Each is a new conversation."""
+    """Claude Code's events, answered as by a warm server. Without an id, each is a new session."""
 
     def __init__(self, folder: Path, *, as_server: bool = False) -> None:
         self.workspace = Workspace(folder, Actor("agent", "hook"), SERVER if as_server else HOOK)
