@@ -21,6 +21,10 @@ class ModelError(VecmoryError):
     """The embedding model cannot be fetched, loaded or run."""
 
 
+class LlmError(VecmoryError):
+    """The person's language model gave no usable reply."""
+
+
 def describe(error: BaseException) -> str:
     """Any fault in one line."""
     if isinstance(error, VecmoryError):

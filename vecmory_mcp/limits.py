@@ -18,6 +18,8 @@ PAYLOAD = 32 * 2**20
 """Bytes of a hook's input, and of one line of a transcript."""
 IMPORT = 2**30
 """Bytes of an imported file."""
+LLM_REPLY = 2**20
+"""Bytes that the person's model prints."""
 RULE_FILE = 5 * 2**20
 
 

@@ -1,0 +1,96 @@
+"""One call of the person's model: a request on its standard input, and what it prints."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from vecmory_mcp import limits, render, settings, textfiles
+from vecmory_mcp.errors import LlmError
+from vecmory_mcp.llm import clients
+from vecmory_mcp.llm.choice import Choice
+
+_LEASH = Path(__file__).with_name("leash.py")
+_SECONDS_BETWEEN_LOOKS = 0.1
+
+
+def ask(choice: Choice, request: str, seconds: float) -> str:
+    # An empty folder has no rule files or settings for a client to load.
+    with tempfile.TemporaryDirectory(prefix="vecmory-", ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        client = clients.CLIENTS.get(choice.name)
+        invocation = client(folder) if client else clients.Invocation(())
+        command = [*choice.command, *invocation.arguments]
+        return _run(command, folder, _environment(invocation.variables), request, seconds)
+
+
+def _environment(added: Mapping[str, str]) -> dict[str, str]:
+    """With vecmory switched off, so that a model's own hooks cannot set it off again."""
+    return {**os.environ, **added, settings.OFF_SWITCH: "1"}
+
+
+def _run(
+    command: Sequence[str], folder: Path, variables: Mapping[str, str], request: str, seconds: float
+) -> str:
+    # Files and not pipes, which a program's forgotten child could hold open.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        with _leashed(command, folder, variables, request, output, errors) as process:
+            code = _wait(process, seconds, (output, errors))
+        reply = _printed(output)
+        if code:
+            last_words = (_printed(errors).strip() or reply.strip()).rpartition("\n")[2]
+            raise LlmError(f"it failed: {render.one_line(last_words, 200) or f'exit code {code}'}")
+        return reply
+
+
+@contextmanager
+def _leashed(
+    command: Sequence[str],
+    folder: Path,
+    variables: Mapping[str, str],
+    request: str,
+    output: IO[bytes],
+    errors: IO[bytes],
+) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", _LEASH, *command],
+        cwd=folder,
+        env=variables,
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=errors,
+        start_new_session=True,
+    ) as process:
+        try:
+            assert process.stdin
+            process.stdin.write(f"{json.dumps(request)}\n".encode())
+            process.stdin.flush()
+            yield process
+        finally:
+            if sys.platform != "win32":  # there, the end of its input stops it
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+
+def _wait(process: "subprocess.Popen[bytes]", seconds: float, files: Sequence[IO[bytes]]) -> int:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_SECONDS_BETWEEN_LOOKS)
+        if any(os.fstat(file.fileno()).st_size > limits.LLM_REPLY for file in files):
+            raise LlmError(f"it printed more than {limits.LLM_REPLY:,} bytes")
+        if process.returncode is not None:
+            return process.returncode
+    raise LlmError(f"it did not answer within {seconds:g} seconds")
+
+
+def _printed(file: IO[bytes]) -> str:
+    file.seek(0)
+    return textfiles.decode(file.read(limits.LLM_REPLY), "replace")
