@@ -13,6 +13,7 @@ SUITES = {
     "noise": "whether imported tickets drown corrections or make hooks chatty",
     "capture": "which prompts become corrections",
     "conversations": "real projects replayed through the hooks: what is learned and said",
+    "classifier": "when to ask the agent to remember, on owners left out of training",
     "locomo": "evidence in long conversations",
     "ranking": "cosine, hybrid, in-degree and PageRank on precise and broad queries",
     "geometry": "why no cosine can serve as a threshold",
@@ -35,7 +36,10 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--full", action="store_true", help="add the runs that take longest")
     parser.add_argument("--plots", type=Path, default=Path(), help="folder to write plots to")
     parser.add_argument("--out", type=Path, help="folder to write what a replay stored and said to")
+    parser.add_argument("--write-weights", action="store_true", help="ship the classifier anew")
     options = parser.parse_args(arguments)
+    if options.write_weights and not options.data:
+        parser.error("--write-weights needs --data: the sample is too small to learn from")
     if options.data and not options.data.is_dir():
         parser.error(f"{options.data} is not a folder")
     with tempfile.TemporaryDirectory() as folder:

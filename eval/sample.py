@@ -92,6 +92,7 @@ def write(folder: Path) -> Path:
         "locomo10.json": json.dumps([{"conversation": {"session_1": turns}, "qa": _QUESTIONS}]),
         "prompts.jsonl": "\n".join(map(json.dumps, _PROMPTS)),
         "conversations/ada__shop.jsonl": "\n".join(map(json.dumps, _turns("ada/shop"))),
+        "conversations/alan__wiki.jsonl": "\n".join(map(json.dumps, _turns("alan/wiki"))),
         "conversations/grace__blog.jsonl": "\n".join(map(json.dumps, _turns("grace/blog"))),
     }
     (folder / "tickets").mkdir()

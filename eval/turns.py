@@ -11,8 +11,7 @@ from pathlib import Path
 from vecmory_mcp import clock
 
 HALVES = ("tuning", "held out")
-
-_MORE_LABELS = Path(__file__).parent / "cases" / "rule-turns.txt"
+CASES = Path(__file__).parent / "cases"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,5 +98,5 @@ def _turn(row: dict) -> Turn:
 
 @cache
 def _more_rules() -> frozenset[str]:
-    lines = _MORE_LABELS.read_text(encoding="utf-8").splitlines()
+    lines = (CASES / "rule-turns.txt").read_text(encoding="utf-8").splitlines()
     return frozenset(line.split()[0] for line in lines if not line.startswith("#"))

@@ -13,7 +13,7 @@ EXPECTED = {
     "reports": r"\| basic \| (8|9|10)/10",
     "noise": r"tickets in the brief \| 0 \| 0",
     "capture": r"\| prompts.jsonl \| 1/1 .* 0/3",
-    "conversations": r"as one correction only \|.*\| 2/2 ",
+    "conversations": r"as one correction only \|.*\| 3/3 ",
     "locomo": r"\| precise \| 100\.0%",
     "ranking": r"the default\) \| (1\.0|0\.[6-9])",
     "geometry": r"\| random vectors \| -0\.\d+ / -?0\.0",
