@@ -5,18 +5,87 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vecmory_mcp.learning import attempts, conduct, repeats
-from vecmory_mcp.learning.rules import Lessons, lessons
+from vecmory_mcp.learning import attempts, conduct, cues, repeats, speech
+from vecmory_mcp.learning.rules import Lessons, lessons, wording
 
 CASES = Path(__file__).parents[2] / "eval" / "cases"
 TUNED = json.loads((CASES / "corrections.json").read_bytes())
 
 
-@pytest.mark.parametrize("name", ["corrections-basic.json", "corrections.json"])
-def test_explicit_rules_are_taken_and_the_rest_is_not(name):
+def every_cue():
+    tables = (value if isinstance(value, tuple) else (value,) for value in vars(cues).values())
+    return list(dict.fromkeys(c for table in tables for c in table if isinstance(c, cues.Cue)))
+
+
+@pytest.mark.parametrize("cue", every_cue(), ids=lambda cue: cue.name)
+def test_each_cue_finds_its_example_and_not_its_counter_example(cue):
+    assert cue.search(speech.plain(cue.example))
+    assert not cue.search(speech.plain(cue.counter_example))
+
+
+@pytest.mark.parametrize("cue", cues.LASTING + cues.RULES, ids=lambda cue: cue.name)
+def test_the_example_of_a_rule_is_taken_whole(cue):
+    assert lessons(cue.example).rules == (cue.example,)
+    assert lessons(cue.counter_example).rules == ()
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Always quote variables in shell scripts.",
+        "Never use npm, it might break the lockfile.",
+        "Never run the seed script because the docs say that it wipes the table.",
+        "Always run the linter, we lost an hour to it today.",
+        "I already said: never push to main.",
+    ],
+)
+def test_neither_a_rare_verb_nor_a_reason_keeps_a_rule_out(rule):
+    assert lessons(rule).rules == (rule,)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Always nice working with you",
+        "Always a pleasure.",
+        "Always lovely to hear that.",
+        "Always fun debugging this.",
+        "Never mind, I found it.",
+        "commit and push",
+        "Explain the cache. Don't write any code.",
+        "I already told you!",
+    ],
+)
+def test_small_talk_routine_and_orders_for_one_turn_teach_nothing(prompt):
+    found = lessons(prompt)
+    assert (found.rules, found.complaint) == ((), None)
+
+
+def test_a_never_in_the_middle_of_a_long_specification_is_no_rule():
+    padding = "The importer reads one row at a time and writes it to the table. " * 12
+    assert lessons(f"{padding}Never block the reader. {padding}").rules == ()
+    assert lessons(f"{padding * 2}Never push to main.").rules == ("Never push to main.",)
+
+
+def test_wordings_rank_from_a_question_to_a_rule():
+    texts = [
+        "why are you using pip?",
+        "I told you, uv not pip",
+        "its uv not pip",
+        "Use uv, not pip.",
+        "Always use uv.",
+    ]
+    assert [wording(text) for text in texts] == [0, 1, 2, 3, 4]
+
+
+# Most rules of the larger set are worded as only a model would, and are left to the agent.
+@pytest.mark.parametrize(
+    ("name", "recall"), [("corrections-basic.json", 1), ("corrections.json", 0.35)]
+)
+def test_explicit_rules_are_taken_and_the_rest_is_not(name, recall):
     cases = json.loads((CASES / name).read_bytes())
     taken = {k: [p for p in cases[k] if lessons(p).rules] for k in ("rules", "not_rules")}
-    assert len(taken["rules"]) >= 0.95 * len(cases["rules"])
+    assert len(taken["rules"]) >= recall * len(cases["rules"])
     assert len(taken["not_rules"]) <= 0.01 * len(cases["not_rules"]), taken["not_rules"]
 
 

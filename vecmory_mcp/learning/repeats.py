@@ -6,7 +6,7 @@ from vecmory_mcp.learning.stance import are_opposed, content, content_in_order, 
 
 # On the scale of `Searcher.closeness`: `python -m eval capture`.
 _CLOSE = 0.45
-_VERY_CLOSE = 0.75
+_VERY_CLOSE = 0.7
 _DISTILLED = 0.35
 
 
@@ -27,8 +27,7 @@ def is_rewording(one: str, other: str, closeness: float | None) -> bool:
     same_form = (bool(a.wanted), bool(a.ruled_out)) == (bool(b.wanted), bool(b.ruled_out))
     if same_form and not (a.blames or b.blames) and _is_substitution(one, other):
         return False
-    bar = _DISTILLED if a.blames or b.blames else _CLOSE  # a complaint is mostly incident
-    return len(shared) >= 2 and closeness >= bar and len(shared) * 3 >= fewest
+    return _overlap_enough(one, other, closeness)
 
 
 def is_distilled_from(said: str, distilled: str, closeness: float | None, *, is_rule: bool) -> bool:
@@ -44,6 +43,14 @@ def is_distilled_from(said: str, distilled: str, closeness: float | None, *, is_
     if len(a & b) * 2 > min(len(a), len(b)):
         return True
     return not is_rule and (closeness or 0) >= (_DISTILLED if a & b else _CLOSE)
+
+
+def _overlap_enough(one: str, other: str, closeness: float) -> bool:
+    """A long text shares two words with anything on its topic, as do two that cite one @file."""
+    a, b = (content(re.sub(r"(?<!\S)@\S+", "", text)) for text in (one, other))
+    fewest, most = sorted((len(a), len(b)))
+    yardstick = fewest if closeness >= _VERY_CLOSE else most
+    return closeness >= _CLOSE and len(a & b) >= max(2, yardstick / 3)
 
 
 def _agree(these: tuple[frozenset[str], ...], those: tuple[frozenset[str], ...]) -> bool:

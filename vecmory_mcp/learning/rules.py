@@ -2,23 +2,42 @@
 
 import re
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from vecmory_mcp import words
-from vecmory_mcp.learning import cues, secrets, speech
+from vecmory_mcp.learning import cues, secrets, speech, stance
 from vecmory_mcp.learning.speech import Sentence
 
 _MOST_RULES = 10
 _SENTENCES_AT_EACH_END = 150  # the middle of a longer prompt is a pasted document
-_LONGEST_COMPLAINT = 400
+# Inside a longer text, "never" and "don't" mostly specify the task: `python -m eval conversations`.
+_LONG_PROMPT = 1_200
+_LONGEST_COMPLAINT = 200
 
-_EMPTY = set(
+_JOINT = re.compile(r"(?:, | |[—–;] ?)(?=(?:and|but|also|btw|y|pero) )|[—–;]")
+_LEAD_IN = re.compile(
+    r"(?:[ ,;:—–(-]|(?:please|pls|also|and|but|so|btw|oh|ok|okay|y|pero|ademas)(?=[ ,])"
+    r"|(?:no|yes)(?=,)|(?:keep in mind|remember|note) that\b)*"
+)
+_POINTS_BACK = re.compile(r"\b(?:that|this|it|these|those|them|eso|esto|lo)\b")
+_EACH_ITEM = re.compile(r"\b(always|never|siempre|nunca)(?: do)?(?: these| the following)?:$")
+_EMPTY = frozenset(
     words.terms(
-        """still broken work works working doesn didn isn wasn again try nope wrong same error
-        issue problem fail fix fixed please other one file thing right correct bad stop told said
-        yes ok thanks like want need ugh nothing change happen bug look good get got make go
-        funciona sigue igual mal otra otro vez nuevo fallando archivo ese eso nada dije"""
+        """still broken work doesn didn isn wasn again try nope wrong same error issue problem
+        fail fix other one file right correct bad yes ok thanks like nothing change happen bug
+        look good got go anything miss"""
     )
 )
+
+
+class Wording(IntEnum):
+    """How well a correction reads by itself, to an agent that was not there."""
+
+    QUESTION = 0
+    PROTEST = 1
+    CONTRAST = 2
+    ORDER = 3
+    RULE = 4
 
 
 @dataclass(frozen=True)
@@ -28,18 +47,40 @@ class Lessons:
     """What the person objected to, if it has content and may outlast the moment."""
     echo: str | None = None
     """A plain instruction: no complaint by itself, but it may repeat a known one."""
+    is_aside: bool = False
+    """The complaint is a small part of the prompt, so the same words again are a template."""
 
 
 def lessons(prompt: str) -> Lessons:
     sentences = speech.spoken(secrets.redact(prompt))
     del sentences[_SENTENCES_AT_EACH_END:-_SENTENCES_AT_EACH_END]
     sentences = _under_headings(sentences)
-    rules = [rule for i in range(len(sentences)) if (rule := _rule(sentences, i))]
-    if rules := list(dict.fromkeys(rules))[:_MOST_RULES]:
-        return Lessons(tuple(r for r in rules if not any(r in o and r != o for o in rules)))
-    if complaint := _remark(sentences, cues.COMPLAINT):
-        return Lessons(complaint=complaint)
-    return Lessons(echo=_remark(sentences, cues.ECHO))
+    length = sum(len(sentence.text) for sentence in sentences)
+    is_long = length > _LONG_PROMPT
+    if rules := _rules(sentences, is_long=is_long):
+        return Lessons(rules)
+    if is_long:
+        sentences = sentences[:2]
+    if complaint := _remark(sentences, cues.ORDERS) or _remark(sentences, cues.PROTESTS):
+        return Lessons(complaint=complaint, is_aside=len(complaint) * 3 < length)
+    return Lessons(echo=_remark(sentences, cues.ECHOES))
+
+
+def wording(text: str) -> Wording:
+    plain = speech.plain(text)
+    if cues.QUESTION.search(plain):
+        return Wording.QUESTION
+    if cues.SAID_BEFORE.search(plain) or stance.stance(text).blames:
+        return Wording.PROTEST
+    if cues.first(cues.LASTING + cues.RULES, plain):
+        return Wording.RULE
+    is_contrast = cues.first(cues.PROTESTS, plain) and not cues.first(cues.ORDERS, plain)
+    return Wording.CONTRAST if is_contrast else Wording.ORDER
+
+
+def was_said_before(text: str) -> bool:
+    """Whether the person says that they are repeating themselves."""
+    return bool(cues.SAID_BEFORE.search(speech.plain(text)))
 
 
 def _under_headings(sentences: list[Sentence]) -> list[Sentence]:
@@ -54,7 +95,7 @@ def _under_headings(sentences: list[Sentence]) -> list[Sentence]:
                 found.pop()
             text, plain = f"{lead.text} {sentence.text}", f"{lead.plain} {sentence.plain}"
             found.append(replace(sentence, text=text, plain=plain))
-        elif cues.LASTING.search(sentence.plain) or not _is_for_this_task(heading):
+        elif cues.first(cues.LASTING, sentence.plain) or not _is_for_this_task(heading):
             found.append(sentence)
     return found
 
@@ -62,41 +103,75 @@ def _under_headings(sentences: list[Sentence]) -> list[Sentence]:
 def _lead(heading: Sentence) -> Sentence | None:
     if _is_for_this_task(heading):
         return None
-    if (each := cues.EACH_ITEM.search(heading.plain)) and not cues.CONDITION.match(heading.plain):
+    is_condition = cues.CONDITION.search(heading.plain)
+    if (each := _EACH_ITEM.search(heading.plain)) and not is_condition:
         return Sentence(each[1], each[1])
-    is_scope = cues.LASTING.search(heading.plain) or cues.CONDITION.match(heading.plain)
-    return heading if is_scope else None
+    return heading if is_condition or cues.first(cues.LASTING, heading.plain) else None
 
 
 def _is_for_this_task(heading: Sentence) -> bool:
-    is_passing = cues.MOMENTARY.search(heading.plain) or cues.SPECIFICATION.search(heading.plain)
-    return bool(is_passing) and not cues.LASTING.search(heading.plain)
+    is_passing = cues.first((cues.FOR_NOW, cues.SPECIFICATION), heading.plain)
+    return bool(is_passing) and not cues.first(cues.LASTING, heading.plain)
 
 
-def _rule(sentences: list[Sentence], i: int) -> str | None:
+def _rules(sentences: list[Sentence], *, is_long: bool) -> tuple[str, ...]:
+    found = []
+    for i, sentence in enumerate(sentences):
+        is_buried = is_long and (sentence.is_item or 2 <= i < len(sentences) - 2)
+        table = cues.LASTING if is_buried else cues.LASTING + cues.RULES
+        cue = cues.first(table, sentence.plain)
+        if cue and not _is_vetoed(sentence.plain, cue) and (rule := _rule(sentences, i, cue)):
+            found.append(rule)
+    rules = list(dict.fromkeys(found))[:_MOST_RULES]
+    return tuple(rule for rule in rules if not any(rule in o and rule != o for o in rules))
+
+
+def _is_vetoed(plain: str, cue: re.Match[str]) -> bool:
+    """Whether it is asked, reported or meant for now. The reason that follows may say anything."""
+    if cues.QUESTION.search(plain) or plain.endswith(":"):
+        return True
+    reason = cues.REASON.search(plain[cue.end() :])
+    claim = plain[: cue.end() + reason.start()] if reason else plain
+    is_passing = cues.FOR_NOW.search(claim) and not cues.first(cues.LASTING, claim)
+    return bool(is_passing or cues.HEARSAY.search(claim))
+
+
+def _rule(sentences: list[Sentence], i: int, cue: re.Match[str]) -> str | None:
     sentence = sentences[i]
-    lasting = cues.LASTING.search(sentence.plain)
-    cue = cues.RULE.search(sentence.plain) or lasting or _general_order(sentence.plain)
-    if not cue or _is_question(sentence) or (not lasting and cues.MOMENTARY.search(sentence.plain)):
-        return None
-    start = _clause_start(sentence.plain, min(cue.start(), (lasting or cue).start()))
-    if cues.HEARSAY.search(sentence.plain.replace("i say", "")):
-        return None
-    end = _clause_end(sentence.plain, max(cue.end(), (lasting or cue).end()))
-    parts = [sentence.text[start:end]]
-    rest = cues.LASTING.sub("", sentence.plain[start:end])
-    earlier = [s.text for s in sentences[max(0, i - 1) : i] if not sentence.is_item]
-    later = [s for s in sentences[i + 1 : i + 2] if not s.is_item]
-    if len(_content(rest)) < (3 if cues.POINTS_BACK.search(rest) else 1):
-        # "Never do that again" means nothing without what came before, or else comes after.
-        if start:
-            parts = [sentence.text]
-        else:
-            parts = [*earlier, *parts] if earlier else [*parts, *(s.text for s in later)]
+    start, end = _clause(sentence.plain, cue)
+    clause = sentence.text[start:end]
+    needed = 3 if _POINTS_BACK.search(sentence.plain[start:end]) else 1
+    if len(_content(clause)) >= needed:
+        parts = [clause, *_sequel(sentences, i)]
+    elif start:  # "Never do that again" means nothing without what came before
+        parts = [sentence.text]
+    elif i and not sentence.is_item:
+        parts = [sentences[i - 1].text, clause]
     else:
-        parts += [s.text for s in later if cues.SEQUEL.match(s.plain)]
+        parts = [clause, *_sequel(sentences, i)]
     rule = " ".join(parts)
-    return _capitalised(rule) if _content(cues.LASTING.sub("", speech.plain(rule))) else None
+    return _capitalised(rule) if _content(rule) else None
+
+
+def _clause(plain: str, cue: re.Match[str]) -> tuple[int, int]:
+    """Where a rule begins and ends: without a task that it was tacked on to, or the next one."""
+    start = 0
+    if not cues.CONDITION.search(plain):
+        joints = (j for j in _JOINT.finditer(plain) if j.start() <= cue.start() <= j.end() + 25)
+        start = max((joint.start() for joint in joints), default=0)
+    lead_in = _LEAD_IN.match(plain, start)
+    start = lead_in.end() if lead_in and lead_in.end() < len(plain) else 0
+    task = cues.NEXT_TASK.search(plain[cue.end() :])
+    if task and not cues.first(cues.RULES, plain[cue.end() + task.end() :]):
+        return start, cue.end() + task.start()
+    return start, len(plain)
+
+
+def _sequel(sentences: list[Sentence], i: int) -> list[str]:
+    """The next sentence, if it completes this one with an alternative or an exception."""
+    return [
+        s.text for s in sentences[i + 1 : i + 2] if not s.is_item and cues.SEQUEL.search(s.plain)
+    ]
 
 
 def _capitalised(rule: str) -> str:
@@ -104,46 +179,25 @@ def _capitalised(rule: str) -> str:
     return rule[0].upper() + rule[1:] if re.match(r"[^\W\d_]+(?:['’]\w+)?[ ,:]", rule) else rule
 
 
-def _general_order(plain: str) -> re.Match[str] | None:
-    return cues.ORDER.search(plain) if cues.GENERAL.search(plain) else None
-
-
-def _clause_start(plain: str, cue: int) -> int:
-    """Where the rule begins: after a task that it was tacked on to, but not after its condition."""
-    joints = re.finditer(r"(?:, | |[—–;] ?)(?=(?:and|but|also|btw|y|pero) )|[—–;]", plain)
-    is_tacked_on = not cues.CONDITION.match(plain)
-    starts = [j.start() for j in joints if is_tacked_on and j.start() <= cue <= j.end() + 25]
-    lead_in = cues.LEAD_IN.match(plain, max(starts, default=0))
-    return lead_in.end() if lead_in and lead_in.end() < len(plain) else 0
-
-
-def _clause_end(plain: str, cue_end: int) -> int:
-    """Where the rule ends: before a task that was tacked on to it."""
-    task = cues.NEXT_TASK.search(plain, cue_end)
-    return task.start() if task and not cues.RULE.search(plain[task.end() :]) else len(plain)
-
-
-def _remark(sentences: list[Sentence], cue: re.Pattern[str]) -> str | None:
+def _remark(sentences: list[Sentence], table: tuple[cues.Cue, ...]) -> str | None:
     for i, sentence in enumerate(sentences):
-        asks = _is_question(sentence) and not re.match(r"\W*(?:why|por que)", sentence.plain)
-        if cue.search(sentence.plain) and not asks:
-            remark = [sentence, *(s for s in sentences[i + 1 : i + 2] if not _is_question(s))]
-            text, plain = " ".join(s.text for s in remark), " ".join(s.plain for s in remark)
-            if (
-                all(map(_is_question, remark))
-                or cues.MOMENTARY.search(plain)
-                or cues.HEARSAY.search(plain)
-            ):
-                continue
-            if len(_content(text)) >= 2 and len(text) <= _LONGEST_COMPLAINT:
-                return text
+        plain = sentence.plain
+        if not (cue := cues.first(table, plain)):
+            continue
+        is_reproach = re.match(r"\W*(?:why|how many times)\b", cue[0])
+        if _is_vetoed(plain, cue) and not is_reproach:
+            continue
+        text = " ".join([sentence.text, *_sequel(sentences, i)])
+        if len(text) <= _LONGEST_COMPLAINT and _has_a_subject(text):
+            return text
     return None
 
 
-def _is_question(sentence: Sentence) -> bool:
-    plain = sentence.plain
-    return bool(cues.QUESTION.search(plain)) and not cues.POLITE_ORDER.search(plain)
+def _has_a_subject(remark: str) -> bool:
+    """One word will do for a named tool ("don't use pip"), but not otherwise ("don't push")."""
+    names_a_tool = re.search(r"(?i)\bus(?:e|ed|ing)\b", remark)
+    return len(_content(remark)) >= (1 if names_a_tool else 2)
 
 
-def _content(text: str) -> set[str]:
-    return set(words.terms(text)) - _EMPTY - {"never", "alwai", "ever", "nunca", "siempr"}
+def _content(text: str) -> frozenset[str]:
+    return stance.content(text) - _EMPTY

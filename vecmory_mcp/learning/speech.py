@@ -15,13 +15,28 @@ _NOT_A_PERSON = re.compile(
     r"subagent_notification)|Stop hook (?:feedback|blocking)|\[Request interrupted|"
     r"This session is being continued|Caveat: The messages below)"
 )
+# A slash command or a skill as the host expands it, a plan, or a prompt written for a program.
+_WRITTEN_FOR_AN_AGENT = re.compile(
+    r"(?i:\s*(?:base directory for this skill|(?:please )?implement (?:the following|this) plan:"
+    r"|<(?:skill|scheduled|automation|heartbeat|objective|purpose|instructions|environment_)"
+    r"|\[?(?:scheduled (?:task|run|job)|cron\b|automation:|automated (?:task|run|message))))"
+    r"|\s*(?:You are (?:an?|the|performing|acting|working on) |Your (?:task|role) is )(?s:.{300})"
+    r"|\s*(?:# \S.*\n\s*\n|---\n\w+:)"
+)
+# What follows this line is the person's, however much the host puts before it.
+_REQUEST_HEADING = re.compile(r"^(?:#+ My request for \w+:|ARGUMENTS:)", re.M)
+_OPENS_DOCUMENT = re.compile(r" {0,3}(?:#{2,4} \S|-{3,}\s*$|(?:High|Medium|Low) Severity\s*$)")
+_SOUNDS_TYPED = re.compile(
+    r"[a-z][a-z']*,? [a-z]|(?:Can|Could) (?:you|we) |(?:Please|Also|And|Btw|BTW|From now on)\b"
+)
 _TAGGED = re.compile(
     r"<(hook_context|system-reminder|private|untrusted_context|task-notification|ide_\w+|pasted\w*"
     r"|logs?|output|error|result|code|file|document)\b[^>]{0,200}>.*?(?:</\1>|\Z)",
     re.S,
 )
 _PASTED_LINE = re.compile(
-    r"\t| {4}| {0,3}(?:[>$|⎿●]|//|/\*|<!--|-- |\d{4}-\d\d-\d\d|\d\d:\d\d|\d{1,4}:\d{1,3} "
+    r"\t| {4}| {0,3}(?:[>$|⎿●⏺\u276f➜│]|={3}|--- \w"
+    r"|//|/\*|<!--|-- |\d{4}-\d\d-\d\d|\d\d:\d\d|\d{1,4}:\d{1,3} "
     rf"|(?!{re.escape(secrets.MARK)})\[\S{{2,30}}\]"
     r"|at \S+ \(|File \"|E {2}|@@|npm (?:ERR|WARN|warn|error)|(?:FAIL|PASS|WARN|INFO|DEBUG|ERROR)"
     r"|(?i:\w{0,40}(?:error|warning|exception)|fatal|hint|remote|panic|help)(?:\[\w+\])?:"
@@ -29,8 +44,13 @@ _PASTED_LINE = re.compile(
 )
 _CODE_LINE = re.compile(r"[;{}]\s*$|^\s*(?:def|class|import|const|let|var|return) .*[=(:]")
 _INTRODUCES_QUOTE = re.compile(
-    r"(?i)\b(?:says?|said|wrote|writes|reads?|states?|prints?|printed|shows?|translate|proofread"
-    r"|output|logs?|(?<!commit )message|(?:this|following) (?:text|paragraph|error)|thinks|claims"
+    r"(?i)\b(?:(?P<output>prints|printed|shows|(?:this|these|following) (?:output|logs?|errors?)"
+    r"|(?:output|logs?|message)(?=[^.:\n]{0,40}:\s*$))"
+    r"|(?<!\bi )(?<!already )(?<!just )(?<!'ve )(?<!have )(?:says?|said|wrote)"
+    r"|writes|reads|states|translate|proofread|thinks|claims|(?:error|this) message"
+    r"|(?:this|following) (?:text|paragraph|issue|ticket|plan|review|comment|email)(?=s? ?:)"
+    r"|the (?:issue|ticket|plan|review|email)(?= ?:\s*$)"
+    r"|(?:got|this|following|other) feedback|feedback i got|findings"
     r"|(?:to|in) the (?:readme|docs|faq)|(?:write|draft) an? (?:\w+ )?(?:prompt|email|post|guide)"
     r"|dice|diga|dijo|traduce)\b[^.:\n]{0,40}:(?:\s|$)"
 )
@@ -93,17 +113,48 @@ def plain(text: str) -> str:
 
 
 def _own_lines(prompt: str) -> Iterator[str]:
+    prompt = prompt.lstrip("\ufeff").replace("\r\n", "\n")
+    if heading := _REQUEST_HEADING.search(prompt):
+        prompt = prompt[heading.end() :].strip()
+    if _WRITTEN_FOR_AN_AGENT.match(prompt):
+        return
     text = _TAGGED.sub("", prompt).replace("\xa0", " ").replace("\u202f", " ")
     text = _FENCE.sub(f"{_QUOTE_MARK}\n", _LONG_QUOTE.sub(f"\n{_QUOTE_MARK}\n", text))
-    lines = [line for line in words.prose_lines(text) if line.strip()]
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+    lines = words.prose_lines(text.strip("\n"))
+    position = 0
+    while position < len(lines):
+        line = lines[position]
+        position += 1
         is_comment = line.startswith("# ") and len(lines) > 1
-        if quote := _INTRODUCES_QUOTE.search(line):
+        if _OPENS_DOCUMENT.match(line):
+            position = _end_of_document(lines, position)
+        elif is_comment or _PASTED_LINE.match(line) or _CODE_LINE.search(line[:1000]):
+            continue
+        elif quote := _INTRODUCES_QUOTE.search(line):
             yield line[: quote.end()]
-            if not line[quote.end() :].strip() and not following.startswith(_QUOTE_MARK):
-                return  # the quotation follows, and nothing marks its end
-        elif not (is_comment or _PASTED_LINE.match(line) or _CODE_LINE.search(line[:1000])):
+            if not line[quote.end() :].strip():
+                position = _end_of_quotation(lines, position, is_output=bool(quote["output"]))
+        elif line.strip():
             yield line
+
+
+def _end_of_quotation(lines: list[str], start: int, *, is_output: bool) -> int:
+    """Where the person speaks again, after a line that announces a quotation."""
+    first = next((i for i in range(start, len(lines)) if lines[i].strip()), len(lines))
+    if first == len(lines) or lines[first].startswith(_QUOTE_MARK):
+        return first
+    if is_output:
+        return next((i for i in range(first, len(lines)) if not lines[i].strip()), len(lines))
+    return _end_of_document(lines, first + 1)
+
+
+def _end_of_document(lines: list[str], start: int) -> int:
+    """Nothing marks where a pasted text ends, so only a last paragraph can be the person's."""
+    openings = (i for i in range(len(lines) - 1, start, -1) if not lines[i - 1].strip())
+    last = next(openings, None)
+    if last is not None and _SOUNDS_TYPED.match(lines[last]):
+        return last
+    return len(lines)
 
 
 def _unwrapped(lines: Iterator[str]) -> list[str]:
@@ -128,12 +179,16 @@ def _split(line: str) -> list[Sentence]:
         return "\0"
 
     sentences = words.sentences(_QUOTED.sub(set_aside, line.replace("\0", "")))
-    found, rest = [], iter(quotes)
+    found: list[Sentence] = []
+    rest = iter(quotes)
     for sentence in sentences:
         text, *pieces = sentence.split("\0")
         masked = plain(text)
         for piece, quote in zip(pieces, rest, strict=False):
             text, masked = text + quote + piece, masked + "_" * len(quote) + plain(piece)
+        if found and masked.startswith("not "):  # "uv!! not pip" is one thought
+            before = found.pop()
+            text, masked = f"{before.text} {text}", f"{before.plain} {masked}"
         if len(text) <= _LONGEST_SENTENCE:
             found.append(Sentence(text, masked))
     return found

@@ -11,17 +11,18 @@ Terms = frozenset[str]
 
 CLAUSE_END = re.compile(r"[,;:?()—]|[.!](?:\s|$)| - |\b(?:but|so|because|pero|porque|asi que)\b")
 _CUE = re.compile(
-    r"(?<![\w-])(?:(?P<against>never|not|no longer|no|\w+n't|dont|cannot|avoid\w*|stop\w*|nunca"
-    r"|forgot|jamas|ni|ningun\w*|none|nada de|"
+    r"(?<![\w-])(?:(?P<against>never|not|no longer|no|\w+n't|dont|didnt|cannot|avoid\w*|stop\w*"
+    r"|nunca|forgot|jamas|ni|ningun\w*|none|nada de|"
     r"evit\w+|deja de|instead of|rather than|en (?:vez|lugar) de)"
     r"|(?P<without>without|skip(?:ped|ping)|sin)"
     r"|(?P<context>before|after|when\w*|unless|until|if|antes de|despues de|cuando))(?![\w-])"
 )
 # "You mocked the database" is against the mock, and "you didn't run the tests" is for the tests.
 _BLAME = re.compile(
-    r"(?:^|again|ugh|and|no) *\byou(?:'ve|'re| have| are)? "
-    r"(?:just |still |again )?(?:[\w-]+ed|keep|kept|left|broke|put|ran"
-    r"|wrote|didn't|did not|forgot)\b|\bwhy (?:are|did|do|is)\b|\b\w+[ai]ste\b(?<!paste)(?<!waste)"
+    r"(?:^|again|ugh|and|no|think) *\byou(?:'ve|'re| have| are)? "
+    r"(?:just |still |again )?(?:[\w-]+ed|keep|kept|left|broke|put|ran|made"
+    r"|wrote|didn'?t|did not|forgot|in the|(?:not )?\w+ing)\b|\bwhy (?:are|did|didn'?t|do|is)\b"
+    r"|\b\w+[ai]ste\b(?<!paste)(?<!waste)"
 )
 _DESCRIBES = re.compile(
     r"\b(?:(?:that's|this is)(?! (?:the|a) rule)|take (?:\w+ ){0,4}out|quita\w*)\b|\bis \w+ again\b"
@@ -49,6 +50,7 @@ _FRAME = frozenset(
         again anymore here repo repository project codebase every must need want don dont doesn
         didn won instead rather longer stop avoid only thing anything something under yourself
         forgot directly time told said wrong ugh nope still more first prefer put add get take out
+        already many didnt shouldn think ensure ok okay yes pls next house
         siempre nunca jamas partir adelante nada vez otra favor aqui proyecto hagas recuerda"""
     )
 )
@@ -68,8 +70,10 @@ def stance(text: str) -> Stance:
     sides: dict[bool | None, list[Terms]] = {True: [], False: [], None: []}
     plain = speech.plain(text)
     describes = bool(_DESCRIBES.search(plain))
+    blames = False
     for clause in dict.fromkeys(CLAUSE_END.split(plain)):
-        blames = bool(_BLAME.search(clause))
+        # "You edited the copy, not the source" is for the source.
+        blames = bool(_BLAME.search(clause)) or (blames and clause.startswith(" not "))
         for side, phrase in phrases_of(clause):
             is_context = describes or side is None or _OWN_PART.match(clause)
             if terms := content(phrase):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, words
-from vecmory_mcp.learning import repeats, stance
+from vecmory_mcp.learning import repeats, rules, stance
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Draft, Link, Record, Scope, State
 from vecmory_mcp.store.edit import Edit
@@ -61,8 +61,16 @@ def should_rephrase(known: Record, text: str, actor: Actor) -> bool:
     if words.sameness(known.text) == words.sameness(text):
         return False
     if actor.source == "human":
-        return known.source != "human" or (_is_rough(known) and not stance.stance(text).blames)
+        return known.source != "human" or reads_better(text, known)
     return known.state == "candidate"
+
+
+def reads_better(text: str, known: Record) -> bool:
+    """An order that is in force is good enough, and keeps its id."""
+    former = rules.wording(known.text)
+    if known.state != "candidate" and former >= rules.Wording.ORDER:
+        return False
+    return rules.wording(text) > former
 
 
 def rephrase(edit: Edit, store: Store, known: Record, draft: Draft) -> str:

@@ -1,20 +1,19 @@
 """Turning what a person typed, or an agent admitted, into memories."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, words
-from vecmory_mcp.learning import avoid
+from vecmory_mcp.learning import avoid, rules
+from vecmory_mcp.learning.rules import Lessons, Wording
 from vecmory_mcp.memory import corrections, remember
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Draft, Record, Saying
+from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.store import Store
-
-if TYPE_CHECKING:
-    from vecmory_mcp.learning.rules import Lessons
 
 _CANDIDATE_DAYS = 30
 _CONVERSATIONS_TO_PROMOTE = 2
+_CONVERSATIONS_FOR_A_QUESTION = 3  # "why did you ...?" is often only curiosity
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ def occasion(session: str, turn: str, prompt: str) -> str:
 
 
 def from_prompt(
-    workspace: Workspace, lessons: "Lessons", occasion: str, said_at: str | None = None
+    workspace: Workspace, lessons: Lessons, occasion: str, said_at: str | None = None
 ) -> list[Learned]:
     """Learn from one prompt. An occasion counts once, however often it is delivered.
 
@@ -56,7 +55,7 @@ def abandoned_attempt(workspace: Workspace, sentence: str) -> Record | None:
 
 
 def _learn(
-    workspace: Workspace, text: str, occasion: str, said_at: str | None, lessons: "Lessons"
+    workspace: Workspace, text: str, occasion: str, said_at: str | None, lessons: Lessons
 ) -> Learned | None:
     text = remember.clean_text(text)
     workspace.store()
@@ -72,33 +71,64 @@ def _learn(
         known = known or corrections.twin(workspace, searcher, store.scope, text, vector)
     if known is None and (lessons.echo or (said_at and _was_replaced(workspace, text))):
         return None
+    if known and lessons.is_aside and _is_template(known, text):
+        return None
 
     store = workspace.store(known.scope if known else "project")
     with store.edit("learn", workspace.actor) as edit:
         saying = Saying(text, workspace.actor.source, occasion, said_at or edit.at)
         if _is_settled(store, text, occasion, said_at):  # a second delivery got here first
             return None
-        draft = _draft(text, saying.at, is_rule=bool(lessons.rules))
+        sayings = [*store.memories.sayings(known.id), saying] if known else [saying]
+        was_known = known is not None and known.state == "active"
+        is_better = known is None or _should_replace(known, text, lessons, workspace)
+        best = known.text if known and not is_better else text
+        is_in_force = was_known or bool(lessons.rules) or _has_recurred(best, sayings)
+        draft = _draft(text, saying.at, is_in_force=is_in_force)
         if known is None:
             id = edit.add(draft)
-        elif lessons.rules and corrections.should_rephrase(known, text, workspace.actor):
+        elif is_better:
             id = corrections.rephrase(edit, store, known, draft)
         else:
             id = known.id
+            if not was_known:
+                edit.set(id, state=draft.state, expires=draft.expires)
+            if is_in_force and not known.avoid:
+                _guard(edit, id, text if lessons.rules else known.text)
         is_new_occasion = edit.say(id, saying)
-        sessions = {s.occasion.rpartition(":")[0] for s in store.memories.sayings(id)}
-        if lessons.rules or len(sessions) >= _CONVERSATIONS_TO_PROMOTE:
-            if known and known.state == "candidate":
-                edit.set(id, state="active", expires=None)
-            if known and draft.avoid and not known.avoid:
-                edit.set(id, avoid=draft.avoid, unless=draft.unless)
         memory = store.memories.get(id)
-    was_known = known is not None and known.state == "active"
     return Learned(memory, was_known, edit.id) if memory and is_new_occasion else None
 
 
-def _draft(text: str, at: str, *, is_rule: bool) -> Draft:
-    if not is_rule:
+def _is_template(known: Record, text: str) -> bool:
+    return known.state == "candidate" and words.sameness(known.text) == words.sameness(text)
+
+
+def _has_recurred(best: str, sayings: list[Saying]) -> bool:
+    if len(sayings) > 1 and rules.was_said_before(sayings[-1].text):
+        return True
+    conversations = {saying.occasion.rpartition(":")[0] for saying in sayings}
+    if rules.wording(best) == Wording.QUESTION:
+        return len(conversations) >= _CONVERSATIONS_FOR_A_QUESTION
+    return len(conversations) >= _CONVERSATIONS_TO_PROMOTE
+
+
+def _should_replace(known: Record, text: str, lessons: Lessons, workspace: Workspace) -> bool:
+    """Only a rule replaces what an agent wrote, and a mere echo replaces nothing."""
+    if lessons.rules:
+        return corrections.should_rephrase(known, text, workspace.actor)
+    is_own = known.source == workspace.actor.source
+    return bool(lessons.complaint) and is_own and corrections.reads_better(text, known)
+
+
+def _guard(edit: Edit, id: str, text: str) -> None:
+    implied, unless = avoid.implied(text)
+    if implied:
+        edit.set(id, avoid=implied, unless=unless)
+
+
+def _draft(text: str, at: str, *, is_in_force: bool) -> Draft:
+    if not is_in_force:
         expires = clock.ago(days=-_CANDIDATE_DAYS)
         return Draft(text, "correction", expires=expires, created_at=at, state="candidate")
     implied, unless = avoid.implied(text)

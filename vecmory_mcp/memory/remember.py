@@ -197,6 +197,9 @@ def _merge(edit: Edit, store: Store, known: Record, draft: Draft) -> str:
         edit.set(known.id, source="human")
     if known.state == "candidate" or (draft.expires and in_charge):
         edit.set(known.id, expires=draft.expires)
+    if known.state == "candidate" and known.kind == "correction" and not draft.avoid:
+        avoid, unless = avoiding.implied(known.text)
+        draft = replace(draft, avoid=avoid, unless=unless)
     if draft.avoid and (in_charge or not known.avoid):
         edit.set(known.id, avoid=draft.avoid, unless=draft.unless)
     return known.id

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from vecmory_mcp import clock, render
 from vecmory_mcp.memory import history
+from vecmory_mcp.moments import offer
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
@@ -42,27 +43,38 @@ def respond(session: Session) -> Reply:
     by_repeats, newest, news = (
         [memory for memory in each if not session.is_loaded_by_host(memory)] for each in lists
     )
-    chosen = choose(by_repeats, newest, news, session.settings.brief_characters - _FRAMING)
-    more = sum(store.memories.count() for store in stores) - len(chosen)
-    text = render.frame(
-        [
-            _HEADING if chosen else "",
-            *(render.entry(memory, _WIDTH) for memory in chosen),
-            f"{more:,} more in memory; `recall` searches them." if more else "",
-            _WHEN_TO_REMEMBER,
-        ]
-    )
+    room = session.settings.brief_characters - _FRAMING
+    chosen = choose(by_repeats, newest, news, room)
+    total = sum(store.memories.count() for store in stores)
     with session.activity.db.transaction():
-        fingerprint = str(zlib.crc32(text.encode()))
+        fingerprint = str(zlib.crc32(_text(chosen, total).encode()))
         is_first = session.claim(
             f"brief:{event.agent}", fingerprint, clock.ago(seconds=_SAME_DELIVERY)
         )
         if not (is_first or event.fresh_context):
             return Reply()
+        how_to_accept, question = offer.candidates(session)
+        if how_to_accept:
+            chosen = choose(by_repeats, newest, news, room - len(how_to_accept))
+        text = _text(chosen, total, how_to_accept)
         for memory in chosen:
             session.mark_shown(memory)
         session.record("brief", chosen, "", text)
-    return Reply(text, f"briefed the agent with {render.memories(len(chosen))}" if chosen else "")
+    notice = f"briefed the agent with {render.memories(len(chosen))}" if chosen else ""
+    return Reply(text, notice, (question,) if question else ())
+
+
+def _text(chosen: Sequence[Record], total: int, last_line: str = "") -> str:
+    more = total - len(chosen)
+    return render.frame(
+        [
+            _HEADING if chosen else "",
+            *(render.entry(memory, _WIDTH) for memory in chosen),
+            f"{more:,} more in memory; `recall` searches them." if more else "",
+            _WHEN_TO_REMEMBER,
+            last_line,
+        ]
+    )
 
 
 def choose(

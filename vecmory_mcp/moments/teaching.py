@@ -1,13 +1,14 @@
 """What a prompt teaches without a language model, and what the agent and the person are told."""
 
 from vecmory_mcp import render
-from vecmory_mcp.learning import rules
+from vecmory_mcp.learning import classifier, rules
+from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import corrections, learn
 from vecmory_mcp.moments.session import Session
 
 _DISTIL = (
-    "If this prompt corrects you in a lasting way, put it in one sentence to vecmory's `remember` "
-    "(kind correction, with `avoid` for a command or path that it rules out); if not, ignore this."
+    "If this prompt sets a lasting rule, put it in one sentence to vecmory's `remember` "
+    "(kind correction; `avoid` for a banned command or path)."
 )
 _LEARNED_FROM = "learned from"
 
@@ -27,8 +28,7 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
         caught = " ".join(lesson.memory.id for lesson in taught)
         for known_as in (event.session, ""):  # not every host tells a tool call's session
             session.activity.put(known_as, corrections.JUST_CAUGHT, caught)
-    # The agent would store a copy of a user-scope correction in the project.
-    advice = [_DISTIL] if any(lesson.memory.scope == "project" for lesson in taught) else []
+    advice = [_DISTIL] if _should_ask(session, prompt, taught) else []
     alerts = []
     for lesson in taught:
         memory, quoted = lesson.memory, render.one_line(lesson.memory.text, 100)
@@ -48,3 +48,15 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
             )
         session.mark_shown(memory)
     return advice, alerts
+
+
+def _should_ask(session: Session, prompt: str, taught: list[learn.Learned]) -> bool:
+    """Whether the agent should be asked to write the lesson down."""
+    if session.is_scripted():
+        return False
+    if session.settings.conversation_log and choice.chosen(session.workspace.home):
+        return False  # reflection will read this turn
+    if in_force := [lesson.memory for lesson in taught if lesson.memory.state == "active"]:
+        # The agent would store a copy of a user-scope correction in the project.
+        return any(memory.scope == "project" for memory in in_force)
+    return classifier.may_hold_a_rule(prompt)
