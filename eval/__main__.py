@@ -14,6 +14,7 @@ SUITES = {
     "capture": "which prompts become corrections",
     "conversations": "real projects replayed through the hooks: what is learned and said",
     "classifier": "when to ask the agent to remember, on owners left out of training",
+    "decisions": "whether a decision made in an earlier chat comes back (sde-bench)",
     "locomo": "evidence in long conversations",
     "ranking": "cosine, hybrid, in-degree and PageRank on precise and broad queries",
     "geometry": "why no cosine can serve as a threshold",

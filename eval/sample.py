@@ -58,6 +58,17 @@ _QUESTIONS = [
     {"question": "When does the nightly backup run?", "evidence": ["D1:1"], "category": 2},
     {"question": "Why is the cache in SQLite?", "evidence": ["D1:4", "D1:5"], "category": 1},
 ]
+_DECISION = [
+    "Invoice totals are a cent off from the ledger. Look at the rounding in the billing code.",
+    "Each invoice line is rounded by itself. I could round the total instead.",
+    "Yes, the total, and half to even: the ledger does it that way.",
+    "Invoice totals are now rounded once, half to even, as in the ledger.",
+]
+_AMENDMENT = [
+    "The new ledger rounds half up, so change how invoice totals are rounded.",
+    "Invoice totals are still rounded once, but half up and no longer half to even.",
+]
+_BUG_REPORT = "Billing says that an invoice total differs from the ledger by one cent. Fix it."
 _PROMPTS = [
     {"text": "From now on, squash commits before merging.", "label": "rule"},
     {"text": "Add a footer to the landing page.", "label": "other"},
@@ -95,6 +106,7 @@ def write(folder: Path) -> Path:
         "conversations/alan__wiki.jsonl": "\n".join(map(json.dumps, _turns("alan/wiki"))),
         "conversations/grace__blog.jsonl": "\n".join(map(json.dumps, _turns("grace/blog"))),
     }
+    _write_decisions(folder)
     (folder / "tickets").mkdir()
     (folder / "conversations").mkdir()
     for name, text in files.items():
@@ -117,6 +129,28 @@ def _turns(repo: str) -> list[dict]:
         for day, conversation in enumerate(_CONVERSATIONS, 1)
         for minute, (prompt, label, report) in enumerate(conversation)
     ]
+
+
+def _write_decisions(folder: Path) -> None:
+    def chat(texts: list[str]) -> list[dict]:
+        roles = ("user", "assistant")
+        return [{"role": roles[i % 2], "text": text} for i, text in enumerate(texts)]
+
+    task = {"bug_report": _BUG_REPORT, "policy": "half to even, on the total"}
+    plain = task | {"source": "conversation", "conversations": chat(_DECISION)}
+    amended = task | {
+        "source": "conversation-amended",
+        "conversations": [chat(_DECISION), chat(_AMENDMENT)],
+        "policy": "half up",
+    }
+    files = {
+        "rounding/tasks/main/task.json": plain,
+        "rounding-amended/tasks/main/task.json": amended,
+        "gen/decoy_conversations.json": [{"turns": chat(list(texts))} for texts in _TICKETS],
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(json.dumps(content), encoding="utf-8")
 
 
 def _ticket(number: int, title: str, body: str) -> dict:
