@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from eval import figures, scratch
 from vecmory_mcp import Memory
-from vecmory_mcp.records import MODES
+from vecmory_mcp.records import MEMORY_MODES
 
 
 def run(options: Namespace) -> None:
     conversations = json.loads((options.data / "locomo10.json").read_bytes())
-    shares = {mode: [] for mode in MODES}
+    shares = {mode: [] for mode in MEMORY_MODES}
     with scratch.home(options.model), scratch.cached_vectors():
         for number, conversation in enumerate(conversations):
             turns = list(_turns(conversation["conversation"]))
@@ -21,7 +21,7 @@ def run(options: Namespace) -> None:
                 for question in conversation["qa"]:
                     named = re.findall(r"D\d+:\d+", " ".join(question.get("evidence", ())))
                     if question["category"] <= 4 and (evidence := ids & set(map(_id, named))):
-                        for mode in MODES:
+                        for mode in MEMORY_MODES:
                             found = [
                                 hit.id for hit in memory.recall(question["question"], mode, 10)
                             ]

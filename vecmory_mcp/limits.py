@@ -11,6 +11,8 @@ QUERY = 100_000
 LOGGED_PROMPT = 4_000
 LOGGED_REPORT = 3_000
 """Characters that the conversation log keeps of each."""
+LOG = 400 * 2**20
+"""Bytes of one project's conversation log. Past it, the oldest turns go."""
 HITS = 1_000
 BATCH = 5_000
 """Memories, and links, in one `remember` call."""

@@ -10,7 +10,7 @@ from vecmory_mcp.errors import InputError
 Kind = Literal["fact", "decision", "correction", "procedure", "event", "problem", "fix", "failure"]
 Source = Literal["human", "agent", "import"]
 Relation = Literal["caused_by", "followed_by", "supersedes", "similar_to"]
-Mode = Literal["precise", "causal", "broad", "cosine"]
+Mode = Literal["precise", "causal", "broad", "cosine", "conversation"]
 Scope = Literal["project", "user"]
 State = Literal[
     "active", "candidate", "superseded", "expired", "archived", "forgotten", "reverted", "purged"
@@ -20,8 +20,11 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 SOURCES: tuple[Source, ...] = get_args(Source)
 RELATIONS: tuple[Relation, ...] = get_args(Relation)
 MODES: tuple[Mode, ...] = get_args(Mode)
+MEMORY_MODES: tuple[Mode, ...] = tuple(mode for mode in MODES if mode != "conversation")
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 CAUSAL: tuple[Relation, ...] = ("caused_by", "followed_by")
+TURN_ID = "turn-"
+"""Begins the id of a hit from the conversation log."""
 
 _Choice = TypeVar("_Choice", bound=str)
 _AGENT_VARIABLES = (

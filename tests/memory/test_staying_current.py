@@ -6,7 +6,7 @@ from tests.support import store, texts
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, history
 from vecmory_mcp.memory.remember import Request, remember
-from vecmory_mcp.records import MODES
+from vecmory_mcp.records import MEMORY_MODES
 
 NPM, YARN, PNPM = (f"Install dependencies with {tool}." for tool in ("npm", "yarn", "pnpm"))
 
@@ -16,7 +16,7 @@ def test_a_superseded_memory_leaves_every_mode_walk_and_hook(memory, workspace, 
     old = memory.remember(NPM, "decision")
     memory.link(problem.id, "followed_by", old.id)
     memory.remember(PNPM, "decision", supersedes=old.id)
-    answers = [repr(memory.recall(f"{problem.text} npm", mode)) for mode in MODES]
+    answers = [repr(memory.recall(f"{problem.text} npm", mode)) for mode in MEMORY_MODES]
     answers += [chat.prompt("Do I install dependencies with npm?").to_model, chat.start().to_model]
     for answer in answers:
         assert PNPM in answer

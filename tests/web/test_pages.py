@@ -3,7 +3,7 @@ import pytest
 from tests.web.support import CAUSE, FAILURE, FIX, MARKUP, REPORT, put, read, story
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.memory import curate
-from vecmory_mcp.records import MODES
+from vecmory_mcp.records import MEMORY_MODES
 from vecmory_mcp.store.activity import Act
 
 LISTS = ("/", "/search", "/memories", "/activity", "/journal")
@@ -59,7 +59,7 @@ def test_many_injections_do_not_hide_an_objection(client, workspace):
     assert REPORT in read(client.get("/activity?page=2"))
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", MEMORY_MODES)
 def test_every_mode_says_why_a_hit_ranked(client, agent, mode):
     story(agent)
     page = read(client.get("/search", params={"q": "oversell cached stock", "mode": mode}))

@@ -31,6 +31,7 @@ def examine(folder: Path, *, restore: bool) -> Iterator[Finding]:
     for scope in SCOPES:
         checks[f"{scope} store"] = partial(_store, folder, scope, restore)
     checks["activity"] = partial(_activity, folder)
+    checks["conversation log"] = partial(_conversations, folder)
     checks["model"] = _model
     hosts = install.found()
     registered = [host for host in hosts if _is_registered(host)]
@@ -100,6 +101,21 @@ def _activity(folder: Path) -> str:
             return str(activity.db.path)
     except DamagedError as error:
         raise VecmoryError(f"{error}. That file holds no memories, so delete it") from None
+
+
+def _conversations(folder: Path) -> str:
+    try:
+        with _workspace(folder) as workspace:
+            if not workspace.has_conversations():
+                return "nothing logged"
+            log = workspace.conversations()
+            log.check()
+            return f"{render.count(log.size(), 'turn')} in {log.db.path}"
+    except DamagedError as error:
+        raise VecmoryError(
+            f"{error}. That file holds no memories, so delete it; "
+            "`vecmory import transcripts` fills it again"
+        ) from None
 
 
 def _model() -> str:

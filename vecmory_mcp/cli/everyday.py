@@ -16,10 +16,10 @@ from vecmory_mcp.cli.shared import (
     say_json,
     text_or_stdin,
 )
-from vecmory_mcp.memory import curate, history
+from vecmory_mcp.memory import conversations, curate, history
 from vecmory_mcp.memory import recall as recalling
 from vecmory_mcp.memory import remember as remembering
-from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, Hit, Kind, State
+from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, TURN_ID, Hit, Kind, State, Turn
 
 
 def _at_most_one(_context: object, _option: object, values: tuple[str, ...]) -> str | None:
@@ -76,17 +76,18 @@ def recall(query: str, mode: str, k: int, explain: bool, as_json: bool, **option
     Examples:
       vecmory recall "why not cache search results?"
       pytest 2>&1 | vecmory recall - --mode causal
+      vecmory recall "what did we settle about retries?" --mode conversation
     """
     query = text_or_stdin(query)
     with opened() as workspace:
         hits = recalling.recall(workspace, query, mode, k, **options)
         verdicts = recalling.verdicts(workspace, query, hits) if explain else {}
     if as_json:
-        say_json([asdict(h) | (asdict(verdicts[h.id]) if explain else {}) for h in hits])
+        say_json([asdict(h) | (asdict(verdicts[h.id]) if h.id in verdicts else {}) for h in hits])
     elif not hits:
         say("No memories found.")
     else:
-        say(*(_shown(hit, verdicts.get(hit.id)) for hit in hits))
+        say(*(_shown(hit, verdicts.get(hit.id), explain) for hit in hits))
 
 
 @click.command()
@@ -133,7 +134,7 @@ def list_(kind: Kind | None, state: State, as_json: bool) -> None:
 @json_option
 @project_option
 def show(id: str, as_json: bool) -> None:
-    """Show one memory whole, with its links, wordings and history.
+    """Show one memory whole, with its links, wordings, history and the turns that it came from.
 
     \b
     Example:
@@ -141,11 +142,12 @@ def show(id: str, as_json: bool) -> None:
     """
     with opened() as workspace:
         dossier = history.dossier(workspace, id)
+        turns = conversations.origins(workspace, [s.occasion for s in dossier.wordings])
     memory = dossier.memory
     if as_json:
-        links = {"links": [link for link, _ in dossier.links]}
+        more = {"links": [link for link, _ in dossier.links], "turns": turns}
         return say_json(
-            asdict(memory) | {k: v for k, v in vars(dossier).items() if k != "memory"} | links
+            asdict(memory) | {k: v for k, v in vars(dossier).items() if k != "memory"} | more
         )
     say(*(f"{name}: {value}" for name, value in asdict(memory).items() if value and name != "text"))
     say("", memory.text or "(purged)")
@@ -166,6 +168,7 @@ def show(id: str, as_json: bool) -> None:
             for saying in dossier.wordings
             if len(dossier.wordings) > 1
         ],
+        "Said in": [line for turn in turns for line in _turn_lines(turn)],
         "History": [history.describe(entry) for entry in dossier.history],
     }
     for title, lines in sections.items():
@@ -174,12 +177,23 @@ def show(id: str, as_json: bool) -> None:
     return None
 
 
-def _shown(hit: Hit, verdict: recalling.Verdict | None) -> str:
-    entry = render.entry(hit, 600)
-    if verdict is None:
+def _turn_lines(turn: Turn) -> list[str]:
+    lines = [
+        f"{turn.at[:10]} conversation {render.one_line(turn.conversation)}",
+        f"  prompt: {render.one_line(turn.prompt)}",
+    ]
+    if turn.report:
+        lines.append(f"  report: {render.one_line(turn.report, 600)}")
+    return lines
+
+
+def _shown(hit: Hit, verdict: recalling.Verdict | None, explain: bool) -> str:
+    entry = render.entry(hit, None if hit.id.startswith(TURN_ID) else 600)
+    if not explain:
         return entry
     parts = " + ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())
-    return f"{entry}\n  score {hit.score:.2f} = {parts}\n  {verdict}"
+    explained = f"{entry}\n  score {hit.score:.2f} = {parts}"
+    return f"{explained}\n  {verdict}" if verdict else explained
 
 
 COMMANDS = (remember, recall, link, list_, show)

@@ -1,4 +1,4 @@
-"""Where Claude Code keeps a project's transcripts and its own memory, and what a person said."""
+"""Where Claude Code keeps a project's transcripts and its own memory, and what was said."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vecmory_mcp import limits, textfiles
+from vecmory_mcp.importers.messages import Message, Prompt, Prose
 
 Row = dict[str, Any]
 
@@ -27,10 +28,10 @@ def folder_name(project: Path) -> str:
 
 
 def transcripts(roots: set[Path]) -> list[Path]:
-    """Those that may have begun in these folders or below them, oldest first."""
+    """Those that may have begun in these folders or below them."""
     names = (folder_name(root)[:_LONGEST_FOLDER_NAME] for root in roots)
     found = {path for name in names for path in projects().glob(f"{name}*/*.jsonl")}
-    return sorted(filter(Path.is_file, found), key=lambda path: path.stat().st_mtime)
+    return list(filter(Path.is_file, found))
 
 
 def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
@@ -44,6 +45,26 @@ def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
             row = _parsed(textfiles.decode(line, "replace"))
             if row or line.endswith(b"\n"):  # else it is still being written
                 yield row, file.tell()
+
+
+def message(row: Row) -> Message | None:
+    if said := persons_words(row):
+        return Prompt(
+            text=said,
+            session=str(row.get("sessionId") or ""),
+            turn=str(row.get("promptId") or ""),
+            time=str(row.get("timestamp")),
+            cwd=str(row.get("cwd")),
+            is_scripted=is_scripted(row),
+        )
+    if any(map(row.get, (*_NOT_A_PERSON, "isApiErrorMessage"))):
+        return None
+    match row:
+        case {"type": "assistant", "message": {"model": "<synthetic>"}}:
+            return None
+        case {"type": "assistant", "message": {"content": content}}:
+            return Prose(_text(content))
+    return None
 
 
 def is_scripted(row: Row) -> bool:

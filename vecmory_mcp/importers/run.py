@@ -40,7 +40,7 @@ class Run:
         self.id = f"import-{new_id()}"
         self.workspace = workspace
         self.actor = Actor("import", "import", self.id)
-        self.added = self.linked = self.known = self.archived = 0
+        self.added = self.linked = self.known = self.archived = self.logged = 0
         self._former_refs: dict[str, str] = {}
         self._withdrawn: set[str] = set()
 
@@ -50,7 +50,8 @@ class Run:
 
     @property
     def has_written(self) -> bool:
-        return any(store.journal.named(self.id) for store in self.workspace.stores())
+        stores = self.workspace.stores()
+        return bool(self.logged) or any(store.journal.named(self.id) for store in stores)
 
     def editing(self) -> AbstractContextManager[Edit]:
         return self.store.edit("import", self.actor)

@@ -1,4 +1,4 @@
-"""Corrections from a project's past Claude Code conversations."""
+"""A project's past conversations with Claude Code and Codex: their turns and corrections."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,26 +8,33 @@ from pathlib import Path
 
 from vecmory_mcp import clock, limits, project, render, words
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import claude_files
+from vecmory_mcp.importers import claude_files, codex_files
 from vecmory_mcp.importers.claude_files import Row
+from vecmory_mcp.importers.messages import Prompt, Prose
+from vecmory_mcp.importers.past_turns import PastTurns
 from vecmory_mcp.importers.run import Run, progress
-from vecmory_mcp.learning import rules
+from vecmory_mcp.learning import rules, secrets, speech
 from vecmory_mcp.memory import learn
 
 
 def import_transcripts(run: Run, named: Sequence[Path]) -> None:
     workspace = run.workspace
     reader = _Reader(run, from_any_folder=bool(named))
-    paths = named or claude_files.transcripts(_checkouts(workspace.project.root))
+    paths = named or reader.find()
     with progress(len(paths), "transcripts") as bar:
         for path in paths:
             reader.read(path)
             bar.update()
     if not paths:
-        workspace.notice(f"no transcripts of this project were found in {claude_files.projects()}")
+        workspace.notice(
+            f"no transcripts of this project were found in {claude_files.projects()} "
+            f"or {codex_files.folder()}"
+        )
+    if run.logged:
+        workspace.notice(f"added {render.count(run.logged, 'turn')} to the conversation log")
     if reader.scripted:
         workspace.notice(
-            f"skipped {render.count(reader.scripted, 'prompt')} from unattended runs; "
+            f"skipped {render.count(reader.scripted, 'prompt')} from unattended runs in learning; "
             "the setting learn_unattended takes them in"
         )
 
@@ -38,27 +45,53 @@ class _Reader:
         home = project.main_checkout(run.workspace.project.root)
         self.scripted = 0
         self._run = run
+        self._turns = PastTurns(run)
         self._with_scripts = run.workspace.settings().learn_unattended
         self._is_ours = cache(lambda cwd: from_any_folder or _belongs(Path(cwd), home))
         self._filters = f"{from_any_folder} {self._with_scripts}"
 
+    def find(self) -> list[Path]:
+        """The project's transcripts, oldest first."""
+        paths = claude_files.transcripts(_checkouts(self._run.workspace.project.root))
+        for path in codex_files.rollouts():
+            session = codex_files.heading(_first_row(path))
+            if session and self._is_ours(str(session.get("cwd"))):
+                paths.append(path)
+        return sorted(paths, key=lambda path: path.stat().st_mtime)
+
     def read(self, path: Path) -> None:
-        """Go on from where the last run with the same filters stopped."""
-        meta, bookmark = self._run.store.meta, f"{str(path.resolve())!a} {self._filters}"
-        place, damaged, whole = int(meta.bookmark(bookmark) or 0), 0, 0
+        """Go on from where the last run with the same filters, and the same log, stopped."""
+        meta = self._run.store.meta
+        bookmark = f"{str(path.resolve())!a} {self._filters} {self._turns.identity()}"
+        offset, _, awaiting = meta.bookmark(bookmark).partition(" ")
+        place, damaged, whole = int(offset or 0), 0, 0
+        codex = codex_files.heading(_first_row(path))
+        self._turns.awaiting = awaiting
         for row, end in claude_files.rows(path, place):
             place, damaged, whole = end, damaged + ("type" not in row), whole + ("type" in row)
-            if (said := claude_files.persons_words(row)) and self._is_ours(str(row.get("cwd"))):
-                if claude_files.is_scripted(row) and not self._with_scripts:
-                    self.scripted += 1
-                else:
-                    self._learn(said, row, str(row.get("sessionId") or path.stem)[: limits.LABEL])
+            match codex_files.message(row, codex) if codex else claude_files.message(row):
+                case Prompt() as prompt if speech.is_from_a_person(limits.clip(prompt.text)):
+                    self._take(_cleaned(prompt, path))
+                case Prose(text):
+                    self._turns.hear(text)
+        self._turns.put_report()
         if not whole and (damaged or (not place and path.stat().st_size)):
-            self._run.workspace.notice(f"{path} has no new row of a Claude Code transcript")
-        meta.put_bookmark(bookmark, str(place))
+            self._run.workspace.notice(f"{path} has no new row of a transcript")
+        meta.put_bookmark(bookmark, f"{place} {self._turns.awaiting}")
 
-    def _learn(self, said: str, row: Row, session: str) -> None:
-        at, turn = _time(row), str(row.get("promptId") or "")[: limits.LABEL]
+    def _take(self, prompt: Prompt) -> None:
+        self._turns.put_report()
+        if not self._is_ours(prompt.cwd):
+            self._turns.awaiting = ""
+            return
+        self._turns.put_prompt(prompt)
+        if prompt.is_scripted and not self._with_scripts:
+            self.scripted += 1
+        else:
+            self._learn(prompt)
+
+    def _learn(self, prompt: Prompt) -> None:
+        said, session, turn, at = prompt.text, prompt.session, prompt.turn, prompt.time
 
         def is_news(text: str | None) -> bool:
             return bool(text) and not self._is_settled(text or "", at, None if turn else session)
@@ -93,9 +126,25 @@ class _Reader:
         )
 
 
-def _time(row: Row) -> str:
+def _first_row(path: Path) -> Row:
+    return next((row for row, _ in claude_files.rows(path, 0) if row), {})
+
+
+def _cleaned(prompt: Prompt, path: Path) -> Prompt:
+    """As the prompt hook would have had it."""
+    text = speech.without_injections(secrets.redact(limits.clip(prompt.text)))
+    return replace(
+        prompt,
+        text=text,
+        session=render.printable(prompt.session or path.stem)[: limits.LABEL],
+        turn=render.printable(prompt.turn)[: limits.LABEL],
+        time=_time(prompt.time),
+    )
+
+
+def _time(written: str) -> str:
     with suppress(InputError):
-        return clock.parse(str(row.get("timestamp")))
+        return clock.parse(written)
     return clock.now()
 
 

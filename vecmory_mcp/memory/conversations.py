@@ -1,9 +1,39 @@
-"""What enters the conversation log."""
+"""What enters the conversation log, and when it leaves."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 from vecmory_mcp import clock, limits
+from vecmory_mcp.errors import DamagedError, StoreError, describe
 from vecmory_mcp.learning import secrets
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Turn
+from vecmory_mcp.records import Record, Turn
+from vecmory_mcp.store import conversations as stored
+from vecmory_mcp.store.conversations import Conversations, Reach
+from vecmory_mcp.store.store import Store
+
+_DROPPED_AT_ONCE = 200
+
+
+@dataclass(frozen=True)
+class Traces:
+    """What some memories leave in the log: the turns that they came from, and their words."""
+
+    occasions: frozenset[str]
+    wordings: frozenset[str]
+
+    @classmethod
+    def of(cls, store: Store, memories: Collection[Record]) -> "Traces":
+        sayings = [saying for memory in memories for saying in store.memories.sayings(memory.id)]
+        texts = [memory.text for memory in memories] + [saying.text for saying in sayings]
+        wordings = (_comparable(text).rstrip(".!") for text in texts)
+        return cls(frozenset(s.occasion for s in sayings), frozenset(filter(None, wordings)))
+
+    def are_in(self, turn: Turn) -> bool:
+        text = _comparable(f"{turn.prompt}\n{turn.report}")
+        return turn.occasion in self.occasions or any(each in text for each in self.wordings)
 
 
 def log_prompt(
@@ -23,7 +53,7 @@ def log_prompt(
         occasion=occasion,
         conversation=conversation,
         at=at or clock.now(),
-        prompt=limits.clip(secrets.redact(prompt), limits.LOGGED_PROMPT),
+        prompt=kept_of(prompt, limits.LOGGED_PROMPT),
         is_scripted=is_scripted,
         is_promising=classifier.may_hold_a_rule(prompt),
     )
@@ -31,5 +61,82 @@ def log_prompt(
 
 
 def log_report(workspace: Workspace, conversation: str, report: str) -> None:
-    kept = limits.clip(secrets.redact(report), limits.LOGGED_REPORT)
-    workspace.conversations().add_report(conversation, kept)
+    with sparing_the_caller(workspace):
+        if workspace.has_conversations():
+            kept = kept_of(report, limits.LOGGED_REPORT)
+            workspace.conversations().add_report(conversation, kept)
+
+
+def kept_of(text: str, limit: int) -> str:
+    """SQLite cannot take half of a surrogate pair, which JSON can."""
+    return limits.clip(secrets.redact(text), limit).encode(errors="replace").decode()
+
+
+@contextmanager
+def sparing_the_caller(workspace: Workspace) -> Iterator[None]:
+    """The log is never the point of a hook or a command, so its faults are only notices."""
+    try:
+        yield
+    except (StoreError, OSError) as error:
+        workspace.notice(f"the conversation log was left out: {describe(error)}")
+
+
+def readable(workspace: Workspace) -> Conversations | None:
+    """The log, if there is one and the person wants it."""
+    if workspace.has_conversations() and workspace.settings().conversation_log:
+        return workspace.conversations()
+    return None
+
+
+def reach(workspace: Workspace) -> Reach:
+    """Turns past their age stay out of answers while they wait to be dropped."""
+    return Reach(logged_since=clock.ago(days=workspace.settings().conversation_days))
+
+
+def origins(workspace: Workspace, occasions: Collection[str]) -> list[Turn]:
+    """The turns in which a memory was said, as far as the log still has them."""
+    with sparing_the_caller(workspace):
+        if log := readable(workspace):
+            return log.by_occasion(occasions)
+    return []
+
+
+def trim(workspace: Workspace) -> int:
+    """Drop a hook's share of the turns that are past the bounds, and return how many that was."""
+    if not workspace.has_conversations():
+        return 0
+    log = workspace.conversations()
+    if dropped := log.drop_logged_before(reach(workspace).logged_since, _DROPPED_AT_ONCE):
+        return dropped
+    return log.drop_oldest(_DROPPED_AT_ONCE) if log.bytes_in_use() > limits.LOG else 0
+
+
+def keep_in_bounds(workspace: Workspace) -> None:
+    if not workspace.settings().conversation_log:
+        delete_all(workspace)
+    while trim(workspace):
+        pass
+
+
+def delete_all(workspace: Workspace) -> None:
+    """In every project, as the setting holds for them all."""
+    workspace.close_conversations()
+    for path in workspace.home.glob(f"projects/*/{stored.FILE_NAME}"):
+        stored.delete(path.parent)
+
+
+def erase(workspace: Workspace, folders: Iterable[Path], traces: Traces) -> None:
+    for folder in folders:
+        path = folder / stored.FILE_NAME
+        if not path.exists():
+            continue
+        try:
+            with closing(Conversations(folder, workspace.pace.patience)) as log:
+                log.erase(traces.are_in)
+        except DamagedError:
+            workspace.notice(f"a damaged conversation log cannot be purged; delete {path} yourself")
+
+
+def _comparable(text: str) -> str:
+    """A memory has lost the line breaks and emphasis that its words were typed with."""
+    return " ".join(text.replace("**", "").replace("’", "'").casefold().split())

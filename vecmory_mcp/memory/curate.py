@@ -7,6 +7,7 @@ from itertools import islice
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError, StoreError
+from vecmory_mcp.memory import conversations
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import RELATIONS, Link, Record, one_of
 from vecmory_mcp.store import backups
@@ -82,14 +83,17 @@ def purge(workspace: Workspace, id: str) -> list[str]:
     """
     store, memory = workspace.find(id)
     copies = store.memories.copies(memory.id)
-    kinds = {copy.kind for copy in store.memories.by_id(copies).values()}
+    doomed = store.memories.by_id(copies).values()
+    kinds = {copy.kind for copy in doomed}
     if workspace.actor.source == "agent" and "correction" in kinds:
         raise InputError("a purge cannot be undone, so only a person may purge a correction")
+    # A memory of user scope may have been quoted in any project.
+    folders = list(workspace.home.glob("projects/*/")) if store.scope == "user" else [store.folder]
+    # The log comes first, while the words to look for are still known.
+    conversations.erase(workspace, folders, conversations.Traces.of(store, doomed))
     store.erase(copies, workspace.actor)
     backups.erase(store, copies, workspace.actor)
     shutil.rmtree(store.cache, ignore_errors=True)
-    # A memory of user scope may have been quoted in any project.
-    folders = workspace.home.glob("projects/*/") if store.scope == "user" else [store.folder]
     for folder in folders:
         with closing(Activity(folder, workspace.pace.patience)) as activity:
             activity.erase_text(copies)
@@ -105,7 +109,8 @@ def revert(workspace: Workspace, name: str) -> int:
     """Undo a journal entry, or all of a session or an import. Returns how many memories changed."""
     name = render.printable(name).strip()
     found = [(s, entries) for s in workspace.stores() if (entries := s.journal.named(name))]
-    if not found:
+    had_turns = _drop_turns(workspace, name)
+    if not (found or had_turns):
         raise InputError(f"{name[:60]!r} is no entry, session or import; `vecmory log` lists them")
     touched = 0
     for store, entries in found:
@@ -116,7 +121,7 @@ def revert(workspace: Workspace, name: str) -> int:
             if any(entry.way == "import" for entry in entries):
                 store.meta.drop_bookmarks()
         touched += len({change.memory for change in edit.changes})
-    if not touched:
+    if not (touched or had_turns):
         raise InputError(f"nothing to undo: what {name} did was undone, changed or purged since")
     return touched
 
@@ -148,6 +153,18 @@ def _editing(workspace: Workspace, store: Store, action: str) -> Iterator[Edit]:
     ):
         edits.append(edit)
         yield edit
+
+
+def _drop_turns(workspace: Workspace, name: str) -> bool:
+    """Take an import's turns out of the conversation log, and say whether it had any."""
+    dropped = 0
+    with conversations.sparing_the_caller(workspace):
+        if name.startswith("import-") and workspace.has_conversations():
+            dropped = workspace.conversations().drop_import(name)
+    if dropped:
+        workspace.store().meta.drop_bookmarks()
+        workspace.notice(f"took {render.count(dropped, 'turn')} out of the conversation log")
+    return bool(dropped)
 
 
 def _settle_keys(store: Store, edit: Edit) -> None:

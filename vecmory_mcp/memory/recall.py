@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from vecmory_mcp import clock, limits
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import CAUSAL, KINDS, MODES, Hit, Record, Step, one_of
+from vecmory_mcp.records import CAUSAL, KINDS, MODES, TURN_ID, Hit, Record, Step, one_of
 
 if TYPE_CHECKING:
     from vecmory_mcp.search.searcher import Match
@@ -46,7 +46,13 @@ def recall(
     chosen = one_of(MODES, mode, "mode")
     kinds = (one_of(KINDS, kind, "kind"),) if kind else KINDS
     then = clock.parse(as_of, end_of_day=True) if as_of else None
-    if not query.strip() or not workspace.stores():
+    if not query.strip():
+        return []
+    if chosen == "conversation":
+        from vecmory_mcp.memory import recall_turns
+
+        return recall_turns.recall(workspace, query, k, then) if "event" in kinds else []
+    if not workspace.stores():
         return []
     from vecmory_mcp.search import modes
     from vecmory_mcp.search.searcher import Among
@@ -69,7 +75,8 @@ def standouts(workspace: Workspace, text: str) -> list["Match"]:
 
 
 def verdicts(workspace: Workspace, query: str, hits: Sequence[Hit]) -> dict[str, Verdict]:
-    """By hit id. A hit that was reached by a path is judged by its seed."""
+    """By hit id. A hit that was reached by a path is judged by its seed, and a turn is not."""
+    hits = [hit for hit in hits if not hit.id.startswith(TURN_ID)]
     if not hits:
         return {}
     from vecmory_mcp.search import gate

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from vecmory_mcp import clock, render
 from vecmory_mcp.errors import VecmoryError, describe
+from vecmory_mcp.memory import conversations
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Record
 from vecmory_mcp.store import backups
@@ -70,6 +71,8 @@ def chores(workspace: Workspace) -> None:
         workspace.activity().expire(clock.ago(days=_ACTIVITY_DAYS))
         if days := workspace.settings().prune_after_days:
             _prune_and_tell(workspace, days)
+    with conversations.sparing_the_caller(workspace):
+        conversations.keep_in_bounds(workspace)
 
 
 def chores_after_change(workspace: Workspace) -> None:

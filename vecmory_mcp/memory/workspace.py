@@ -10,9 +10,10 @@ from vecmory_mcp import home, render
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, ModelError, StoreError
 from vecmory_mcp.project import Project
-from vecmory_mcp.records import SCOPES, Actor, Record, Scope
+from vecmory_mcp.records import SCOPES, TURN_ID, Actor, Record, Scope
 from vecmory_mcp.settings import Settings
 from vecmory_mcp.store.activity import Activity
+from vecmory_mcp.store.conversations import FILE_NAME as LOG_FILE_NAME
 from vecmory_mcp.store.conversations import Conversations
 from vecmory_mcp.store.database import PATIENCE
 from vecmory_mcp.store.store import FILE_NAME, Store, was_created
@@ -76,10 +77,8 @@ class Workspace:
             store.close()
         for activity in self._activities.values():
             activity.close()
-        if self._conversations:
-            self._conversations.close()
-        self._stores, self._activities = {}, {}
-        self._conversations = self._searcher = None
+        self.close_conversations()
+        self._stores, self._activities, self._searcher = {}, {}, None
 
     def settings(self) -> Settings:
         return Settings.read(self.home)
@@ -106,13 +105,21 @@ class Workspace:
             self._activities[scope] = Activity(self.folder(scope), HOOK.patience)
         return self._activities[scope]
 
+    def has_conversations(self) -> bool:
+        return (self.folder("project") / LOG_FILE_NAME).exists()
+
     def conversations(self) -> Conversations:
+        """The conversation log, created if need be."""
         if self._conversations and self._conversations.db.is_replaced():
-            self._conversations.close()
-            self._conversations = None
+            self.close_conversations()
         if self._conversations is None:
             self._conversations = Conversations(self.folder("project"), self.pace.patience)
         return self._conversations
+
+    def close_conversations(self) -> None:
+        if self._conversations:
+            self._conversations.close()
+        self._conversations = None
 
     def find(self, id: str) -> tuple[Store, Record]:
         """A memory in any state, with its store."""
@@ -120,6 +127,8 @@ class Workspace:
         for store in self.stores():
             if memory := store.memories.get(wanted) or store.memories.get(wanted.lower()):
                 return store, memory
+        if wanted.startswith(TURN_ID):
+            raise InputError(f"{wanted[:40]!r} is a turn of the conversation log, not a memory")
         raise InputError(f"there is no memory {wanted[:40]!r} here; recall or list shows the ids")
 
     def mark_recalled(self, memories: Iterable[Record]) -> None:

@@ -1,9 +1,9 @@
-"""On each prompt: notice a correction, and bring the few memories that stand out."""
+"""On each prompt: notice a correction, and bring the memories or the talk that stand out."""
 
 from vecmory_mcp import render, words
 from vecmory_mcp.learning import secrets, speech
 from vecmory_mcp.memory import conversations, learn, recall
-from vecmory_mcp.moments import report, teaching
+from vecmory_mcp.moments import earlier, report, teaching
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
@@ -30,22 +30,31 @@ def respond(session: Session) -> Reply:
     text = render.frame([recalled, *advice])
     if text:
         session.record("injection", shown, prompt, text)
-    return Reply(text, f"recalled {render.memories(len(shown))}" if shown else "", tuple(alerts))
+    what = render.memories(len(shown)) if shown else "an earlier conversation"
+    return Reply(text, f"recalled {what}" if recalled else "", tuple(alerts))
 
 
 def _log(session: Session, prompt: str) -> None:
-    event = session.event
-    if session.settings.conversation_log and not event.agent:
-        occasion = learn.occasion(event.session, event.turn, prompt)
-        conversations.log_prompt(
-            session.workspace, event.session, occasion, prompt, is_scripted=session.is_scripted()
-        )
+    event, workspace = session.event, session.workspace
+    occasion = learn.occasion(event.session, event.turn, prompt)
+    is_scripted = session.is_scripted()
+    # The bounds are kept here too, as there may never be a server to do the upkeep.
+    with conversations.sparing_the_caller(workspace):
+        if not session.settings.conversation_log:
+            conversations.delete_all(workspace)
+        elif not event.agent:
+            conversations.log_prompt(
+                workspace, event.session, occasion, prompt, is_scripted=is_scripted
+            )
+            conversations.trim(workspace)
 
 
 def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
     if not words.terms(prompt[:1_000]):
         return "", []
     leaders = [match.memory for match in recall.standouts(session.workspace, prompt)]
+    if not leaders:
+        return earlier.excerpt(session, prompt), []
     history = [m for m in leaders if m.source == "import" and m.ref and m.kind != "correction"]
     new = [m for m in leaders if m not in history[_MOST_IMPORTED:] and not session.is_in_context(m)]
     new.sort(key=lambda memory: not (memory.kind == "correction" and memory.source == "human"))

@@ -3,9 +3,13 @@
 It has a file of its own, which no export, backup or journal entry includes.
 """
 
+import json
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from vecmory_mcp import clock
+from vecmory_mcp import clock, words
 from vecmory_mcp.records import Turn
 from vecmory_mcp.store.database import Database, script
 
@@ -18,11 +22,75 @@ _MIGRATIONS = (
                report, is_scripted, is_promising, import_id, logged_at,
                is_reflected DEFAULT 0, held_by DEFAULT '', held_until DEFAULT '');
            CREATE INDEX turns_by_conversation ON turns (conversation, n);
-           CREATE INDEX turns_to_reflect ON turns (n) WHERE NOT is_reflected"""
+           CREATE INDEX turns_by_time ON turns (at);
+           CREATE INDEX turns_by_age ON turns (logged_at);
+           CREATE INDEX turns_to_reflect ON turns (n) WHERE NOT is_reflected;
+           CREATE INDEX turns_in_brief ON turns (n, conversation, at, logged_at, is_scripted);
+           CREATE VIRTUAL TABLE terms USING fts5 (
+               of_prompt, of_report, detail=none, columnsize=0,
+               tokenize="ascii tokenchars '=#./:-_'");
+           CREATE VIRTUAL TABLE term_counts USING fts5vocab (terms, row);
+           CREATE VIRTUAL TABLE term_uses USING fts5vocab (terms, instance);
+           CREATE TABLE purged (occasion PRIMARY KEY, conversation, at) WITHOUT ROWID;
+           CREATE TABLE identity AS SELECT hex(randomblob(8)) AS id"""
     ),
 )
 TURN_COLUMNS = "occasion, conversation, at, prompt, report, is_scripted, is_promising"
 """In the order of `Turn`'s fields."""
+
+_ROWS_AT_ONCE = 1_000
+
+_LATEST_OCCASION = """
+    SELECT occasion FROM (
+        SELECT occasion, at, n FROM turns WHERE conversation = :conversation
+        UNION ALL SELECT occasion, at, 0 FROM purged WHERE conversation = :conversation)
+    ORDER BY at DESC, n DESC LIMIT 1"""
+
+# The narrow index spares reading each candidate's text.
+_HOLDING_MOST = """
+    SELECT n FROM (
+        SELECT doc, sum(value) AS weight
+        FROM json_each(:weights) CROSS JOIN term_uses ON term = key GROUP BY doc)
+    CROSS JOIN turns INDEXED BY turns_in_brief ON n = doc
+    WHERE conversation IS NOT :outside AND logged_at >= :logged_since AND at <= :until
+        AND (:with_scripted OR NOT is_scripted)
+    ORDER BY weight DESC, n DESC LIMIT :most"""
+
+_NEWEST = """
+    SELECT n FROM turns
+    WHERE conversation IS NOT :outside AND +logged_at >= :logged_since AND at <= :until
+        AND (:with_scripted OR NOT is_scripted)
+    ORDER BY at DESC LIMIT :most"""  # the plus keeps the planner on the index that sorts
+
+_FOLLOWING = """
+    SELECT n FROM turns
+    WHERE conversation = :conversation AND (at, n) >= (:at, :number)
+        AND logged_at >= :logged_since AND NOT is_scripted
+    ORDER BY at, n LIMIT :most"""
+
+_ENTRIES = f"""
+    SELECT n, of_prompt, of_report, {TURN_COLUMNS}
+    FROM json_each(?) CROSS JOIN turns ON n = value CROSS JOIN terms ON terms.rowid = n"""
+
+
+@dataclass(frozen=True)
+class IndexedTurn:
+    number: int
+    turn: Turn
+    prompt_terms: frozenset[str]
+    terms: frozenset[str]
+    """Of the prompt and the report together."""
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Which turns may answer."""
+
+    logged_since: str
+    until: str = "9999-12-31"
+    outside: str | None = None
+    """A conversation to leave out."""
+    with_scripted: bool = False
 
 
 class Conversations:
@@ -32,10 +100,30 @@ class Conversations:
     def close(self) -> None:
         self.db.close()
 
+    def check(self) -> None:
+        """Raise if the file or its index is damaged, or cannot be written."""
+        self.db.check()
+        self.db.run("INSERT INTO terms (terms) VALUES ('integrity-check')")
+
+    def identity(self) -> str:
+        """Differs for a log that was deleted and begun again."""
+        return str(self.db.value("SELECT id FROM identity"))
+
+    def size(self) -> int:
+        return int(self.db.value("SELECT count(*) FROM turns"))
+
+    def bytes_in_use(self) -> int:
+        sql = """SELECT (page_count - freelist_count) * page_size
+                 FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+        return int(self.db.value(sql))
+
     def add(self, turn: Turn, import_id: str | None = None) -> bool:
         """Log a turn, and say whether its occasion is new."""
-        return bool(
-            self.db.run(
+        terms = _terms(turn.prompt), _terms(turn.report)
+        with self.db.transaction():
+            if self.db.value("SELECT 1 FROM purged WHERE occasion = ?", turn.occasion):
+                return False
+            is_new = self.db.run(
                 f"""INSERT OR IGNORE INTO turns ({TURN_COLUMNS}, import_id, logged_at)
                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                 turn.occasion,
@@ -48,13 +136,121 @@ class Conversations:
                 import_id,
                 clock.now(),
             )
-        )
+            if is_new:
+                self.db.run(
+                    """INSERT INTO terms (rowid, of_prompt, of_report)
+                       VALUES (last_insert_rowid(), ?, ?)""",
+                    *terms,
+                )
+        return bool(is_new)
 
     def add_report(self, conversation: str, report: str) -> None:
         """It answers the conversation's latest prompt, in place of any earlier report."""
-        self.db.run(
-            """UPDATE turns SET report = ?
-               WHERE n = (SELECT max(n) FROM turns WHERE conversation = ?)""",
-            report,
-            conversation,
+        if occasion := self.db.value(_LATEST_OCCASION, conversation=conversation):
+            self.put_report(occasion, report)
+
+    def put_report(self, occasion: str, report: str) -> None:
+        terms = _terms(report)
+        with self.db.transaction():
+            sql = "SELECT n FROM turns WHERE occasion = ? AND report != ?"
+            if number := self.db.value(sql, occasion, report):
+                self.db.run("UPDATE turns SET report = ? WHERE n = ?", report, number)
+                self.db.run("UPDATE terms SET of_report = ? WHERE rowid = ?", terms, number)
+
+    def by_occasion(self, occasions: Collection[str]) -> list[Turn]:
+        """Oldest first."""
+        sql = f"""SELECT {TURN_COLUMNS} FROM turns
+                  WHERE occasion IN (SELECT value FROM json_each(?)) ORDER BY at, n"""
+        return [_turn(row) for row in self.db.rows(sql, json.dumps(list(occasions)))]
+
+    def has_prompt_in(self, conversation: str, prompt: str) -> bool:
+        sql = "SELECT 1 FROM turns WHERE conversation = ? AND prompt = ?"
+        return bool(self.db.value(sql, conversation, prompt))
+
+    def has_prompt_at(self, at: str, prompt: str) -> bool:
+        return bool(self.db.value("SELECT 1 FROM turns WHERE at = ? AND prompt = ?", at, prompt))
+
+    def frequencies(self, terms: Collection[str]) -> dict[str, int]:
+        """How many turns hold each term, for the terms that any holds."""
+        sql = "SELECT term, doc FROM json_each(?) CROSS JOIN term_counts ON term = value"
+        return dict(self.db.rows(sql, json.dumps(list(terms))))
+
+    def holding_most(
+        self, weights: Mapping[str, float], reach: Reach, most: int
+    ) -> list[IndexedTurn]:
+        """The turns whose terms weigh the most."""
+        named = {"weights": json.dumps(weights), "most": most, **vars(reach)}
+        return self._indexed(self.db.column(_HOLDING_MOST, **named))
+
+    def newest(self, reach: Reach, most: int) -> list[IndexedTurn]:
+        return self._indexed(self.db.column(_NEWEST, most=most, **vars(reach)))
+
+    def starting_with(self, first: IndexedTurn, reach: Reach, most: int) -> list[IndexedTurn]:
+        """A turn, and what a person went on to say in its conversation."""
+        numbers = self.db.column(
+            _FOLLOWING,
+            conversation=first.turn.conversation,
+            at=first.turn.at,
+            number=first.number,
+            logged_since=reach.logged_since,
+            most=most,
         )
+        return self._indexed(numbers)
+
+    def drop_logged_before(self, time: str, most: int) -> int:
+        sql = "SELECT n FROM turns WHERE logged_at < ? LIMIT ?"
+        return self._drop(self.db.column(sql, time, most))
+
+    def drop_oldest(self, most: int) -> int:
+        return self._drop(self.db.column("SELECT n FROM turns ORDER BY at LIMIT ?", most))
+
+    def drop_import(self, import_id: str) -> int:
+        return self._drop(self.db.column("SELECT n FROM turns WHERE import_id = ?", import_id))
+
+    def erase(self, is_affected: Callable[[Turn], bool]) -> None:
+        """Destroy turns, and keep only their occasions so that no import brings them back."""
+        sql = f"SELECT n, {TURN_COLUMNS} FROM turns WHERE n > ? ORDER BY n LIMIT ?"
+        affected: dict[int, Turn] = {}
+        last = 0
+        while rows := self.db.rows(sql, last, _ROWS_AT_ONCE):
+            turns = {row[0]: _turn(row[1:]) for row in rows}
+            affected |= {number: turn for number, turn in turns.items() if is_affected(turn)}
+            last = max(turns)
+        with self.db.transaction():
+            self.db.run_many(
+                "REPLACE INTO purged VALUES (?, ?, ?)",
+                [(turn.occasion, turn.conversation, turn.at) for turn in affected.values()],
+            )
+            self._drop(list(affected))
+            # FTS5 only marks a term as deleted, also for turns that expired or reports replaced.
+            self.db.run("INSERT INTO terms (terms) VALUES ('rebuild')")
+        self.db.scrub()
+
+    def _drop(self, numbers: Sequence[int]) -> int:
+        if numbers:
+            rows = [(number,) for number in sorted(numbers)]
+            with self.db.transaction():
+                self.db.run_many("DELETE FROM turns WHERE n = ?", rows)
+                self.db.run_many("DELETE FROM terms WHERE rowid = ?", rows)
+        return len(numbers)
+
+    def _indexed(self, numbers: Sequence[int]) -> list[IndexedTurn]:
+        found = []
+        for number, of_prompt, of_report, *row in self.db.rows(_ENTRIES, json.dumps(numbers)):
+            asked = frozenset(of_prompt.split())
+            found.append(IndexedTurn(number, _turn(row), asked, asked.union(of_report.split())))
+        return found
+
+
+def delete(folder: Path) -> None:
+    for suffix in ("", "-wal", "-shm"):
+        (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
+
+
+def _terms(text: str) -> str:
+    return " ".join(dict.fromkeys(words.terms(text)))
+
+
+def _turn(row: Sequence[Any]) -> Turn:
+    occasion, conversation, at, prompt, report, is_scripted, is_promising = row
+    return Turn(occasion, conversation, at, prompt, report, bool(is_scripted), bool(is_promising))

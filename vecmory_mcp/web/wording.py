@@ -18,6 +18,7 @@ _WORDS = {
         "causal": "From the memories that match, along their links to causes and fixes.",
         "broad": "The neighbourhood of the memories that match, over every kind of link.",
         "cosine": "Meaning alone: the plain baseline.",
+        "conversation": "Not memories, but the prompts and reports of past conversations.",
     },
     "SIGNALS": {
         "cosine": "meaning",
