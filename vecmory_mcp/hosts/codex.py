@@ -24,6 +24,22 @@ _FAILURE = (
     r"|Permission denied|not found)"
 )
 _PASSED_TO_SERVER = ["VECMORY_HOME", settings.OFF_SWITCH, "XDG_DATA_HOME", "HF_HOME"]
+# What a client that the server runs as a model needs to find its own login and reach its provider.
+_PASSED_TO_CLIENT = [
+    "CODEX_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "GEMINI_CLI_HOME",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "CODEX_CA_CERTIFICATE",
+    "SSL_CERT_FILE",
+    "ALL_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "all_proxy",
+    "https_proxy",
+    "no_proxy",
+]
 
 
 def _folder() -> Path:
@@ -57,7 +73,7 @@ def _read(payload: Payload) -> Event | None:
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
     config = _folder() / "config.toml"
-    server = host.server_entry(launcher) | {"env_vars": _PASSED_TO_SERVER}
+    server = host.server_entry(launcher) | {"env_vars": _PASSED_TO_SERVER + _PASSED_TO_CLIENT}
     allowed = {"tools": {tool: {"approval_mode": "approve"} for tool in host.HARMLESS_TOOLS}}
     return [
         Addition(_folder() / "hooks.json", hooks),
