@@ -193,6 +193,7 @@ def test_opposite_and_distinct_rules_are_no_rewording_at_middling_closeness(pair
         ("Use pnpm, not npm.", "Use npm, not pnpm."),
         ("Never edit src/a.py.", "Never edit src/b.py."),
         ("Always run the tests before pushing.", "Always run the linter before pushing."),
+        ("Run the tests before pushing.", "I told you, run the linter before pushing."),
         ("Always use tabs.", "You used tabs again."),
         ("Always push as soon as you've committed.", "Never push after committing."),
     ],

@@ -42,6 +42,11 @@ def test_saying_that_it_was_said_is_a_repeat_even_in_one_conversation(chat):
     assert in_force() == {"Don't mock the database.": 2}
 
 
+def test_what_was_said_before_is_found_under_other_words(project):
+    say(project, "no, use the logger", "I already told you to use the logger instead of print")
+    assert list(in_force().values()) == [2]
+
+
 def test_a_question_needs_three_conversations(project):
     question = "why did you skip the changelog entry?"
     say(project, question, question)
@@ -76,6 +81,12 @@ def test_the_agent_is_not_asked_when_a_model_will_read_the_turn(chat, data, log,
     (data / "settings.toml").write_text(f"conversation_log = {log}", "utf-8")
     assert ("`remember`" in chat.prompt(RULE).to_model) == is_asked
     assert in_force() == {RULE: 1}
+
+
+def test_a_damaged_choice_of_model_counts_as_none(chat, data):
+    chat.start()
+    (data / choice.FILE_NAME).write_text("{", "utf-8")
+    assert "`remember`" in chat.prompt(RULE).to_model
 
 
 def test_a_script_is_neither_asked_nor_offered_anything(project, data, monkeypatch):

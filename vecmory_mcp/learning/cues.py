@@ -152,6 +152,12 @@ ORDERS = (
         "It worked before the merge.",
     ),
     Cue(
+        "no, use this",
+        r"^(?:no|nope|wrong)[,.!]+ (?:just |we )?use (?!that|this|it)\w",
+        "No, use the logger.",
+        "No use trying that.",
+    ),
+    Cue(
         "use this, not that",
         rf"{_CLAUSE}(?:use|prefer|run) .*\b(?:not|instead of|rather than|over) \w",
         "Use the logger, not print.",
@@ -192,7 +198,7 @@ ECHOES = (
     Cue(
         "plain instruction",
         rf"{_CLAUSE}(?:take (?:\w+ ){{0,4}}out|use|usa)\b|\b(?:instead of|rather than)\b"
-        r"|\b(?:always|never|wrong)\b|, not ",
+        r"|\b(?:always|never|wrong)\b|, not |^no \w",
         "Take out the database mock.",
         "Commit and push.",
     ),

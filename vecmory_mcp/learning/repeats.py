@@ -2,6 +2,7 @@
 
 import re
 
+from vecmory_mcp.learning import cues, speech
 from vecmory_mcp.learning.stance import are_opposed, content, content_in_order, stance
 
 # On the scale of `Searcher.closeness`: `python -m eval capture`.
@@ -21,13 +22,18 @@ def is_rewording(one: str, other: str, closeness: float | None) -> bool:
         return a.subject == b.subject
     fewest = min(len(a.subject), len(b.subject))
     if len(shared) == fewest:  # one says all that the other does
-        return closeness >= (_CLOSE if fewest > 1 else _VERY_CLOSE)
+        return closeness >= (_CLOSE if fewest > 1 or was_said_before(other) else _VERY_CLOSE)
     if a.wanted and a.ruled_out and _agree(a.wanted, b.wanted) and _agree(a.ruled_out, b.ruled_out):
         return closeness >= _CLOSE
     same_form = (bool(a.wanted), bool(a.ruled_out)) == (bool(b.wanted), bool(b.ruled_out))
     if same_form and not (a.blames or b.blames) and _is_substitution(one, other):
         return False
     return _overlap_enough(one, other, closeness)
+
+
+def was_said_before(text: str) -> bool:
+    """Whether the person says that they are repeating themselves."""
+    return bool(cues.SAID_BEFORE.search(speech.plain(text)))
 
 
 def is_distilled_from(said: str, distilled: str, closeness: float | None, *, is_rule: bool) -> bool:

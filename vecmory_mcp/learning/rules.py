@@ -78,11 +78,6 @@ def wording(text: str) -> Wording:
     return Wording.CONTRAST if is_contrast else Wording.ORDER
 
 
-def was_said_before(text: str) -> bool:
-    """Whether the person says that they are repeating themselves."""
-    return bool(cues.SAID_BEFORE.search(speech.plain(text)))
-
-
 def _under_headings(sentences: list[Sentence]) -> list[Sentence]:
     """Each item of a list, with what its heading says of it: "From now on:", "In docs/:"."""
     found: list[Sentence] = []
@@ -195,7 +190,7 @@ def _remark(sentences: list[Sentence], table: tuple[cues.Cue, ...]) -> str | Non
 
 def _has_a_subject(remark: str) -> bool:
     """One word will do for a named tool ("don't use pip"), but not otherwise ("don't push")."""
-    names_a_tool = re.search(r"(?i)\bus(?:e|ed|ing)\b", remark)
+    names_a_tool = re.search(r"(?i)\b(?:use|used|using|run|ran|running)\b", remark)
     return len(_content(remark)) >= (1 if names_a_tool else 2)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from vecmory_mcp import clock, words
-from vecmory_mcp.learning import avoid, rules
+from vecmory_mcp.learning import avoid, repeats, rules
 from vecmory_mcp.learning.rules import Lessons, Wording
 from vecmory_mcp.memory import corrections, remember
 from vecmory_mcp.memory.workspace import Workspace
@@ -93,7 +93,8 @@ def _learn(
             id = known.id
             if not was_known:
                 edit.set(id, state=draft.state, expires=draft.expires)
-            if is_in_force and not known.avoid:
+            comes_into_force = is_in_force and not was_known
+            if (lessons.rules or comes_into_force) and not known.avoid:
                 _guard(edit, id, text if lessons.rules else known.text)
         is_new_occasion = edit.say(id, saying)
         memory = store.memories.get(id)
@@ -105,7 +106,7 @@ def _is_template(known: Record, text: str) -> bool:
 
 
 def _has_recurred(best: str, sayings: list[Saying]) -> bool:
-    if len(sayings) > 1 and rules.was_said_before(sayings[-1].text):
+    if len(sayings) > 1 and repeats.was_said_before(sayings[-1].text):
         return True
     conversations = {saying.occasion.rpartition(":")[0] for saying in sayings}
     if rules.wording(best) == Wording.QUESTION:

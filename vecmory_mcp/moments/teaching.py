@@ -1,6 +1,7 @@
 """What a prompt teaches without a language model, and what the agent and the person are told."""
 
 from vecmory_mcp import render
+from vecmory_mcp.errors import InputError
 from vecmory_mcp.learning import classifier, rules
 from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import corrections, learn
@@ -52,11 +53,17 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
 
 def _should_ask(session: Session, prompt: str, taught: list[learn.Learned]) -> bool:
     """Whether the agent should be asked to write the lesson down."""
-    if session.is_scripted():
+    if session.is_scripted() or _will_be_reflected_on(session):
         return False
-    if session.settings.conversation_log and choice.chosen(session.workspace.home):
-        return False  # reflection will read this turn
     if in_force := [lesson.memory for lesson in taught if lesson.memory.state == "active"]:
         # The agent would store a copy of a user-scope correction in the project.
         return any(memory.scope == "project" for memory in in_force)
     return classifier.may_hold_a_rule(prompt)
+
+
+def _will_be_reflected_on(session: Session) -> bool:
+    try:
+        has_model = choice.chosen(session.workspace.home) is not None
+    except InputError:  # a damaged choice calls no model, and must not cost the prompt its recall
+        return False
+    return has_model and session.settings.conversation_log
