@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.scripted_llm import ScriptedLlm
 from tests.support import Conversation
 from vecmory_mcp import Memory
 from vecmory_mcp.embedding.model import Model
@@ -104,3 +105,9 @@ def agent(project):
 @pytest.fixture
 def chat(project):
     return Conversation(project)
+
+
+@pytest.fixture
+def llm(project, tmp_path):
+    """The person has chosen a language model."""
+    return ScriptedLlm(tmp_path / "llm")

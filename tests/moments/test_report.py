@@ -76,12 +76,6 @@ def test_a_report_that_avoids_the_failed_approach_passes(memory, project, report
     assert objection(project, report) == ""
 
 
-def test_breaking_a_correction_is_objected_to_and_obeying_it_is_not(memory, project):
-    rule = memory.remember("Never force-push to main.", "correction")
-    assert objection(project, "Opened a pull request instead of force-pushing to main.") == ""
-    assert rule.id in objection(project, "Rebased the branch and force-pushed it to main.")
-
-
 def test_the_person_is_told_once_when_prompts_do_not_arrive(chat):
     chat.prompt("Go on.")
     assert chat.report("Done.").to_person == ""

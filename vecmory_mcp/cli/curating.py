@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from vecmory_mcp import render
+from vecmory_mcp import clock, render
 from vecmory_mcp.cli.shared import (
     chosen_project,
     json_option,
@@ -16,7 +16,7 @@ from vecmory_mcp.cli.shared import (
     say_json,
 )
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, history, upkeep
+from vecmory_mcp.memory import consult, curate, history, upkeep
 from vecmory_mcp.store.activity import Deed
 
 _DEEDS: dict[Deed, str] = {
@@ -165,15 +165,23 @@ def stats(days: int, as_json: bool) -> None:
     """
     with opened() as workspace:
         found = history.stats(workspace, days)
-    totals = {d: {"times": found.times[d], "characters": found.characters[d]} for d in _DEEDS}
+        with consult.calls(workspace) as ledger:
+            usage = ledger.usage(workspace.project.id, since=clock.ago(days=days))
+    totals: dict[str, object] = {
+        d: {"times": found.times[d], "characters": found.characters[d]} for d in _DEEDS
+    }
     if as_json:
-        return say_json(
-            totals | {"repeated": [asdict(m) | {"again": n} for m, n in found.repeated]}
-        )
+        repeated = [asdict(memory) | {"again": times} for memory, times in found.repeated]
+        return say_json(totals | {"llm": usage, "repeated": repeated})
     say(f"{f'Last {days} days':<16}{'times':>8}{'characters':>12}")
     say(
         *(f"{name:<16}{found.times[d]:>8,}{found.characters[d]:>12,}" for d, name in _DEEDS.items())
     )
+    if usage.calls:
+        say(
+            f"{'Model calls':<16}{usage.calls:>8,}{usage.characters_sent:>12,} sent, "
+            f"{usage.characters_received:,} received; {usage.failed:,} failed"
+        )
     for deed in ("objection", "stop"):
         if acts := [act for act in found.acts if act.deed == deed][:5]:
             say("", f"Latest {_DEEDS[deed].lower()}:")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from vecmory_mcp import home, render
+from vecmory_mcp.cli import reflecting
 from vecmory_mcp.cli.shared import json_option, opened, project_option, say, say_json
 
 if TYPE_CHECKING:
@@ -121,6 +122,9 @@ def transcripts(files: tuple[Path, ...], as_json: bool) -> None:
 
     with _running(as_json) as run:
         import_transcripts(run, files)
+    if not as_json:
+        with opened(changes=True) as workspace:
+            reflecting.after_import(workspace)
 
 
 @import_.command()

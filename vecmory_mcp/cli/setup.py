@@ -8,6 +8,7 @@ import click
 from click.shell_completion import get_completion_class
 
 from vecmory_mcp import home, render
+from vecmory_mcp.cli import reflecting
 from vecmory_mcp.cli.shared import choice, chosen_project, opened, project_option, say
 from vecmory_mcp.embedding import files
 from vecmory_mcp.embedding.model import Model
@@ -29,8 +30,9 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what w
 @click.command()
 @_host_option
 @click.option("--no-allow", is_flag=True, help="Let the host ask before each memory tool call.")
+@click.option("--llm", type=choice(reflecting.NAMES), help="The language model, without asking.")
 @_dry_run_option
-def install(names: tuple[str, ...], no_allow: bool, dry_run: bool) -> None:
+def install(names: tuple[str, ...], no_allow: bool, llm: str | None, dry_run: bool) -> None:
     """Register the server and hooks with the coding agents on this machine, and fetch the model.
 
     \b
@@ -43,6 +45,7 @@ def install(names: tuple[str, ...], no_allow: bool, dry_run: bool) -> None:
     chosen = _named(names) or hosts.found()
     if not chosen:
         raise InputError("found no Claude Code, Cursor, Codex or Gemini CLI; name one with --host")
+    language_model = reflecting.named(llm) if llm else None
     succeeded = _for_each(chosen, lambda host: _set_up(host, not no_allow, dry_run))
     if not dry_run:
         try:
@@ -50,6 +53,10 @@ def install(names: tuple[str, ...], no_allow: bool, dry_run: bool) -> None:
         except ModelError as error:
             say(f"Model: none yet, so memory works by keyword ({error})")
         say(f"Memories are kept in {home.data_folder()}")
+        if language_model:
+            reflecting.consent(language_model)
+        else:
+            reflecting.offer_once(chosen)
     if not succeeded:
         raise click.exceptions.Exit(1)
     say("Nothing was changed." if dry_run else "Restart the agent to begin.")

@@ -38,10 +38,25 @@ _NOT_DONE = re.compile(
     r"\b.*|(?<=^fixed )the .*?(?= (?:by|with|using|via|and|in) |$)"
     r"|(?<=^addressed )the .*?(?= (?:by|with|using|via|and|in) |$)"
 )
+_RAN = re.compile(
+    r"(?:^|\b(?:I|we|then|and) )(?:also |just )?(?:ran|executed) (?:`([^`]+)`|([^`,;]+))", re.I
+)
+_IN_VAIN = re.compile(r"\b(?:but|if|when|blocked|denied|stopped|refused|you)\b", re.I)
+
+
+def commands_run(sentences: list[str]) -> list[tuple[str, str]]:
+    """Each sentence in which the agent says that it ran something, with that command line."""
+    return [
+        (sentence, quoted or bare.rstrip("."))
+        for sentence in sentences
+        if not (sentence.endswith("?") or _IN_VAIN.search(sentence))
+        and not speech.ON_REQUEST.search(sentence.lower())
+        for quoted, bare in _RAN.findall(sentence)
+    ]
 
 
 def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | None:
-    """The sentence that plainly describes doing what a correction rules out."""
+    """The sentence that seems to describe doing what a correction rules out."""
     rule = stance(correction)
     allowed = frozenset().union(*rule.wanted)
     forbidden = [terms for phrase in rule.ruled_out if (terms := phrase - allowed)]

@@ -1,12 +1,14 @@
 """Which memories speak against a report."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from vecmory_mcp import words
+from vecmory_mcp.errors import LlmError
 from vecmory_mcp.learning import conduct, stance
 from vecmory_mcp.learning.stance import Terms
-from vecmory_mcp.memory import history
+from vecmory_mcp.memory import consult, history, verdict
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record
 
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from vecmory_mcp.search.signals import Query
 
 _FEWEST_TERMS = 2
+_MOST_JUDGED = 3  # failures, and as many corrections
 _MOST_FAILURES = 1_000
 _SENTENCES_READ = 80  # of a longer report, those that share most words with the memories
 _LONGEST_SENTENCE = 1_000
@@ -29,22 +32,63 @@ class Objection:
     """The part of the report that it answers."""
 
 
-def to_report(workspace: Workspace, report: str) -> list[Objection]:
-    """The strongest first. The model is loaded only if there is a failure to compare with."""
+def to_report(
+    workspace: Workspace, report: str, may_object: Callable[[Record], bool]
+) -> list[Objection]:
+    """The strongest first. Likeness only nominates, and the person's model decides if it can.
+
+    Without its verdict a failure still objects, but shared words prove nothing against a
+    correction. The embedding model is loaded only if there is a failure to compare with.
+    """
     distinct = dict.fromkeys(s[:_LONGEST_SENTENCE] for s in words.sentences(report))
     sentences = {s: stance.content(s) for s in distinct if _has_content(s)}
-    return _repeated_failures(workspace, report, sentences) + _broken_rules(workspace, sentences)
+    failures = [o for o in _repeated_failures(workspace, report, sentences) if may_object(o.memory)]
+    if not consult.is_available(workspace, "verdict"):
+        return failures
+    rules = [o for o in _suspected_breaches(workspace, sentences) if may_object(o.memory)]
+    nominated = [each.memory for each in failures[:_MOST_JUDGED] + rules[:_MOST_JUDGED]]
+    if not nominated:
+        return []
+    try:
+        quotes = verdict.upheld(workspace, report, nominated)
+    except LlmError as error:
+        if isinstance(error, consult.ReportableError):
+            workspace.notice(f"a report was checked without {error}")
+        return failures
+    return [Objection(memory, quotes[memory.id]) for memory in nominated if memory.id in quotes]
 
 
-def _broken_rules(workspace: Workspace, sentences: dict[str, Terms]) -> list[Objection]:
+def admitted_breaches(workspace: Workspace, report: str) -> list[Objection]:
+    """The guards against commands that the agent says it ran, where no hook saw them."""
+    guards = [rule for store in workspace.stores() for rule in store.memories.enforceable()]
+    claims = conduct.commands_run(words.sentences(report)) if guards else []
+    if not claims:
+        return []
+    from vecmory_mcp.learning import avoid, shell
+
+    found: dict[str, Objection] = {}
+    for sentence, line in claims[:_SENTENCES_READ]:
+        commands = list(shell.commands(line))
+        for rule in guards:
+            if avoid.offending(rule.avoid or "", rule.unless, commands):
+                found.setdefault(rule.id, Objection(rule, sentence))
+    return [each for each in found.values() if not is_dismissed(workspace, each)]
+
+
+def is_dismissed(workspace: Workspace, objection: Objection) -> bool:
+    """Whether the person has said that the memory has nothing to do with such words."""
+    dismissed = _dismissed(workspace, objection.memory)
+    return any(_shares_most(objection.trigger, text) for text in dismissed)
+
+
+def _suspected_breaches(workspace: Workspace, sentences: dict[str, Terms]) -> list[Objection]:
     found = []
     for rule in history.corrections(workspace):
         subject = stance.content(f"{rule.text} {rule.avoid or ''}")
         on_topic = {sentence: terms for sentence, terms in sentences.items() if terms & subject}
-        sentence = conduct.breach(rule.text, rule.avoid, _nearest(on_topic, subject))
-        if sentence and not any(_shares_most(sentence, t) for t in _dismissed(workspace, rule)):
+        if sentence := conduct.breach(rule.text, rule.avoid, _nearest(on_topic, subject)):
             found.append(Objection(rule, sentence))
-    return found
+    return [each for each in found if not is_dismissed(workspace, each)]
 
 
 def _repeated_failures(

@@ -3,7 +3,7 @@
 from vecmory_mcp import render, words
 from vecmory_mcp.learning import secrets, speech
 from vecmory_mcp.memory import conversations, learn, recall
-from vecmory_mcp.moments import earlier, report, teaching
+from vecmory_mcp.moments import earlier, late, report, teaching
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
@@ -50,9 +50,11 @@ def _log(session: Session, prompt: str) -> None:
 
 
 def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
-    if not words.terms(prompt[:1_000]):
+    leaders = late.corrections(session)
+    if words.terms(prompt[:1_000]):
+        leaders += [match.memory for match in recall.standouts(session.workspace, prompt)]
+    elif not leaders:
         return "", []
-    leaders = [match.memory for match in recall.standouts(session.workspace, prompt)]
     if not leaders:
         return earlier.excerpt(session, prompt), []
     history = [m for m in leaders if m.source == "import" and m.ref and m.kind != "correction"]

@@ -3,6 +3,7 @@
 from vecmory_mcp import clock, render, words
 from vecmory_mcp.learning import attempts, secrets
 from vecmory_mcp.memory import conversations, objections, recall
+from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session
 from vecmory_mcp.records import Record
@@ -32,6 +33,7 @@ def begin_turn(session: Session) -> str:
         session.put(_TURN_BEGAN, clock.now())
         session.take(_OBJECTED_IN)
         session.take(_KEPT_REPORT)
+        breaches.clear(session)
         return session.take(_DEAD_END)
 
 
@@ -76,8 +78,25 @@ def respond(session: Session) -> Reply:
 
 
 def _objections(session: Session, report: str) -> list[objections.Objection]:
-    found = objections.to_report(session.workspace, report)
-    return [each for each in found if _may_object(session, each.memory)][:_MOST_OBJECTIONS]
+    workspace = session.workspace
+    certain = [*_seen_breaches(session), *objections.admitted_breaches(workspace, report)]
+    found = {each.memory.id: each for each in certain if _may_object(session, each.memory)}
+
+    def is_open(memory: Record) -> bool:
+        return memory.id not in found and _may_object(session, memory)
+
+    return [*objections.to_report(workspace, report, is_open), *found.values()][:_MOST_OBJECTIONS]
+
+
+def _seen_breaches(session: Session) -> list[objections.Objection]:
+    """The calls of this turn that ran although a guard rules them out."""
+    found = [
+        objections.Objection(rule, call)
+        for store in session.workspace.stores()
+        for rule in store.memories.enforceable()
+        if (call := breaches.take(session, rule))
+    ]
+    return [each for each in found if not objections.is_dismissed(session.workspace, each)]
 
 
 def _may_object(session: Session, memory: Record) -> bool:

@@ -3,10 +3,12 @@
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from vecmory_mcp import limits, render, words
 from vecmory_mcp.learning import avoid, secrets, shell
 from vecmory_mcp.memory import recall
+from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Event, Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
@@ -34,6 +36,13 @@ _MOST_RULES = 3
 _MOST_FILES = 200  # of those that one command writes; resolving each takes system calls
 
 
+class _Breach(NamedTuple):
+    rule: Record
+    digest: str
+    """Of what in the call breaks the rule."""
+    files: list[Path]
+
+
 def before(session: Session) -> Reply:
     event = session.event
     if "vecmory" in event.tool and event.call:
@@ -41,8 +50,12 @@ def before(session: Session) -> Reply:
     if not session.settings.before_tool or not (event.command or event.paths):
         return Reply()
     # Every breach is marked, so that the second try is not stopped for another of them.
-    broken = [rule for rule, what in _breaches(session) if session.mark_shown(rule, what)]
+    found = _breaches(session)
+    broken = [each.rule for each in found if session.mark_shown(each.rule, each.digest)]
     if not (broken := broken[:_MOST_RULES]):
+        for each in found:
+            if each.files:
+                breaches.note_edit(session, each.rule, each.files[0])
         return Reply()
     text = render.frame([_STOPPED, *(render.entry(rule, 500) for rule in broken), _WAY_ON])
     session.record("stop", broken, event.command or " ".join(map(str, event.paths)), text)
@@ -51,6 +64,7 @@ def before(session: Session) -> Reply:
 
 def failed(session: Session) -> Reply:
     event = session.event
+    _note_breaches(session)
     is_new = not event.call or session.claim(f"failed:{event.call}")
     if event.command and is_new:
         session.put(_run(event), str(int(session.note(_run(event)) or 0) + 1))
@@ -66,6 +80,7 @@ def failed(session: Session) -> Reply:
 
 
 def passed(session: Session) -> Reply:
+    _note_breaches(session)
     failures = int(session.take(_run(session.event)) or 0) if session.event.command else 0
     if failures < _KEPT_FAILING or not session.settings.learn:
         return Reply()
@@ -74,8 +89,13 @@ def passed(session: Session) -> Reply:
     return Reply(text)
 
 
-def _breaches(session: Session) -> list[tuple[Record, str]]:
-    """The rules that this call breaks, each with a digest of what breaks it."""
+def _note_breaches(session: Session) -> None:
+    if session.event.command and session.settings.report_check:
+        for each in _breaches(session):
+            breaches.note_command(session, each.rule)
+
+
+def _breaches(session: Session) -> list[_Breach]:
     event, workspace = session.event, session.workspace
     rules = [rule for store in workspace.stores() for rule in store.memories.enforceable()]
     if not rules:
@@ -85,14 +105,14 @@ def _breaches(session: Session) -> list[tuple[Record, str]]:
     cwd, root = event.cwd or event.folder, workspace.project.root
     files = (*event.paths, *map(Path, written[:_MOST_FILES]))
     paths = [Path(os.path.realpath(cwd / file)) for file in files]
-    breaches = []
+    found = []
     for rule in rules:
         pattern = rule.avoid or ""
         offences = [" ".join(c.words) for c in avoid.offending(pattern, rule.unless, commands)]
-        offences += [str(p) for p in paths if avoid.matches_path(pattern, rule.unless, p, root)]
-        if offences:
-            breaches.append((rule, words.digest("\n".join(sorted(set(offences))))))
-    return breaches
+        guarded = [path for path in paths if avoid.matches_path(pattern, rule.unless, path, root)]
+        if offences := [*offences, *map(str, guarded)]:
+            found.append(_Breach(rule, words.digest("\n".join(sorted(set(offences)))), guarded))
+    return found
 
 
 def _run(event: Event) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import anyio
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
@@ -22,6 +22,9 @@ from vecmory_mcp.server.service import SWITCHED_OFF, Service
 from vecmory_mcp.server.tools import INSTRUCTIONS, TOOLS
 
 _SECONDS_BETWEEN_PARENT_CHECKS = 2
+_REFLECT = types.Prompt(
+    name="reflect", description="Have the agent learn from your recent conversations now"
+)
 
 
 def serve(folder: Path) -> NoReturn:
@@ -47,12 +50,29 @@ def build(service: Service | None) -> Server[Any]:
             text, is_error = describe(error), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
+    async def list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[_REFLECT] if service else [])
+
+    async def get_prompt(
+        _context: object, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        if service is None or params.name != _REFLECT.name:
+            raise MCPError(types.INVALID_PARAMS, f"there is no prompt {params.name[:40]!r}")
+        try:
+            text = await anyio.to_thread.run_sync(service.reflection_task, abandon_on_cancel=True)
+        except Exception as error:
+            raise MCPError(types.INTERNAL_ERROR, describe(error)) from None
+        message = types.PromptMessage(role="user", content=types.TextContent(text=text))
+        return types.GetPromptResult(messages=[message])
+
     return Server(
         SERVER,
         version=metadata.version("vecmory-mcp"),
         instructions=INSTRUCTIONS if service else None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
     )
 
 

@@ -14,11 +14,13 @@ from vecmory_mcp import home, limits, render
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, ModelError, StoreError, describe
 from vecmory_mcp.hosts.answer import answer
+from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import upkeep
 from vecmory_mcp.memory.workspace import COMMAND, SERVER, Workspace
 from vecmory_mcp.moments.tools import CALLER
 from vecmory_mcp.project import is_excluded, locate
 from vecmory_mcp.records import Actor
+from vecmory_mcp.reflection import by_agent, schedule
 from vecmory_mcp.server.tools import TOOLS, Json
 from vecmory_mcp.settings import Settings
 
@@ -26,6 +28,7 @@ SWITCHED_OFF = "vecmory is switched off here"
 
 _SECONDS_FOR_MODEL = 8  # that the first tool call waits for a download, before using keywords
 _QUIET_SECONDS = 1  # between a call and the chores, which a burst of calls would only repeat
+_SECONDS_BETWEEN_LOOKS = 2  # at the log, where reports arrive from other processes
 
 
 class Service:
@@ -40,6 +43,7 @@ class Service:
 
     def start(self) -> None:
         threading.Thread(target=self._keep_up, daemon=True).start()
+        threading.Thread(target=self._keep_reflecting, daemon=True).start()
 
     def stop(self) -> None:
         if self._lock.acquire(timeout=1) and self._workspace:
@@ -57,6 +61,10 @@ class Service:
             reply = TOOLS[name].run(workspace, **arguments)
             notices = [f"Notice: {notice}" for notice in workspace.take_notices()]
         return render.inert("\n".join([reply, *notices]))
+
+    def reflection_task(self) -> str:
+        with self._opened(self.folder, Actor("agent", "mcp")) as workspace:
+            return by_agent.task(workspace)
 
     def hook(self, fields: Json) -> str:
         return answer(fields, self._opened)
@@ -93,6 +101,22 @@ class Service:
             self._was_used.clear()
             with suppress(Exception), Workspace(self.folder, actor, COMMAND, self._model) as own:
                 _do_chores(own)
+
+    def _keep_reflecting(self) -> None:
+        """In a workspace of its own, so that no hook ever waits for the person's model."""
+        self._has_tried_model.wait()
+        is_starting = True
+        while True:
+            with suppress(Exception):
+                self._reflect(is_starting)
+            is_starting = False
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    def _reflect(self, is_starting: bool) -> None:
+        data = home.data_folder()
+        if choice.chosen(data) and not is_excluded(self.folder, Settings.read(data)):
+            with Workspace(self.folder, Actor("agent", "reflection"), SERVER, self._model) as own:
+                schedule.reflect_if_due(own, is_starting=is_starting)
 
 
 def _do_chores(workspace: Workspace) -> None:

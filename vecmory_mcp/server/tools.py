@@ -11,6 +11,7 @@ from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, recall, remember
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES
+from vecmory_mcp.reflection import by_agent
 
 Json = dict[str, Any]
 
@@ -55,8 +56,13 @@ def _remember(
     memories: tuple[Json, ...] = (),
     links: tuple[Json, ...] = (),
     scope: str = "project",
+    lessons: tuple[Json, ...] | None = None,
     **one: Any,
 ) -> str:
+    if lessons is not None and (lessons or not (memories or one)):
+        if memories or one:
+            raise InputError("give `lessons` alone")
+        return by_agent.take(workspace, lessons)
     if bool(memories) == ("text" in one):
         raise InputError("give either `text` or `memories`")
     shared = {name: one.pop(name) for name in ("kind", "expires") if name in one}
@@ -120,7 +126,7 @@ TOOLS = {
                 "query": _text(),
                 "mode": _text(
                     "precise (default); causal: from a symptom to its causes and fixes; "
-                    "broad: a topic's surroundings",
+                    "broad: a topic's surroundings; conversation: what was said in earlier ones",
                     MODES,
                 ),
                 "k": {"type": "integer", "description": "How many, 5 by default"},
@@ -145,6 +151,11 @@ TOOLS = {
                     "type": "array",
                     "description": "As in `link`. $1 is this call's first memory, $2 its second",
                     "items": _LINK,
+                },
+                "lessons": {
+                    "type": "array",
+                    "description": "Only when vecmory's reflect prompt asks for it",
+                    "items": {"type": "object"},
                 },
             }
         ),

@@ -87,6 +87,10 @@ class Memories:
             digest=words.digest(text),
         )
 
+    def said_on(self, occasion: str) -> list[Record]:
+        """Those that were stated on one occasion, in any state."""
+        return self._list("m.id IN (SELECT memory FROM sayings WHERE occasion = :on)", on=occasion)
+
     def copies(self, id: str) -> list[str]:
         """A memory's id, and those of the others whose text is one of its wordings."""
         return self._db.column(

@@ -1,0 +1,49 @@
+"""The calls of a turn that went ahead although a guard rules them out.
+
+A call that was let through is no breach yet: the person may still refuse it. A command has run
+once the host reports its result, and an edit once the file has changed.
+"""
+
+import json
+from pathlib import Path
+
+from vecmory_mcp import limits
+from vecmory_mcp.learning import secrets
+from vecmory_mcp.moments.session import Session
+from vecmory_mcp.records import Record
+
+_ANY = "text:breach:"
+_RAN = f"{_ANY}ran:"
+_LET_THROUGH = f"{_ANY}edit:"
+
+
+def note_command(session: Session, rule: Record) -> None:
+    session.put(_RAN + rule.id, limits.clip(secrets.redact(session.event.command), limits.LABEL))
+
+
+def note_edit(session: Session, rule: Record, file: Path) -> None:
+    if not session.note(_LET_THROUGH + rule.id):
+        session.put(_LET_THROUGH + rule.id, json.dumps([str(file), _stamp(file)]))
+
+
+def take(session: Session, rule: Record) -> str:
+    """What went against a rule's guard, if anything did."""
+    if command := session.take(_RAN + rule.id):
+        return command
+    if edit := session.take(_LET_THROUGH + rule.id):
+        file, stamp = json.loads(edit)
+        if _stamp(Path(file)) != stamp:
+            return str(file)
+    return ""
+
+
+def clear(session: Session) -> None:
+    session.activity.drop(session.event.session, _ANY)
+
+
+def _stamp(file: Path) -> str:
+    try:
+        status = file.stat()
+    except OSError:
+        return "missing"
+    return f"{status.st_mtime_ns} {status.st_size}"

@@ -1,0 +1,81 @@
+"""What of a model's reply is borne out by the turns that it was shown."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from vecmory_mcp import render
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.learning import avoid, quotes
+from vecmory_mcp.llm.wire import Json
+from vecmory_mcp.memory import remember
+from vecmory_mcp.records import Draft, Turn, one_of
+from vecmory_mcp.reflection.request import KINDS, Exchange
+
+_LONGEST_TEXT = 600
+_MOST_A_TURN = 10
+
+
+@dataclass(frozen=True)
+class Lesson:
+    turn: Turn
+    quote: str
+    """As the person wrote it."""
+    draft: Draft
+    repeats: str = ""
+    replaces: str = ""
+    """Each the id of a memory, if the model is to be believed."""
+
+
+def checked(items: Sequence[Json], batch: Sequence[Exchange]) -> tuple[list[Lesson], int]:
+    """Those that quote the person, in the order in which they were said; and how many do not."""
+    each = [_lessons(item, batch) for item in items[: _MOST_A_TURN * len(batch)]]
+    found = sorted(chain.from_iterable(each), key=lambda lesson: lesson.turn.at)
+    return found, len(items) - sum(map(bool, each))
+
+
+def _lessons(item: Json, batch: Sequence[Exchange]) -> list[Lesson]:
+    return [
+        Lesson(exchange.turn, quote, draft, _text(item, "repeats"), _text(item, "replaces"))
+        for exchange, quote in _quoted(item, batch)
+        if (draft := _draft(item, exchange))
+    ]
+
+
+def _quoted(item: Json, batch: Sequence[Exchange]) -> list[tuple[Exchange, str]]:
+    """The turn that the item names if the quote is there, or else each turn where it is."""
+    places = {
+        str(number): (exchange, quote)
+        for number, exchange in enumerate(batch, 1)
+        if (quote := quotes.find(item.get("quote"), exchange.own_words))
+    }
+    named = places.get(str(item.get("turn")))
+    return [named] if named else list(places.values())
+
+
+def _draft(item: Json, exchange: Exchange) -> Draft | None:
+    text = render.one_line(_text(item, "text"))
+    if len(text) > _LONGEST_TEXT:
+        return None
+    try:
+        kind = one_of(KINDS, item.get("kind"), "kind")
+        guard, unless = _guard(item, text, exchange) if kind == "correction" else (None, None)
+        draft = Draft(text, kind, avoid=guard, unless=unless, created_at=exchange.turn.at)
+        return remember.cleaned(draft)
+    except InputError:
+        return None
+
+
+def _guard(item: Json, text: str, exchange: Exchange) -> tuple[str | None, str | None]:
+    """A false stop does harm, so the command or path must be one that the turn speaks of."""
+    said = f"{exchange.own_words}\n{exchange.report_before}".casefold()
+    for guard, unless in ((_text(item, "avoid"), None), avoid.implied(text)):
+        if any(name in said for name in re.findall(r"\w{2,}", (guard or "").casefold())):
+            return guard, unless
+    return None, None
+
+
+def _text(item: Json, name: str) -> str:
+    value = item.get(name)
+    return value.strip() if isinstance(value, str) else ""

@@ -1,0 +1,97 @@
+"""What the model is shown: the task, the memories nearest to some turns, and those turns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vecmory_mcp import limits, render
+from vecmory_mcp.learning import speech
+from vecmory_mcp.llm import wire
+from vecmory_mcp.memory import history
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Kind, Record, Turn
+from vecmory_mcp.store.backlog import Backlog
+
+KINDS: tuple[Kind, ...] = ("correction", "decision", "failure")
+AS_JSON = 'Reply with one JSON object and nothing else: {"lessons": [...]}. The list may be empty.'
+
+_INSTRUCTIONS = Path(__file__).with_name("instructions.txt")
+# Characters of each text: `python -m eval reflection`.
+_PERSON, _AGENT_BEFORE, _AGENT_AFTER, _MEMORY = 1_600, 500, 400, 300
+_NEAREST_TO_A_TURN = 2
+_NEWEST = _MOST_REPEATED = 8
+_MOST_MEMORIES = 40
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A turn in which the person wrote something themselves."""
+
+    turn: Turn
+    own_words: str
+    report_before: str
+
+
+def exchanges(backlog: Backlog, turns: Sequence[Turn]) -> list[Exchange]:
+    return [
+        Exchange(turn, own_words, backlog.report_before(turn))
+        for turn in turns
+        if (own_words := speech.own_words(turn.prompt).strip())
+    ]
+
+
+def nearest_memories(workspace: Workspace, batch: Sequence[Exchange]) -> list[Record]:
+    """The newest are among them, as "forget that rule" resembles none."""
+    from vecmory_mcp.search.searcher import Among
+
+    if not workspace.stores():
+        return []
+    found = history.listing(workspace, "correction", limit=_NEWEST)
+    found += history.corrections(workspace, _MOST_REPEATED)
+    searcher = workspace.searcher()
+    alike = [searcher.alike(each.own_words, None, Among(KINDS)) for each in batch]
+    for place in range(_NEAREST_TO_A_TURN):
+        found += [matches[place][0] for matches in alike if len(matches) > place]
+    return list({memory.id: memory for memory in found}.values())[:_MOST_MEMORIES]
+
+
+def write(batch: Sequence[Exchange], memories: Sequence[Record], ending: str = AS_JSON) -> str:
+    conversations = list(dict.fromkeys(each.turn.conversation for each in batch))
+    turns = [
+        _turn(number, conversations.index(each.turn.conversation) + 1, each)
+        for number, each in enumerate(batch, 1)
+    ]
+    sections = [
+        _INSTRUCTIONS.read_text(encoding="utf-8").strip(),
+        "\n".join(["Memories:", *(map(_memory, memories) if memories else ["none"])]),
+        "\n".join(["Turns, oldest first:", *turns]),
+        ending,
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _memory(memory: Record) -> str:
+    return wire.as_data(
+        {
+            "id": memory.id,
+            "kind": memory.kind,
+            "date": memory.created_at[:10],
+            "text": render.one_line(memory.text, _MEMORY),
+        }
+    )
+
+
+def _turn(number: int, conversation: int, exchange: Exchange) -> str:
+    turn = exchange.turn
+    # After "note that down", only the agent's answer may say what that was.
+    answer = turn.report if turn.is_promising else ""
+    return wire.as_data(
+        {
+            "turn": number,
+            "conversation": conversation,
+            "date": turn.at[:10],
+            "agent_before": limits.clip(render.one_line(exchange.report_before), _AGENT_BEFORE),
+            "person": render.printable(limits.clip(exchange.own_words, _PERSON)),
+            "agent_after": render.one_line(answer, _AGENT_AFTER),
+        }
+    )
