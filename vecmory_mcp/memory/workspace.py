@@ -113,7 +113,9 @@ class Workspace:
         if self._conversations and self._conversations.db.is_replaced():
             self.close_conversations()
         if self._conversations is None:
-            self._conversations = Conversations(self.folder("project"), self.pace.patience)
+            # A server answers prompts too, which must not wait long for the log.
+            patience = HOOK.patience if self.pace is SERVER else self.pace.patience
+            self._conversations = Conversations(self.folder("project"), patience)
         return self._conversations
 
     def close_conversations(self) -> None:
