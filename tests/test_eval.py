@@ -1,5 +1,6 @@
 """Each suite runs on its small made-up sample."""
 
+import json
 import re
 
 import pytest
@@ -21,6 +22,21 @@ EXPECTED = {
     "speed": r"\| 20% \| any \| 1\.000",
     "million": r"recall@10 \| (1\.0|0\.9[89])",
 }
+
+
+def test_the_reflection_suite_writes_requests_and_scores_their_replies(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("EVAL_CACHE", str(tmp_path / "cache"))
+    main(["reflection", "--out", str(tmp_path)])
+    assert "no reply yet" in capsys.readouterr().out
+    for request in tmp_path.glob("*.request"):
+        lines = request.read_text("utf-8").splitlines()
+        said = [json.loads(line)["person"] for line in lines if line.startswith('{"turn"')]
+        lessons = [{"quote": text, "kind": "correction", "text": text} for text in said]
+        request.with_suffix(".reply").write_text(json.dumps({"lessons": lessons}), "utf-8")
+    main(["reflection", "--out", str(tmp_path)])
+    assert re.search(r"\| all \| \d+ \| (\d+)/\1 = 100", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("suite", EXPECTED)

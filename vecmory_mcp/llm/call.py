@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,28 +13,47 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from vecmory_mcp import limits, render, settings, textfiles
+from vecmory_mcp import home, limits, render, settings, textfiles
 from vecmory_mcp.errors import LlmError
 from vecmory_mcp.llm import clients
 from vecmory_mcp.llm.choice import Choice
 
 _LEASH = Path(__file__).with_name("leash.py")
 _SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_UNTIL_ABANDONED = 600  # a caller that was killed leaves its folder behind
 
 
 def ask(choice: Choice, request: str, seconds: float) -> str:
-    # An empty folder has no rule files or settings for a client to load.
-    with tempfile.TemporaryDirectory(prefix="vecmory-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        client = clients.CLIENTS.get(choice.name)
-        invocation = client(folder) if client else clients.Invocation(())
+    # Empty and private: clients load rule files and settings from their folder and those above.
+    scratch = home.data_folder() / "scratch"
+    home.make_folder(scratch)
+    for folder in scratch.glob("vecmory-*/"):
+        with suppress(OSError):  # another process may be clearing it
+            if folder.stat().st_mtime < time.time() - _SECONDS_UNTIL_ABANDONED:
+                _clear(folder, _invocation(choice, folder))
+    folder = Path(tempfile.mkdtemp(prefix="vecmory-", dir=scratch))
+    invocation = _invocation(choice, folder)
+    try:
         command = [*choice.command, *invocation.arguments]
         return _run(command, folder, _environment(invocation.variables), request, seconds)
+    finally:
+        _clear(folder, invocation)
+
+
+def _invocation(choice: Choice, folder: Path) -> clients.Invocation:
+    client = clients.CLIENTS.get(choice.name)
+    return client(folder) if client else clients.Invocation(())
+
+
+def _clear(folder: Path, invocation: clients.Invocation) -> None:
+    invocation.remove_leftovers()
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def _environment(added: Mapping[str, str]) -> dict[str, str]:
     """With vecmory switched off, so that a model's own hooks cannot set it off again."""
-    return {**os.environ, **added, settings.OFF_SWITCH: "1"}
+    ours = {k: v for k, v in os.environ.items() if k not in clients.HOST_SESSION_VARIABLES}
+    return {**ours, **added, settings.OFF_SWITCH: "1"}
 
 
 def _run(

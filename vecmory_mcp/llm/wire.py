@@ -13,9 +13,9 @@ _MOST_STARTS = 2_000
 
 
 def as_data(item: Json) -> str:
-    """One line that no text can break out of. Clients would take `@path` for a file to attach."""
+    """One line that no text can break out of. Clients would expand `@path` and `$skill`."""
     line = json.dumps({name: value for name, value in item.items() if value}, ensure_ascii=False)
-    return line.replace("@", "\\u0040")
+    return line.replace("@", "\\u0040").replace("$", "\\u0024")
 
 
 def listed(reply: str, name: str) -> list[Json]:
