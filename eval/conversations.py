@@ -183,7 +183,7 @@ def _learning(result: Replay) -> dict[str, object]:
 def _noise(played: list[Played]) -> dict[str, object]:
     characters: Counter[str] = Counter()
     for each in played:
-        characters += _characters_by_part(each.injection)
+        characters += characters_by_part(each.injection)
     briefs = [len(each.brief) for each in played if each.brief]
 
     def mean(total: int, count: int) -> str:
@@ -199,7 +199,7 @@ def _noise(played: list[Played]) -> dict[str, object]:
     }
 
 
-def _characters_by_part(injection: str) -> Counter[str]:
+def characters_by_part(injection: str) -> Counter[str]:
     characters: Counter[str] = Counter()
     part = _PARTS[-1]
     for line in injection.splitlines(keepends=True):
@@ -209,8 +209,8 @@ def _characters_by_part(injection: str) -> Counter[str]:
 
 
 def _part(line: str) -> str | None:
-    """The part that a line opens. A list item or an indented line opens none."""
-    if line.startswith(("-", " ")):
+    """The part that a line opens. A list item, a date or an indented line opens none."""
+    if line.startswith(("-", " ")) or line[:4].isdigit():
         return None
     if line.startswith("Memories"):
         return "recalled memories"

@@ -80,3 +80,14 @@ def test_the_sample_cannot_overwrite_the_shipped_weights(capsys):
     with pytest.raises(SystemExit):
         main(["classifier", "--write-weights"])
     assert "needs --data" in capsys.readouterr().err
+
+
+def test_each_injected_character_is_counted_once_under_its_heading():
+    parts = {
+        "recalled memories": "Memories that may bear on this prompt.\n- Call `remember` less.\n",
+        "earlier conversations": "Quoted from earlier conversations.\n2025-03-01:\n  Use tabs.\n",
+        "asks": "Put it to vecmory's `remember` (kind correction).\n",
+        "framing and the rest": "</vecmory>",
+    }
+    counted = conversations.characters_by_part("".join(parts.values()))
+    assert counted == {name: len(text) for name, text in parts.items()}
