@@ -118,3 +118,11 @@ def test_an_unattended_codex_run_is_logged_as_a_scripts(home, project):
     imported("transcripts")
     assert logged() == [f"script: {RULE}"]
     assert active() == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_rollout_that_an_editor_saved_reads_the_same(home, project, encoding):
+    path = rollout(home, project, item("UserMessage", TASK), item("AgentMessage", "Added."))
+    path.write_bytes(f"\n{path.read_text('utf-8')}".replace("\n", "\r\n\r\n").encode(encoding))
+    imported("transcripts")
+    assert logged() == [TURN]

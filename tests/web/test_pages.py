@@ -13,7 +13,7 @@ LISTS = ("/", "/search", "/memories", "/activity", "/journal")
     ("address", "hint"),
     [
         ("/", "vecmory install"),
-        ("/search", "Four ways to look"),
+        ("/search", "Five ways to look"),
         ("/search?q=anything", "Nothing found"),
         ("/search?q=anything&mode=causal", "Try a precise search"),
         ("/memories", "vecmory remember"),

@@ -108,7 +108,8 @@ def _sequels(
         _follow(log, matches, settled, reach)
         for matches in turns.standouts(log, settled, reach, known)
         if matches[0].turn.at > latest.ended_at
-        and _means_the_same(workspace, turns.gist(outcome), matches[0])
+        # Any of its turns will do: to miss it is to quote an outdated decision.
+        and any(_means_the_same(workspace, turns.gist(outcome), each) for each in matches)
     ]
 
 
