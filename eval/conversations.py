@@ -74,6 +74,10 @@ def run(options: argparse.Namespace) -> None:
     columns = [_learning(half) | _noise(half.played) for half in halves.values()]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
     figures.table("Conversations, replayed", ["", *halves], rows)
+    print(
+        "\nOn turns that the classifier was trained on, rules noticed is far too kind: "
+        "`python -m eval classifier` gives the fair figure."
+    )
     figures.table(
         "Recurring lessons",
         ["lesson", "half", "conversations", "corrections in force", "most gathered by one"],
