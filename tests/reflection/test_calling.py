@@ -150,3 +150,58 @@ def test_a_turn_waits_for_its_end_and_routine_ones_for_a_batch(chat, llm, worksp
     chat.prompt("no, don't ever use inline styles, I told you that")
     chat.report("Sorry.")
     assert calls() == 2
+
+
+def test_a_stray_item_does_not_cost_a_reply_its_lessons():
+    assert wire.listed('{"lessons": [null, {"a": 1}, "etc."]}', "lessons") == [{"a": 1}]
+    with pytest.raises(LlmError):
+        wire.listed('{"lessons": ["Use pnpm."]}', "lessons")
+
+
+def test_a_turn_under_way_is_not_taken_along_with_a_finished_one(project, chat, llm, workspace):
+    turn(project, "add a footer")
+    chat.prompt("note that down")
+    schedule.reflect_if_due(workspace, is_starting=False)
+    [request] = llm.requests
+    assert ("add a footer" in request, '"note that down"' in request) == (True, False)
+    assert vecmory_json("reflect")["turns"] == 1
+
+
+def test_a_turn_that_was_tried_in_vain_is_no_longer_urgent(project, llm, workspace):
+    turn(project, "no, don't ever use inline styles, I told you that")
+    llm.replies("I cannot help.")
+    schedule.reflect_if_due(workspace, is_starting=False)
+    with consult.calls(workspace) as ledger:
+        ledger.forget_trouble()  # as when the reply was good, and storing it failed
+        ledger.db.run("UPDATE calls SET at = ?", clock.ago(seconds=60))
+    schedule.reflect_if_due(workspace, is_starting=False)
+    assert len(llm.calls) == 1
+
+
+def test_calls_that_a_wrong_clock_dated_in_the_future_hold_nothing_up(
+    project, llm, workspace, data
+):
+    (data / "settings.toml").write_text("llm_calls_a_day = 1", "utf-8")
+    turn(project, "add a footer")
+    vecmory("reflect")
+    with consult.calls(workspace) as ledger:
+        ledger.db.run("UPDATE calls SET at = ?", clock.ago(days=-365))
+    turn(project, "add a header")
+    schedule.reflect_if_due(workspace, is_starting=False)
+    assert len(llm.calls) == 2
+
+
+@pytest.mark.parametrize("name", ["llm.db", "llm.json"])
+def test_a_damaged_file_of_the_model_does_not_cost_a_report_its_check(
+    chat, llm, memory, data, name
+):
+    rule = memory.remember("Never use yarn.", "correction", avoid="yarn")
+    (data / name).write_text("rubbish" * 999, "utf-8")
+    assert rule.id in chat.report("I ran `yarn add left-pad`.").to_person
+
+
+def test_a_damaged_count_of_calls_begins_again(project, llm, data):
+    turn(project, CASUAL)
+    (data / "llm.db").write_text("rubbish" * 999, "utf-8")
+    vecmory("reflect")
+    assert vecmory_json("stats")["llm"]["calls"] == 1

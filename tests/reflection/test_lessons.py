@@ -177,3 +177,90 @@ def test_a_lesson_that_missed_the_brief_comes_with_the_next_prompt_once(project,
         False,
         False,
     ]
+
+
+def test_a_change_of_mind_that_is_said_twice_is_one_memory(project, llm, memory):
+    old = memory.remember("Never use yarn.", "correction")
+    said = ["yarn is fine now", "as I say, yarn is ok"]
+    for words in said:
+        turn(project, words)
+    llm.teaches(*(lesson(words, "Yarn is allowed.", "decision", replaces=old.id) for words in said))
+    assert len(vecmory_json("reflect")["learned"]) == 1
+    assert in_force() == {"Yarn is allowed.": 2}
+
+
+def test_two_lessons_in_place_of_one_memory_both_hold(project, llm, memory):
+    old = memory.remember("Never use yarn.", "correction")
+    turn(project, "eh, yarn is fine now, minus its cache folder")
+    llm.teaches(
+        lesson("yarn is fine now", "Yarn is allowed.", "decision", replaces=old.id),
+        lesson("minus its cache folder", "Keep the cache out of git.", replaces=old.id),
+    )
+    vecmory("reflect")
+    assert in_force() == {"Yarn is allowed.": 1, "Keep the cache out of git.": 1}
+
+
+def test_a_memory_that_is_said_to_replace_itself_is_a_repeat(project, llm, memory):
+    known = memory.remember(RULE, "correction")
+    turn(project, CASUAL)
+    llm.teaches(PNPM | {"replaces": known.id})
+    vecmory("reflect")
+    assert [(each["id"], each["repeats"]) for each in vecmory_json("list")] == [(known.id, 2)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "both_hold"),
+    [
+        ("Use pnpm, not yarn.", "Use yarn, not pnpm.", False),
+        ("Never squash commits.", "Squash commits.", False),
+        ("Never mock the database in smoke tests.", "Mock the database in unit tests.", True),
+    ],
+)
+def test_an_exact_reverse_supersedes_though_the_model_names_no_memory(
+    project, llm, memory, old, new, both_hold
+):
+    memory.remember(old, "correction")
+    turn(project, "hm, the other way round these days")
+    llm.teaches(lesson("the other way round", new))
+    vecmory("reflect")
+    assert set(in_force()) == ({old, new} if both_hold else {new})
+
+
+def test_what_the_person_has_reverted_does_not_come_back_from_the_same_turn(project, llm):
+    chat = turn(project, said := "Never commit the lockfile by hand.")
+    vecmory("revert", chat.session)
+    llm.teaches(lesson(said, "Leave committing the lockfile to the bot."))
+    vecmory("reflect")
+    assert in_force() == {}
+
+
+@pytest.mark.parametrize(
+    ("said", "guard", "is_kept"),
+    [
+        ("the format is off", "rm", False),
+        ("the pipeline is off", "pip install", False),
+        ("quit rebasing my work", "git rebase", True),
+        ("这里不要用npm安装", "npm install", True),
+    ],
+)
+def test_a_guard_must_be_named_by_a_whole_word(project, llm, said, guard, is_kept):
+    turn(project, said)
+    llm.teaches(lesson(said, "Take more care.", avoid=guard))
+    [learned] = vecmory_json("reflect")["learned"]
+    assert learned["avoid"] == (guard if is_kept else None)
+
+
+@pytest.mark.parametrize(
+    ("quote", "text", "found"),
+    [
+        ("Трогай миграции", "ну не трогай миграции", "трогай миграции"),
+        ("гай миграции", "ну не трогай миграции", None),
+        ("миграции", "ну не трогай миграции", None),
+        ("port 80", "stay on port 8080", None),
+        ("así no", "pues asi\u0301 no va", "así no"),
+        ("安装依赖", "不要用npm安装依赖 谢谢", "安装依赖"),
+        ("不要用npm", "这里不要用npm安装 谢谢", "不要用npm"),
+    ],
+)
+def test_a_quote_is_whole_words_in_any_script(quote, text, found):
+    assert quotes.find(quote, text) == found

@@ -27,6 +27,8 @@ def listed(reply: str, name: str) -> list[Json]:
             items = decoder.raw_decode(reply, start)[0].get(name)
         except (ValueError, RecursionError):
             continue
-        if isinstance(items, list) and all(isinstance(item, dict) for item in items):
-            return items
+        if isinstance(items, list):
+            objects = [item for item in items if isinstance(item, dict)]
+            if objects or not items:
+                return objects
     raise LlmError(f'its reply holds no JSON object with a list of "{name}"')

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from vecmory_mcp import words
-from vecmory_mcp.errors import LlmError
+from vecmory_mcp.errors import InputError, LlmError, StoreError
 from vecmory_mcp.learning import conduct, stance
 from vecmory_mcp.learning.stance import Terms
 from vecmory_mcp.memory import consult, history, verdict
@@ -43,7 +43,7 @@ def to_report(
     distinct = dict.fromkeys(s[:_LONGEST_SENTENCE] for s in words.sentences(report))
     sentences = {s: stance.content(s) for s in distinct if _has_content(s)}
     failures = [o for o in _repeated_failures(workspace, report, sentences) if may_object(o.memory)]
-    if not consult.is_available(workspace, "verdict"):
+    if not _can_get_a_verdict(workspace):
         return failures
     rules = [o for o in _suspected_breaches(workspace, sentences) if may_object(o.memory)]
     nominated = [each.memory for each in failures[:_MOST_JUDGED] + rules[:_MOST_JUDGED]]
@@ -79,6 +79,15 @@ def is_dismissed(workspace: Workspace, objection: Objection) -> bool:
     """Whether the person has said that the memory has nothing to do with such words."""
     dismissed = _dismissed(workspace, objection.memory)
     return any(_shares_most(objection.trigger, text) for text in dismissed)
+
+
+def _can_get_a_verdict(workspace: Workspace) -> bool:
+    """A damaged record of the choice or of the calls must not cost a report its other checks."""
+    try:
+        return consult.is_available(workspace, "verdict")
+    except (InputError, StoreError) as error:
+        workspace.notice(f"a report was checked without your language model: {error}")
+        return False
 
 
 def _suspected_breaches(workspace: Workspace, sentences: dict[str, Terms]) -> list[Objection]:

@@ -85,7 +85,7 @@ def _objections(session: Session, report: str) -> list[objections.Objection]:
     def is_open(memory: Record) -> bool:
         return memory.id not in found and _may_object(session, memory)
 
-    return [*objections.to_report(workspace, report, is_open), *found.values()][:_MOST_OBJECTIONS]
+    return [*found.values(), *objections.to_report(workspace, report, is_open)][:_MOST_OBJECTIONS]
 
 
 def _seen_breaches(session: Session) -> list[objections.Objection]:

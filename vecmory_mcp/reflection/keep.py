@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from vecmory_mcp import words
+from vecmory_mcp.learning import stance
 from vecmory_mcp.memory import corrections, history
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Link, Record, Saying
@@ -11,7 +12,7 @@ from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.store import Store
 
 _HOLDING = ("active", "candidate")
-_TAKEN_BACK = ("forgotten", "purged")
+_TAKEN_BACK = ("forgotten", "reverted", "purged", "superseded")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Kept:
 def keep(workspace: Workspace, lesson: Lesson, actor: Actor) -> Kept | None:
     """None if the lesson changes nothing. The memory's source is the actor's."""
     workspace.store()
-    old = _named(workspace, lesson.replaces)
+    old = _overruled(workspace, lesson)
     if _was_taken_back(workspace, lesson) or (old and _was_said_since(workspace, old, lesson)):
         return None
     known = _known(workspace, lesson, other_than=old)
@@ -87,11 +88,33 @@ def _known(workspace: Workspace, lesson: Lesson, other_than: Record | None) -> R
     return None
 
 
+def _overruled(workspace: Workspace, lesson: Lesson) -> Record | None:
+    """The memory that the person no longer means: by the model's word, or as its exact reverse."""
+    text = lesson.draft.text
+    if named := _named(workspace, lesson.replaces):
+        is_same = words.sameness(named.text) == words.sameness(text)
+        return None if is_same else named
+    # Rules that are merely opposed often hold side by side, each for its own files or occasions.
+    terms = stance.content(text)
+    for rule in history.corrections(workspace):
+        if stance.content(rule.text) == terms and stance.are_opposed(rule.text, text):
+            return rule
+    return None
+
+
 def _named(workspace: Workspace, id: str) -> Record | None:
     """The memory in force under an id, which an earlier lesson may just have reworded."""
     memory = history.by_id(workspace, [id]).get(id) if id else None
-    current = memory and workspace.store(memory.scope).memories.successor(memory)
-    return current if current and current.state == "active" else None
+    if memory is None or memory.state == "active":
+        return memory
+    memories = workspace.store(memory.scope).memories
+    current = memories.successor(memory)
+    if current is None or current.state != "active":
+        return None
+    # A rewording inherits the occasions. A change of mind does not, and is not what the id meant.
+    earlier = {saying.occasion for saying in memories.sayings(memory.id)}
+    is_rewording = any(saying.occasion in earlier for saying in memories.sayings(current.id))
+    return current if is_rewording else None
 
 
 def _caught_by_hook(workspace: Workspace, lesson: Lesson) -> list[Record]:
@@ -111,14 +134,16 @@ def _caught_by_hook(workspace: Workspace, lesson: Lesson) -> list[Record]:
 
 
 def _was_taken_back(workspace: Workspace, lesson: Lesson) -> bool:
-    """Whether this lesson was forgotten, purged or replaced after the turn that teaches it."""
+    """Whether this lesson was taken back or replaced after the turn that teaches it."""
     same = _caught_by_hook(workspace, lesson)
     for store in workspace.stores():
         same += store.memories.by_text(lesson.draft.text)
+        # A reverted memory has lost its occasions, so only its words lead to it.
+        same += [m for m in store.memories.by_text(lesson.quote) if m.state == "reverted"]
     if any(memory.state in _HOLDING for memory in same):
         return False
     return any(
-        memory.state in (*_TAKEN_BACK, "superseded") and _ended(workspace, memory) > lesson.turn.at
+        memory.state in _TAKEN_BACK and _ended(workspace, memory) > lesson.turn.at
         for memory in same
     )
 
@@ -134,5 +159,4 @@ def _ended(workspace: Workspace, memory: Record) -> str:
 def _was_said_since(workspace: Workspace, memory: Record, lesson: Lesson) -> bool:
     """A turn from an imported past cannot overrule what the person has said after it."""
     sayings = workspace.store(memory.scope).memories.sayings(memory.id)
-    later = [s for s in sayings if s.at > lesson.turn.at and s.occasion != lesson.turn.occasion]
-    return bool(later)
+    return any(s.at > lesson.turn.at and s.occasion != lesson.turn.occasion for s in sayings)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError
@@ -30,9 +29,13 @@ class Lesson:
 
 def checked(items: Sequence[Json], batch: Sequence[Exchange]) -> tuple[list[Lesson], int]:
     """Those that quote the person, in the order in which they were said; and how many do not."""
-    each = [_lessons(item, batch) for item in items[: _MOST_A_TURN * len(batch)]]
-    found = sorted(chain.from_iterable(each), key=lambda lesson: lesson.turn.at)
-    return found, len(items) - sum(map(bool, each))
+    found: list[Lesson] = []
+    dropped = len(items)
+    for item in items[: _MOST_A_TURN * len(batch)]:
+        if lessons := _lessons(item, batch):
+            found += lessons
+            dropped -= 1
+    return sorted(found, key=lambda lesson: lesson.turn.at), dropped
 
 
 def _lessons(item: Json, batch: Sequence[Exchange]) -> list[Lesson]:
@@ -69,11 +72,17 @@ def _draft(item: Json, exchange: Exchange) -> Draft | None:
 
 def _guard(item: Json, text: str, exchange: Exchange) -> tuple[str | None, str | None]:
     """A false stop does harm, so the command or path must be one that the turn speaks of."""
-    said = f"{exchange.own_words}\n{exchange.report_before}".casefold()
+    said = f"{exchange.own_words}\n{exchange.report_before}"
     for guard, unless in ((_text(item, "avoid"), None), avoid.implied(text)):
-        if any(name in said for name in re.findall(r"\w{2,}", (guard or "").casefold())):
+        if guard and any(_mentions(said, name) for name in re.findall(r"\w{2,}", guard)):
             return guard, unless
     return None, None
+
+
+def _mentions(text: str, name: str) -> bool:
+    """As "stashing" mentions `stash`, while "pnpm" is no `npm` and "pipeline" no `pip`."""
+    inflected = rf"{re.escape(name.removesuffix('e'))}(?:e|e?s|ed|ing)?"
+    return bool(re.search(rf"(?<![a-z]){inflected}(?![a-z])", text, re.I))
 
 
 def _text(item: Json, name: str) -> str:

@@ -68,10 +68,10 @@ class Run:
     """Lessons that were malformed, or quoted nobody."""
     kept: list[Kept] = field(default_factory=list)
 
-    def step(self) -> int:
+    def step(self, *, only_finished: bool = False) -> int:
         """Reflect on one batch, and return its size. After a fault, its turns are still waiting."""
         waiting = backlog(self.workspace)
-        turns = waiting.hold(_MODEL, self._batch_size())
+        turns = waiting.hold(_MODEL, self._batch_size(), only_finished=only_finished)
         items = []
         if batch := request.exchanges(waiting, turns):
             text = request.write(batch, request.nearest_memories(self.workspace, batch))

@@ -23,7 +23,8 @@ def reflect_if_due(workspace: Workspace, *, is_starting: bool) -> None:
     with suppress(run.BusyError, LlmError), run.alone(workspace):
         reflection = run.Run(workspace)
         try:
-            reflection.step()
+            # After "note that down", the lesson may be in a report that is still to come.
+            reflection.step(only_finished=not is_starting)
         except consult.ReportableError as error:
             workspace.activity().leave_notice(
                 f"reflection is paused, and loses nothing: {error}. `vecmory reflect` tries again"

@@ -28,33 +28,36 @@ class Backlog:
         return bool(self._db.value(sql, **self._values()))
 
     def has_fresh_promise(self) -> bool:
-        """Whether a finished turn, and no imported one, may hold a rule."""
+        """Whether a finished turn may hold a rule, and was neither imported nor tried before."""
         sql = f"""SELECT 1 FROM turns WHERE {_WAITING} AND is_promising AND import_id IS NULL
-                  AND {_IS_OVER} LIMIT 1"""
+                  AND held_until = '' AND {_IS_OVER} LIMIT 1"""
         return bool(self._db.value(sql, **self._values()))
 
-    def next(self, most: int, skip: int = 0) -> list[Turn]:
+    def next(self, most: int, skip: int = 0, *, only_finished: bool = False) -> list[Turn]:
         """Those that were never tried come first, then live ones, then those that promise."""
         rows = self._db.rows(
             f"""SELECT {TURN_COLUMNS} FROM (
-                    SELECT * FROM turns WHERE {_WAITING}
+                    SELECT * FROM turns WHERE {_WAITING} AND (NOT :only_finished OR {_IS_OVER})
                     ORDER BY held_until, import_id IS NOT NULL,
                              import_id IS NOT NULL AND NOT is_promising, at, n
                     LIMIT :most OFFSET :skip)
                 ORDER BY at, n""",
             most=most,
             skip=skip,
+            only_finished=only_finished,
             **self._values(),
         )
         return [Turn(*row) for row in rows]
 
-    def hold(self, reader: str, most: int, seconds: float = 0) -> list[Turn]:
+    def hold(
+        self, reader: str, most: int, seconds: float = 0, *, only_finished: bool = False
+    ) -> list[Turn]:
         """Take the next turns in place of any that a reader held, and keep others off a while."""
         with self._db.transaction():
             self._db.run(
                 "UPDATE turns SET held_by = '' WHERE NOT is_reflected AND held_by = ?", reader
             )
-            turns = self.next(most)
+            turns = self.next(most, only_finished=only_finished)
             self._db.run(
                 """UPDATE turns SET held_by = ?, held_until = ?
                    WHERE occasion IN (SELECT value FROM json_each(?))""",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from vecmory_mcp import clock
+from vecmory_mcp.errors import DamagedError
 from vecmory_mcp.store.database import Database, script
 
 FILE_NAME = "llm.db"
@@ -39,7 +40,12 @@ class Usage:
 
 class LlmCalls:
     def __init__(self, home: Path, patience: float) -> None:
-        self.db = Database(home / FILE_NAME, _MIGRATIONS, patience, durable=False)
+        try:
+            self.db = Database(home / FILE_NAME, _MIGRATIONS, patience, durable=False)
+        except DamagedError:  # it holds only counts, which are not worth a repair
+            for suffix in ("", "-wal", "-shm"):
+                (home / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
+            self.db = Database(home / FILE_NAME, _MIGRATIONS, patience, durable=False)
 
     def close(self) -> None:
         self.db.close()
@@ -73,11 +79,13 @@ class LlmCalls:
         self.db.run("DELETE FROM trouble")
 
     def in_last_day(self) -> int:
-        return int(self.db.value("SELECT count(*) FROM calls WHERE at > ?", clock.ago(days=1)))
+        """Here and in `latest`, calls that a wrong clock dated in the future hold nothing up."""
+        sql = "SELECT count(*) FROM calls WHERE at > ? AND at <= ?"
+        return int(self.db.value(sql, clock.ago(days=1), clock.now()))
 
     def latest(self, project: str, purpose: Purpose) -> str:
-        sql = "SELECT at FROM calls WHERE project = ? AND purpose = ? ORDER BY at DESC LIMIT 1"
-        return str(self.db.value(sql, project, purpose) or "")
+        sql = "SELECT max(at) FROM calls WHERE project = ? AND purpose = ? AND at <= ?"
+        return str(self.db.value(sql, project, purpose, clock.now()) or "")
 
     def usage(self, project: str, since: str) -> Usage:
         [row] = self.db.rows(
