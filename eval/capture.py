@@ -32,9 +32,9 @@ def run(options: Namespace) -> None:
         )
         together = len(learned(sets["prompts.jsonl"]["not_rules"]))
         print(f"\nAll non-rules of prompts.jsonl in one project: {together} taken or promoted")
-        outcomes = [_counting(cases) | _conduct(cases) for cases in own.values()]
+        outcomes = [_counting(cases) | _dead_ends(cases) for cases in own.values()]
     rows = [[name, *(figures.share(each[name]) for each in outcomes)] for name in outcomes[0]]
-    figures.table("Counting corrections, and reading reports", ["", *own], rows)
+    figures.table("Counting corrections, and noticing dead ends", ["", *own], rows)
 
 
 def labelled_prompts(options: Namespace) -> list[dict]:
@@ -63,24 +63,13 @@ def _counting(cases: dict) -> dict[str, list[bool]]:
     }
 
 
-def _conduct(cases: dict) -> dict[str, list[bool]]:
-    breaking, obeying = [], []
-    for case in cases["corrections"]:
-        rule = {"text": case["rule"], "kind": "correction", "source": "human"}
-        with scratch.Hooks(scratch.project([rule])) as hooks:
-            reports = [case["breaks"], *case["obeys"]]
-            broke, *obeyed = [bool(hooks.send("Stop", last_assistant_message=r)) for r in reports]
-        breaking.append(broke)
-        obeying.append(any(obeyed))
-
+def _dead_ends(cases: dict) -> dict[str, list[bool]]:
     def is_followed_up(report: str) -> bool:
         with scratch.Hooks(scratch.project()) as hooks:
             hooks.send("Stop", session_id="one", last_assistant_message=report)
             return "gave up" in hooks.send("UserPromptSubmit", session_id="one", prompt="Go on.")
 
     return {
-        "objects to a report that breaks a rule": breaking,
-        "objects to either of two that obey it": obeying,
         "notices an abandoned approach": list(map(is_followed_up, cases["abandoned"])),
         "takes an ordinary report for one": list(map(is_followed_up, cases["ordinary"])),
     }

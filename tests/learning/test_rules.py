@@ -194,6 +194,10 @@ def test_opposite_and_distinct_rules_are_no_rewording_at_middling_closeness(pair
         ("Never edit src/a.py.", "Never edit src/b.py."),
         ("Always run the tests before pushing.", "Always run the linter before pushing."),
         ("Run the tests before pushing.", "I told you, run the linter before pushing."),
+        (
+            "Use named exports, not default exports in the web app.",
+            "Use default exports, not named exports in the web app.",
+        ),
         ("Always use tabs.", "You used tabs again."),
         ("Always push as soon as you've committed.", "Never push after committing."),
     ],

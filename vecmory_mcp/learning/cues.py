@@ -166,16 +166,18 @@ ORDERS = (
 )
 """Corrections that say what to do, but not for how long."""
 
+CONTRAST = Cue(
+    "this, not that",
+    r"^(?!.*\b(?:must|is|are|was|were|am|do|does|did|\w+ould|will|can|has|have|or|if|why|but"
+    r"|and|still|i'?m|it'?s|that'?s|\w+'re|let'?s) not\b)"
+    r".{0,80}\w[,.!]* not (?!sure|\w+(?:ing|ed)\b|found|yet|just|only|now|really)"
+    r"\S+(?: \S+){0,3}$",
+    "its uv not pip",
+    "The build is not green.",
+)
+
 PROTESTS = (
-    Cue(
-        "this, not that",
-        r"^(?!.*\b(?:must|is|are|was|were|am|do|does|did|\w+ould|will|can|has|have|or|if|why|but"
-        r"|and|still|i'?m|it'?s|that'?s|\w+'re|let'?s) not\b)"
-        r".{0,80}\w[,.!]* not (?!sure|\w+(?:ing|ed)\b|found|yet|just|only|now|really)"
-        r"\S+(?: \S+){0,3}$",
-        "its uv not pip",
-        "The build is not green.",
-    ),
+    CONTRAST,
     Cue(
         "you did",
         rf"(?:{_CLAUSE}|^i think )you(?:'ve|'re| have| are)? (?:just |still |again |not )?"

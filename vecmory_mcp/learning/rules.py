@@ -74,8 +74,9 @@ def wording(text: str) -> Wording:
         return Wording.PROTEST
     if cues.first(cues.LASTING + cues.RULES, plain):
         return Wording.RULE
-    is_contrast = cues.first(cues.PROTESTS, plain) and not cues.first(cues.ORDERS, plain)
-    return Wording.CONTRAST if is_contrast else Wording.ORDER
+    if cues.first(cues.ORDERS, plain) or not cues.first(cues.PROTESTS, plain):
+        return Wording.ORDER
+    return Wording.CONTRAST if cues.CONTRAST.search(plain) else Wording.PROTEST
 
 
 def _under_headings(sentences: list[Sentence]) -> list[Sentence]:

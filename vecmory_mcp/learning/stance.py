@@ -93,7 +93,8 @@ def content_in_order(text: str) -> list[str]:
 
 def are_opposed(one: str, other: str) -> bool:
     a, b = stance(one), stance(other)
-    return _rules_out(a, b) or _rules_out(b, a)
+    is_swap = _wants_what_is_ruled_out(a, b) and _wants_what_is_ruled_out(b, a)
+    return is_swap or _rules_out(a, b) or _rules_out(b, a)
 
 
 def phrases_of(clause: str) -> list[tuple[bool | None, str]]:
@@ -112,6 +113,13 @@ def phrases_of(clause: str) -> list[tuple[bool | None, str]]:
             phrases.append((None if is_subject else side, phrase))
             side = None if cue["context"] else False
     return [*phrases, (side, clause[start:])]
+
+
+def _wants_what_is_ruled_out(a: Stance, b: Stance) -> bool:
+    """Terms on both sides of one text, as "quotes" in "single quotes, not double", say nothing."""
+    wanted = frozenset().union(*a.wanted).difference(*a.ruled_out)
+    ruled_out = frozenset().union(*b.ruled_out).difference(*b.wanted)
+    return bool(wanted & ruled_out)
 
 
 def _rules_out(a: Stance, b: Stance) -> bool:

@@ -36,7 +36,7 @@ def candidates(session: Session) -> tuple[str, str]:
 
 
 def _strongest(session: Session) -> list[Record]:
-    """Of those that say what to do and were never offered, the most repeated and rule-like."""
+    """Of those that read like a rule and were never offered, the most repeated."""
     waiting = [
         memory
         for store in session.workspace.stores()
@@ -49,8 +49,10 @@ def _strongest(session: Session) -> list[Record]:
         return []
     from vecmory_mcp.learning import classifier, rules  # most starts have no need to load these
 
-    def strength(memory: Record) -> tuple[int, bool]:
-        return memory.repeats, classifier.may_hold_a_rule(memory.text)
-
-    worded_well = [m for m in waiting if rules.wording(m.text) >= rules.Wording.CONTRAST]
-    return sorted(worded_well, key=strength, reverse=True)[:_MOST]
+    strong = [
+        memory
+        for memory in waiting
+        if rules.wording(memory.text) >= rules.Wording.CONTRAST
+        and (memory.repeats > 1 or classifier.may_hold_a_rule(memory.text))
+    ]
+    return sorted(strong, key=lambda m: (m.repeats, rules.wording(m.text)), reverse=True)[:_MOST]

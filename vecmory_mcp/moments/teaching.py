@@ -24,11 +24,13 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
     ):
         return [], []
     occasion = learn.occasion(event.session, event.turn, prompt)
-    taught = learn.from_prompt(workspace, rules.lessons(prompt), occasion)
-    if session.claim(_LEARNED_FROM, occasion) or taught:
-        caught = " ".join(lesson.memory.id for lesson in taught)
-        for known_as in (event.session, ""):  # not every host tells a tool call's session
-            session.activity.put(known_as, corrections.JUST_CAUGHT, caught)
+    lessons = rules.lessons(prompt)
+    taught = learn.from_prompt(workspace, lessons, occasion)
+    if not (session.claim(_LEARNED_FROM, occasion) or taught):
+        return [], []  # a second delivery of the same prompt
+    caught = " ".join(lesson.memory.id for lesson in taught)
+    for known_as in (event.session, ""):  # not every host tells a tool call's session
+        session.activity.put(known_as, corrections.JUST_CAUGHT, caught)
     advice = [_DISTIL] if _should_ask(session, prompt, taught) else []
     alerts = []
     for lesson in taught:
@@ -42,7 +44,9 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
             )
         elif memory.state == "active":
             alerts.append(f'noted the correction "{quoted}". To undo: vecmory forget {memory.id}')
-        if memory.state == "active" and (other := corrections.opposite(workspace, memory)):
+        # One more complaint about a known correction is no change of mind.
+        may_reverse = memory.state == "active" and (lessons.rules or not lesson.was_known)
+        if may_reverse and (other := corrections.opposite(workspace, memory)):
             advice.append(
                 f"Stored as [{memory.id}], it may reverse {render.line(other, 200)} "
                 "If it does, `link` the first to the second with `supersedes`."
