@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -34,7 +35,7 @@ def test_every_commands_help_has_an_example_with_real_options(path):
             while isinstance(command, click.Group) and words and words[0] in command.commands:
                 command = command.commands[words.pop(0)]
             known = {name for option in command.params for name in option.opts}
-            assert {word for word in words if word.startswith("--")} <= known
+            assert {word for word in words if re.match(r"--\w", word)} <= known
 
 
 def test_json_is_an_object_for_one_memory_and_an_array_for_several():

@@ -166,7 +166,7 @@ def show(id: str, as_json: bool) -> None:
         "Wordings": [
             f"{saying.at[:10]} {saying.source}: {render.one_line(saying.text, 200)}"
             for saying in dossier.wordings
-            if len(dossier.wordings) > 1
+            if dossier.has_other_wordings
         ],
         "Said in": [line for turn in turns for line in _turn_lines(turn)],
         "History": [history.describe(entry) for entry in dossier.history],

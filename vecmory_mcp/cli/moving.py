@@ -112,7 +112,7 @@ def rules(files: tuple[Path, ...], as_json: bool) -> None:
 @json_option
 @project_option
 def transcripts(files: tuple[Path, ...], as_json: bool) -> None:
-    """Corrections from this project's past Claude Code conversations.
+    """This project's past Claude Code and Codex conversations, and what they teach.
 
     \b
     Example:

@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from vecmory_mcp import clock, limits
+from vecmory_mcp import clock, limits, render
 from vecmory_mcp.errors import DamagedError, StoreError, describe
-from vecmory_mcp.learning import secrets
+from vecmory_mcp.learning import secrets, speech
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record, Turn
 from vecmory_mcp.store import conversations as stored
@@ -15,6 +15,7 @@ from vecmory_mcp.store.conversations import Conversations, Reach
 from vecmory_mcp.store.store import Store
 
 _DROPPED_AT_ONCE = 200
+_START_OF_A_LONG_PROMPT = 1_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def log_prompt(
         occasion=occasion,
         conversation=conversation,
         at=at or clock.now(),
-        prompt=kept_of(prompt, limits.LOGGED_PROMPT),
+        prompt=kept_of(_fitted(secrets.redact(prompt)), limits.LOGGED_PROMPT),
         is_scripted=is_scripted,
         is_promising=classifier.may_hold_a_rule(prompt),
     )
@@ -135,6 +136,18 @@ def erase(workspace: Workspace, folders: Iterable[Path], traces: Traces) -> None
                 log.erase(traces.are_in)
         except DamagedError:
             workspace.notice(f"a damaged conversation log cannot be purged; delete {path} yourself")
+
+
+def _fitted(prompt: str) -> str:
+    """An overlong prompt as the person's own words, after its start as a quotation.
+
+    Cutting out its middle could lose a rule, or the mark that shows its end to be pasted.
+    """
+    if len(prompt) <= limits.LOGGED_PROMPT:
+        return prompt
+    start = render.one_line(prompt, _START_OF_A_LONG_PROMPT)
+    room = limits.LOGGED_PROMPT - len(start) - len("> \n")
+    return f"> {start}\n{limits.clip(speech.own_words(prompt), room)}"
 
 
 def _comparable(text: str) -> str:

@@ -24,6 +24,11 @@ class Dossier:
     """Those that it replaced or was replaced by, and itself; oldest first."""
     history: list[Entry]
 
+    @property
+    def has_other_wordings(self) -> bool:
+        """Whether the wordings tell more than the text does."""
+        return len(self.wordings) > 1 or any(w.text != self.memory.text for w in self.wordings)
+
 
 @dataclass(frozen=True)
 class Stats:
