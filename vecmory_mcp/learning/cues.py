@@ -158,6 +158,12 @@ ORDERS = (
         "No use trying that.",
     ),
     Cue(
+        "use this",
+        rf"^{_FILLER}use (?!(?:the|an?|th[aioe]\w+|it|my|your|option|both)\b)\S+(?: \S+)?\W*$",
+        "use pnpm!!",
+        "Use option 2.",
+    ),
+    Cue(
         "use this, not that",
         rf"{_CLAUSE}(?:use|prefer|run) .*\b(?:not|instead of|rather than|over) \w",
         "Use the logger, not print.",
