@@ -159,7 +159,8 @@ ORDERS = (
     ),
     Cue(
         "use this",
-        rf"^{_FILLER}use (?!(?:the|an?|th[aioe]\w+|it|my|your|option|both)\b)\S+(?: \S+)?\W*$",
+        rf"^{_FILLER}use (?!(?:the|an?|th[aioe]\w+|it|my|your|option|both)\b)"
+        r"\S+(?: (?!skill|agent)\S+)?\W*$",  # naming a skill or an agent only starts it
         "use pnpm!!",
         "Use option 2.",
     ),

@@ -54,6 +54,7 @@ _WORDS = {
         "mcp": "through a tool",
         "hook": "in a conversation",
         "library": "from Python",
+        "reflection": "by reflection",
     },
 }
 
