@@ -5,8 +5,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from vecmory_mcp import home
-from vecmory_mcp.learning import secrets
+from vecmory_mcp import home, redaction
 from vecmory_mcp.project import locate
 
 _QUIET_SECONDS = 24 * 3600
@@ -18,7 +17,7 @@ def is_news(folder: Path, fault: str) -> bool:
         return False
     for marker in _markers(folder):
         with suppress(OSError), home.replacing(marker) as draft:
-            draft.write_text(secrets.redact(fault), encoding="utf-8", errors="replace")
+            draft.write_text(redaction.redact(fault), encoding="utf-8", errors="replace")
         if recent(folder):
             break
     return True

@@ -1,9 +1,8 @@
 """Puts a transcript's prompts and reports into the conversation log, each of them once."""
 
-from vecmory_mcp import limits, render, words
+from vecmory_mcp import limits, redaction, render, words
 from vecmory_mcp.importers.messages import Prompt
 from vecmory_mcp.importers.run import Run
-from vecmory_mcp.learning import secrets
 from vecmory_mcp.memory import conversations, learn
 from vecmory_mcp.records import KINDS
 
@@ -59,7 +58,7 @@ class PastTurns:
         report, self._report = self._report, ""
         if not (report and self.awaiting):
             return
-        report = render.without_own_output(secrets.redact(limits.clip(report))).strip()
+        report = render.without_own_output(redaction.redact(limits.clip(report))).strip()
         if not self._is_purged(report):
             kept = conversations.kept_of(report, limits.LOGGED_REPORT)
             self._workspace.conversations().put_report(self.awaiting, kept)

@@ -2,8 +2,7 @@
 
 import re
 
-from vecmory_mcp import words
-from vecmory_mcp.learning import secrets
+from vecmory_mcp import redaction, words
 
 # GitHub's reference forms: #1, GH-1, owner/repo#1 and the URL.
 _TICKET = (
@@ -61,7 +60,7 @@ def text_of(title: str, body: str) -> str:
     body = _CHECKBOX_OR_TRAILER.sub("", _COMMENT.sub("", body.replace("\r\n", "\n")))
     body = re.sub(r"\n{3,}", "\n\n", body).strip()
     if len(body) > _LONGEST_BODY:  # half a secret would not be recognised
-        body = secrets.redact(body)[:_LONGEST_BODY]
+        body = redaction.redact(body)[:_LONGEST_BODY]
     return f"{' '.join(title.split())}\n{body}".strip()
 
 

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from vecmory_mcp import limits, textfiles, words
+from vecmory_mcp import limits, redaction, textfiles, words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import claude_files, markdown
 from vecmory_mcp.importers.run import Run, fitted
-from vecmory_mcp.learning import avoid, secrets
+from vecmory_mcp.learning import avoid
 from vecmory_mcp.project import main_checkout
 from vecmory_mcp.records import Draft, Kind, Record
 from vecmory_mcp.store.edit import Edit
@@ -153,7 +153,7 @@ def _text(path: Path) -> str:
     text = textfiles.read(path, limits.RULE_FILE)
     if "\0" in text:
         raise InputError(f"{path} is not a text file; nothing was imported")
-    return secrets.redact(text)  # first, as a secret may span several statements
+    return redaction.redact(text)  # first, as a secret may span several statements
 
 
 def _drafts(text: str) -> Iterator[Draft]:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from vecmory_mcp import clock, limits, project, render, words
+from vecmory_mcp import clock, limits, project, redaction, render, words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import claude_files, codex_files
 from vecmory_mcp.importers.claude_files import Row
 from vecmory_mcp.importers.messages import Prompt, Prose
 from vecmory_mcp.importers.past_turns import PastTurns
 from vecmory_mcp.importers.run import Run, progress
-from vecmory_mcp.learning import rules, secrets, speech
+from vecmory_mcp.learning import rules, speech
 from vecmory_mcp.memory import learn
 
 
@@ -132,7 +132,7 @@ def _first_row(path: Path) -> Row:
 
 def _cleaned(prompt: Prompt, path: Path) -> Prompt:
     """As the prompt hook would have had it."""
-    text = speech.without_injections(secrets.redact(limits.clip(prompt.text)))
+    text = speech.without_injections(redaction.redact(limits.clip(prompt.text)))
     return replace(
         prompt,
         text=text,

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from vecmory_mcp import words
-from vecmory_mcp.learning import cues, secrets, speech, stance
+from vecmory_mcp import redaction, words
+from vecmory_mcp.learning import cues, speech, stance
 from vecmory_mcp.learning.speech import Sentence
 
 _MOST_RULES = 10
@@ -52,7 +52,7 @@ class Lessons:
 
 
 def lessons(prompt: str) -> Lessons:
-    sentences = speech.spoken(secrets.redact(prompt))
+    sentences = speech.spoken(redaction.redact(prompt))
     del sentences[_SENTENCES_AT_EACH_END:-_SENTENCES_AT_EACH_END]
     sentences = _under_headings(sentences)
     length = sum(len(sentence.text) for sentence in sentences)

@@ -5,8 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from vecmory_mcp import render, words
-from vecmory_mcp.learning import secrets
+from vecmory_mcp import redaction, render, words
 
 ON_REQUEST = re.compile(r"\b(?:as (?:you )?(?:asked|requested)|como pediste)\b")
 
@@ -37,7 +36,7 @@ _TAGGED = re.compile(
 _PASTED_LINE = re.compile(
     r"\t| {4}| {0,3}(?:[>$|⎿●⏺\u276f➜│]|={3}|--- \w"
     r"|//|/\*|<!--|-- |\d{4}-\d\d-\d\d|\d\d:\d\d|\d{1,4}:\d{1,3} "
-    rf"|(?!{re.escape(secrets.MARK)})\[\S{{2,30}}\]"
+    rf"|(?!{re.escape(redaction.MARK)})\[\S{{2,30}}\]"
     r"|at \S+ \(|File \"|E {2}|@@|npm (?:ERR|WARN|warn|error)|(?:FAIL|PASS|WARN|INFO|DEBUG|ERROR)"
     r"|(?i:\w{0,40}(?:error|warning|exception)|fatal|hint|remote|panic|help)(?:\[\w+\])?:"
     r"|[\w./-]{1,200}:\d+[: ])"

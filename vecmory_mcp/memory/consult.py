@@ -2,9 +2,8 @@
 
 from contextlib import closing
 
-from vecmory_mcp import clock
+from vecmory_mcp import clock, redaction
 from vecmory_mcp.errors import LlmError, describe
-from vecmory_mcp.learning import secrets
 from vecmory_mcp.llm import choice, wire
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.store.llm_calls import LlmCalls, Purpose, Trouble
@@ -48,7 +47,7 @@ def ask(workspace: Workspace, purpose: Purpose, request: str, seconds: float) ->
             reply = call.ask(model, request, seconds)
             items = wire.listed(reply, _LISTS[purpose])
         except (LlmError, OSError) as error:
-            cause = f"your language model ({model.name}): {secrets.redact(describe(error))}"
+            cause = f"your language model ({model.name}): {redaction.redact(describe(error))}"
             is_first = ledger.failed(number, purpose, cause).faults == 1
             raise (ReportableError if is_first else LlmError)(cause) from None
         ledger.succeeded(number, purpose, len(reply))

@@ -5,9 +5,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from vecmory_mcp import clock, limits, render
+from vecmory_mcp import clock, limits, redaction, render
 from vecmory_mcp.errors import DamagedError, StoreError, describe
-from vecmory_mcp.learning import secrets, speech
+from vecmory_mcp.learning import speech
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record, Turn
 from vecmory_mcp.store import conversations as stored
@@ -54,7 +54,7 @@ def log_prompt(
         occasion=occasion,
         conversation=conversation,
         at=at or clock.now(),
-        prompt=kept_of(_fitted(secrets.redact(prompt)), limits.LOGGED_PROMPT),
+        prompt=kept_of(_fitted(redaction.redact(prompt)), limits.LOGGED_PROMPT),
         is_scripted=is_scripted,
         is_promising=classifier.may_hold_a_rule(prompt),
     )
@@ -70,7 +70,7 @@ def log_report(workspace: Workspace, conversation: str, report: str) -> None:
 
 def kept_of(text: str, limit: int) -> str:
     """SQLite cannot take half of a surrogate pair, which JSON can."""
-    return limits.clip(secrets.redact(text), limit).encode(errors="replace").decode()
+    return limits.clip(redaction.redact(text), limit).encode(errors="replace").decode()
 
 
 @contextmanager

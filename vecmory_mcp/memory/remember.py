@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from vecmory_mcp import clock, limits, render
+from vecmory_mcp import clock, limits, redaction, render
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.learning import avoid as avoiding
-from vecmory_mcp.learning import secrets
 from vecmory_mcp.memory import corrections, curate
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, RELATIONS, SCOPES, Actor, Draft, Link, Record, Saying, one_of
@@ -80,11 +79,11 @@ def cleaned(draft: Draft) -> Draft:
 
 def clean_text(text: str) -> str:
     storable = text.encode(errors="replace").decode().replace("\0", "").replace("\r\n", "\n")
-    return secrets.redact(storable.lstrip("\ufeff")).strip()
+    return redaction.redact(storable.lstrip("\ufeff")).strip()
 
 
 def has_substance(text: str) -> bool:
-    return bool(text.replace(secrets.MARK, "").strip())
+    return bool(text.replace(redaction.MARK, "").strip())
 
 
 def remember(
@@ -136,7 +135,7 @@ def outcome(workspace: Workspace, result: Remembered, batch: Sequence[Remembered
     if result.former_avoid not in (None, memory.avoid):
         former = render.one_line(str(result.former_avoid))
         lines.append(f"  It no longer stops `{former}`; that needs a correction of its own.")
-    if secrets.MARK in memory.text:
+    if redaction.MARK in memory.text:
         lines.append("  A secret was left out of it.")
     alike = workspace.searcher().alike(memory.text, result.vector, Among())
     if close := [m for m, near in alike if m.id not in stored and (near or 0) >= _CLOSE]:

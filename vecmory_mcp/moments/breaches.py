@@ -7,8 +7,7 @@ once the host reports its result, and an edit once the file has changed.
 import json
 from pathlib import Path
 
-from vecmory_mcp import limits
-from vecmory_mcp.learning import secrets
+from vecmory_mcp import limits, redaction
 from vecmory_mcp.moments.session import Session
 from vecmory_mcp.records import Record
 
@@ -18,7 +17,7 @@ _LET_THROUGH = f"{_ANY}edit:"
 
 
 def note_command(session: Session, rule: Record) -> None:
-    session.put(_RAN + rule.id, limits.clip(secrets.redact(session.event.command), limits.LABEL))
+    session.put(_RAN + rule.id, limits.clip(redaction.redact(session.event.command), limits.LABEL))
 
 
 def note_edit(session: Session, rule: Record, file: Path) -> None:

@@ -1,7 +1,7 @@
 """On each prompt: notice a correction, and bring the memories or the talk that stand out."""
 
-from vecmory_mcp import render, words
-from vecmory_mcp.learning import secrets, speech
+from vecmory_mcp import redaction, render, words
+from vecmory_mcp.learning import speech
 from vecmory_mcp.memory import conversations, learn, recall
 from vecmory_mcp.moments import earlier, late, report, teaching
 from vecmory_mcp.moments.event import Reply
@@ -17,7 +17,7 @@ def respond(session: Session) -> Reply:
     session.put(f"{report.PROMPTED}{event.turn}", "1")
     if not speech.is_from_a_person(event.text):
         return Reply()
-    prompt = speech.without_injections(secrets.redact(event.text))
+    prompt = speech.without_injections(redaction.redact(event.text))
     _log(session, prompt)
     dead_end = report.begin_turn(session)
     advice, alerts = teaching.learn_from(session, prompt)

@@ -1,7 +1,7 @@
 """Before the final report: object once if it repeats a failure or breaks a correction."""
 
-from vecmory_mcp import clock, render, words
-from vecmory_mcp.learning import attempts, secrets
+from vecmory_mcp import clock, redaction, render, words
+from vecmory_mcp.learning import attempts
 from vecmory_mcp.memory import conversations, objections, recall
 from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Reply
@@ -39,14 +39,14 @@ def begin_turn(session: Session) -> str:
 
 def keep(session: Session) -> Reply:
     """For a host whose last event of a turn does not carry the report."""
-    session.put(_KEPT_REPORT, secrets.redact(session.event.text))
+    session.put(_KEPT_REPORT, redaction.redact(session.event.text))
     return Reply()
 
 
 def respond(session: Session) -> Reply:
     event = session.event
     # Redacted whole: a sentence that is cut out of a private passage no longer looks private.
-    report = secrets.redact(event.text or session.take(_KEPT_REPORT))
+    report = redaction.redact(event.text or session.take(_KEPT_REPORT))
     report = render.without_own_output(report).strip()
     if report and session.settings.conversation_log and not event.agent:
         conversations.log_report(session.workspace, event.session, report)

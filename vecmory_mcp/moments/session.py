@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatch
 
-from vecmory_mcp import limits, render
-from vecmory_mcp.learning import secrets
+from vecmory_mcp import limits, redaction, render
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.moments.event import Event
 from vecmory_mcp.records import Record
@@ -76,7 +75,7 @@ class Session:
         return "\n".join(lines) if shown else "", shown
 
     def record(self, deed: Deed, memories: Sequence[Record], trigger: str, said: str) -> None:
-        quoted = limits.clip(secrets.redact(trigger), _TRIGGER) if trigger else ""
+        quoted = limits.clip(redaction.redact(trigger), _TRIGGER) if trigger else ""
         ids = [memory.id for memory in memories]
         self.activity.record(Act(deed, ids, quoted, len(said), self.event.session))
         self.workspace.mark_recalled(memories)

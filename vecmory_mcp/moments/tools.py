@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from vecmory_mcp import limits, render, words
-from vecmory_mcp.learning import avoid, secrets, shell
+from vecmory_mcp import limits, redaction, render, words
+from vecmory_mcp.learning import avoid, shell
 from vecmory_mcp.memory import recall
 from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Event, Reply
@@ -68,7 +68,7 @@ def failed(session: Session) -> Reply:
     is_new = not event.call or session.claim(f"failed:{event.call}")
     if event.command and is_new:
         session.put(_run(event), str(int(session.note(_run(event)) or 0) + 1))
-    error = _gist(secrets.redact(event.text))  # while each secret still has its context
+    error = _gist(redaction.redact(event.text))  # while each secret still has its context
     if not (session.settings.error_recall and words.terms(error)):
         return Reply()
     hits = recall.causes_and_fixes(session.workspace, error)

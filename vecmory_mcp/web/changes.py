@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from vecmory_mcp import render
+from vecmory_mcp import redaction, render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.learning import secrets
 from vecmory_mcp.memory import curate
 from vecmory_mcp.memory.remember import Request, remember
 from vecmory_mcp.memory.revise import revise
@@ -87,4 +86,4 @@ def _quoted(memory: Record) -> str:
 
 
 def _about_secrets(memory: Record) -> str:
-    return " A secret was left out of it." if secrets.MARK in memory.text else ""
+    return " A secret was left out of it." if redaction.MARK in memory.text else ""

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vecmory_mcp.learning.secrets import MARK, redact
+from vecmory_mcp.redaction import MARK, redact
 
 HEX = "0123456789abcdef"
 UPPER = string.ascii_uppercase + string.digits
