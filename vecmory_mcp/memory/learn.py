@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from vecmory_mcp import clock, words
-from vecmory_mcp.learning import avoid, repeats, rules
+from vecmory_mcp.guards import wording
+from vecmory_mcp.learning import repeats, rules
 from vecmory_mcp.learning.rules import Lessons, Wording
 from vecmory_mcp.memory import corrections, remember
 from vecmory_mcp.memory.workspace import Workspace
@@ -123,7 +124,7 @@ def _should_replace(known: Record, text: str, lessons: Lessons, workspace: Works
 
 
 def _guard(edit: Edit, id: str, text: str) -> None:
-    implied, unless = avoid.implied(text)
+    implied, unless = wording.implied(text)
     if implied:
         edit.set(id, avoid=implied, unless=unless)
 
@@ -132,7 +133,7 @@ def _draft(text: str, at: str, *, is_in_force: bool) -> Draft:
     if not is_in_force:
         expires = clock.ago(days=-_CANDIDATE_DAYS)
         return Draft(text, "correction", expires=expires, created_at=at, state="candidate")
-    implied, unless = avoid.implied(text)
+    implied, unless = wording.implied(text)
     return Draft(text, "correction", avoid=implied, unless=unless, created_at=at)
 
 

@@ -64,13 +64,14 @@ def admitted_breaches(workspace: Workspace, report: str) -> list[Objection]:
     claims = conduct.commands_run(words.sentences(report)) if guards else []
     if not claims:
         return []
-    from vecmory_mcp.learning import avoid, shell
+    from vecmory_mcp.guards import shell
+    from vecmory_mcp.guards.commands import offending
 
     found: dict[str, Objection] = {}
     for sentence, line in claims[:_SENTENCES_READ]:
         commands = list(shell.commands(line))
         for rule in guards:
-            if avoid.offending(rule.avoid or "", rule.unless, commands):
+            if offending(rule.avoid or "", rule.unless, commands):
                 found.setdefault(rule.id, Objection(rule, sentence))
     return [each for each in found.values() if not is_dismissed(workspace, each)]
 

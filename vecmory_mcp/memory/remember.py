@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, limits, redaction, render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.learning import avoid as avoiding
+from vecmory_mcp.guards import wording
 from vecmory_mcp.memory import corrections, curate
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, RELATIONS, SCOPES, Actor, Draft, Link, Record, Saying, one_of
@@ -153,7 +153,7 @@ def _store(
 ) -> Remembered:
     draft, actor = request.draft, edit.actor
     if draft.kind == "correction" and not draft.avoid and actor.source == "human":
-        avoid, unless = avoiding.implied(draft.text)
+        avoid, unless = wording.implied(draft.text)
         draft = replace(draft, avoid=avoid, unless=unless)
     older = [curate.usable(workspace, id, store).id for id in request.supersedes]
     keyed = [memory.id for memory in store.memories.by_key(draft.key)] if draft.key else []
@@ -197,7 +197,7 @@ def _merge(edit: Edit, store: Store, known: Record, draft: Draft) -> str:
     if known.state == "candidate" or (draft.expires and in_charge):
         edit.set(known.id, expires=draft.expires)
     if known.state == "candidate" and known.kind == "correction" and not draft.avoid:
-        avoid, unless = avoiding.implied(known.text)
+        avoid, unless = wording.implied(known.text)
         draft = replace(draft, avoid=avoid, unless=unless)
     if draft.avoid and (in_charge or not known.avoid):
         edit.set(known.id, avoid=draft.avoid, unless=draft.unless)

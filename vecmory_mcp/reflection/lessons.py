@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.learning import avoid, quotes
+from vecmory_mcp.guards import wording
+from vecmory_mcp.learning import quotes
 from vecmory_mcp.llm.wire import Json
 from vecmory_mcp.memory import remember
 from vecmory_mcp.records import Draft, Turn, one_of
@@ -73,7 +74,7 @@ def _draft(item: Json, exchange: Exchange) -> Draft | None:
 def _guard(item: Json, text: str, exchange: Exchange) -> tuple[str | None, str | None]:
     """A false stop does harm, so the command or path must be one that the turn speaks of."""
     said = f"{exchange.own_words}\n{exchange.report_before}"
-    for guard, unless in ((_text(item, "avoid"), None), avoid.implied(text)):
+    for guard, unless in ((_text(item, "avoid"), None), wording.implied(text)):
         if guard and any(_mentions(said, name) for name in re.findall(r"\w{2,}", guard)):
             return guard, unless
     return None, None

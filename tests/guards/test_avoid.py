@@ -2,11 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vecmory_mcp.learning import avoid, shell
+from vecmory_mcp.guards import shell, wording
+from vecmory_mcp.guards.commands import offending
+from vecmory_mcp.guards.paths import matches_path
 
 
 def matches(pattern, line):
-    return bool(avoid.offending(pattern, None, list(shell.commands(line))))
+    return bool(offending(pattern, None, list(shell.commands(line))))
 
 
 @pytest.mark.parametrize(
@@ -116,4 +118,4 @@ def test_any_line_is_split_into_words_that_it_holds(line):
     ],
 )
 def test_avoid_is_filled_in_only_where_the_words_leave_no_doubt(rule, expected):
-    assert avoid.implied(rule) == expected
+    assert wording.implied(rule) == expected

@@ -1,0 +1,1 @@
+"""A correction's `avoid` and `unless`: how they are written, and which calls they rule out."""
