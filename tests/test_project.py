@@ -8,6 +8,7 @@ from tests.support import git, texts
 from vecmory_mcp import Memory
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.project import Project, origin
+from vecmory_mcp.server.service import Service
 
 TEMPLATE = "https://example.com/team/template.git"
 
@@ -153,3 +154,32 @@ def test_a_folders_name_need_not_be_unicode(tmp_path, identity):
 def test_a_missing_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a folder"):
         Memory.open(tmp_path / "missing")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="open files cannot be deleted")
+@pytest.mark.parametrize("lost", [["projects", "projects.db"], ["projects.db"]])
+def test_a_server_in_a_renamed_repository_is_heard_after_its_data_is_deleted(tmp_path, data, lost):
+    old = repository(tmp_path / "old")
+    Memory.open(old).close()
+    new = old.rename(tmp_path / "new")
+    service = Service(new)
+    service._has_tried_model.set()  # in place of `start`, whose threads would outlive the test
+    service.call("remember", {"text": "Builds need libpq."}, {})
+    for name in lost:
+        (data / name).rename(tmp_path / name)
+    service.call("remember", {"text": "The logo is blue."}, {})
+    service.stop()
+    with Memory.open(new) as memory:
+        assert "The logo is blue." in texts(memory.recall("logo"))
+
+
+def test_an_open_library_follows_its_clone_to_another_remote(tmp_path):
+    first = repository(tmp_path / "first", "https://example.com/a/template")
+    Memory.open(first).close()
+    second = clone(first, tmp_path / "second", "https://example.com/a/template")
+    with Memory.open(second) as memory:
+        memory.remember("Builds need libpq.")
+        git(second, "remote", "set-url", "origin", "https://example.com/a/shop")
+        memory.remember("The logo is blue.")
+    with Memory.open(second) as memory:
+        assert texts(memory.recall("logo")) == ["The logo is blue."]

@@ -1,9 +1,14 @@
 """The data folder, and how files are written so that they are private and never half there."""
 
+import glob
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+# SQLite adds the suffixes. Drafts of the first release name no process.
+_DRAFT = r".+\.(?:(?P<process>\d{1,9})-)?[0-9a-f]{8}\.tmp(?:-wal|-shm|-journal)?"
 
 
 def data_folder() -> Path:
@@ -30,9 +35,15 @@ def make_file(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A private file to fill, which takes the place of `path` only if all goes well."""
-    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}.tmp")
+def replacing(path: Path, *, like: str | None = None) -> Iterator[Path]:
+    """A private file to fill, which takes the place of `path` only if all goes well.
+
+    Drafts of it that killed processes left are cleared away. Where the name differs each time,
+    `like` is a glob for all of its kind.
+    """
+    with suppress(OSError):
+        _clear_stale_drafts(path.parent, like or glob.escape(path.name))
+    draft = path.with_name(f"{path.name}.{os.getpid()}-{os.urandom(4).hex()}.tmp")
     make_file(draft)
     try:
         yield draft
@@ -41,3 +52,16 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _clear_stale_drafts(folder: Path, names: str) -> None:
+    for path in folder.glob(f"{names}.*.tmp*"):
+        draft = re.fullmatch(_DRAFT, path.name)
+        if draft and not (draft["process"] and _is_running(int(draft["process"]))):
+            path.unlink(missing_ok=True)
+
+
+def _is_running(process: int) -> bool:
+    import psutil  # slow to import, and rarely needed
+
+    return psutil.pid_exists(process)

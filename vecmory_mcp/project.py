@@ -9,6 +9,7 @@ from pathlib import Path
 from vecmory_mcp import words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.settings import Settings
+from vecmory_mcp.store.registry import FILE_NAME as REGISTRY_FILE_NAME
 from vecmory_mcp.store.registry import Alias, Registry
 
 _REMOTE = re.compile(
@@ -31,12 +32,18 @@ class Project:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder; name the project's folder")
         root, git = locate(folder)
-        here = Alias(str(main_checkout(folder)), "", _birthmark(git), _modified(git, "config"))
+        here = _seen(folder, git)
         with closing(Registry(home, patience)) as registry:
             known = registry.at(here.path)
             if not (known and _is_current(known, here)):
                 known = _register(registry, _described(here, git))
         return cls(known.project, root)
+
+
+def circumstances(folder: Path, home: Path) -> object:
+    """Differs whenever a folder's project may, and is quicker to learn."""
+    root, git = locate(folder)
+    return root, _seen(folder, git), _modified(home, REGISTRY_FILE_NAME)
 
 
 def locate(folder: Path) -> tuple[Path, Path | None]:
@@ -61,6 +68,10 @@ def main_checkout(folder: Path) -> Path:
 def is_excluded(folder: Path, settings: Settings) -> bool:
     """A project's worktrees are excluded with it, wherever they lie."""
     return bool(settings.exclude) and any(map(settings.excludes, (folder, main_checkout(folder))))
+
+
+def _seen(folder: Path, git: Path | None) -> Alias:
+    return Alias(str(main_checkout(folder)), "", _birthmark(git), _modified(git, "config"))
 
 
 def _is_current(known: Alias, here: Alias) -> bool:
@@ -181,9 +192,9 @@ def _birthmark(git: Path | None) -> str:
     return f"{git.stat().st_ino}:{_modified(git, 'description')}" if git else ""
 
 
-def _modified(git: Path | None, name: str) -> str:
+def _modified(folder: Path | None, name: str) -> str:
     with suppress(OSError):
-        return str((git / name).stat().st_mtime_ns) if git else ""
+        return str((folder / name).stat().st_mtime_ns) if folder else ""
     return ""
 
 

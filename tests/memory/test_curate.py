@@ -6,6 +6,7 @@ import pytest
 from tests.support import store, texts, vecmory
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, history
+from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.memory.recall import recall
 
 RULE = "Never commit directly to main."
@@ -75,7 +76,7 @@ def test_the_person_is_told_how_to_undo_what_an_agent_did_to_their_correction(
 ):
     [rule] = store(workspace, RULE, kind="correction", key="branches")
     deed(agent, rule.id)
-    curate.purge(agent, store(agent, "A purge must not hide the notice.")[0].id)
+    purge(agent, store(agent, "A purge must not hide the notice.")[0].id)
     assert not history.corrections(workspace)
     told = chat.report("Done.").to_person
     assert RULE in told

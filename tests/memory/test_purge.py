@@ -3,6 +3,7 @@ import pytest
 from tests.support import store, texts, vecmory, vecmory_json
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, history, upkeep
+from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.memory.recall import recall
 from vecmory_mcp.store import backups
 
@@ -40,7 +41,7 @@ def test_a_purge_removes_the_vector_too(workspace, data):
     upkeep.chores(workspace)
     workspace.store().cache.mkdir()
     (workspace.store().cache / "stale.npy").write_bytes(vector)
-    curate.purge(workspace, memory.id)
+    purge(workspace, memory.id)
     workspace.close()
     files = [path for path in (data / "projects").rglob("*") if path.is_file()]
     assert not any(vector[:32] in path.read_bytes() for path in files)
@@ -49,7 +50,7 @@ def test_a_purge_removes_the_vector_too(workspace, data):
 def test_no_revert_or_import_brings_a_purged_text_back(workspace, tmp_path):
     [memory] = store(workspace, TEXT)
     (file := tmp_path / "export.jsonl").write_text(vecmory("export").stdout, encoding="utf-8")
-    curate.purge(workspace, memory.id)
+    purge(workspace, memory.id)
     with pytest.raises(InputError, match="nothing to undo"):
         curate.revert(workspace, history.log(workspace, 1)[0][0].id)
     vecmory("import", "jsonl", file)
@@ -59,7 +60,7 @@ def test_no_revert_or_import_brings_a_purged_text_back(workspace, tmp_path):
 def test_a_purge_spares_other_memories_and_names_those_with_the_same_words(workspace):
     [memory] = store(workspace, "Zanzibar is the code name", key="naming")
     others = store(workspace, "naming", "Zanzibar is the code name of the merger.")
-    assert curate.purge(workspace, memory.id) == [memory.id]
+    assert purge(workspace, memory.id) == [memory.id]
     assert set(history.listing(workspace)) == set(others)
     assert others[1].id in workspace.take_notices()[0]
 
@@ -69,7 +70,7 @@ def test_an_agent_cannot_purge_a_correction_even_through_a_copy(workspace, agent
     [copy] = store(agent, rule.text, kind="decision")
     for memory in (rule, copy):
         with pytest.raises(InputError, match="only a person"):
-            curate.purge(agent, memory.id)
+            purge(agent, memory.id)
 
 
 @pytest.mark.parametrize(("answer", "code", "state"), [("n\n", 1, "active"), ("y\n", 0, "purged")])
@@ -77,3 +78,17 @@ def test_a_purge_asks_first(workspace, answer, code, state):
     [memory] = store(workspace, TEXT)
     vecmory("forget", memory.id, "--purge", input=answer, code=code)
     assert workspace.find(memory.id)[1].state == state
+
+
+@pytest.mark.parametrize("field", ["avoid", "unless", "key"])
+def test_a_purge_leaves_another_memory_its_guard_and_key(workspace, field):
+    fields = {"avoid": "conda install", field: "pip install"}
+    [rule] = store(workspace, "Add packages with uv.", kind="correction", **fields)
+    with workspace.store().edit("dismiss", workspace.actor) as edit:
+        edit.dismiss(rule.id, "pip install")
+        edit.dismiss(rule.id, "I ran pip install.")
+    [fact] = store(workspace, "pip install")
+    purge(workspace, fact.id)
+    assert workspace.find(rule.id)[1] == rule
+    assert "I ran pip install." not in workspace.store().memories.dismissals(rule.id)
+    assert rule.id in workspace.take_notices()[0]

@@ -73,3 +73,24 @@ def test_the_library_makes_backups_too(project, workspace):
     with Memory.open(project) as memory:
         memory.remember("Builds need libpq.")
     assert backups.existing(workspace.folder("project"))
+
+
+def test_what_was_recalled_is_spared_after_the_activity_file_is_deleted(workspace, unused):
+    workspace.activity()
+    workspace.close()
+    for part in workspace.folder("project").glob("activity.db*"):
+        part.unlink()
+    vecmory("prune")
+    assert archived(workspace) == [unused.text]
+
+
+def test_what_the_first_release_noted_as_recalled_is_spared(workspace, unused):
+    workspace.activity().db.run("INSERT INTO recalled VALUES (?)", unused.id)
+    vecmory("prune")
+    assert not archived(workspace)
+
+
+def test_a_clock_that_was_once_ahead_does_not_put_pruning_off(workspace, unused):
+    workspace.store().meta.put("pruned", "2999-01-01")
+    vecmory("remember", "Any change will do.")
+    assert archived(workspace) == [unused.text]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tests.support import store
 from vecmory_mcp.errors import InputError, StoreError
 from vecmory_mcp.memory import curate, history, upkeep
+from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import RELATIONS, Actor
 from vecmory_mcp.store import journal
@@ -43,7 +44,7 @@ def act(workspace, deed, random):
         case "prune":
             upkeep.prune(workspace, 0, workspace.actor)
         case "purge":
-            curate.purge(workspace, one)
+            purge(workspace, one)
 
 
 def view(store):

@@ -133,3 +133,28 @@ def test_only_the_owner_can_read_the_files(project, agent, chat, data):
     paths = [path for path in data.rglob("*") if data / "models" not in (path, *path.parents)]
     assert {"memory.db-wal", "backups", "activity.db"} <= {path.name for path in paths}
     assert [path for path in paths if path.stat().st_mode & 0o077] == []
+
+
+def test_backups_from_a_clock_that_was_ahead_do_not_displace_later_ones(workspace, monkeypatch):
+    with monkeypatch.context() as wrong:
+        wrong.setattr("vecmory_mcp.clock.now", lambda: "2999-01-01T00:00:00.000000Z")
+        for n in range(backups.KEPT):
+            vecmory("remember", f"Early note {n}")
+    for n in range(12):
+        vecmory("remember", f"Note {n}")
+    (workspace.folder("project") / "memory.db").write_bytes(b"rubbish" * 500)
+    run_doctor("--restore")
+    assert len(listed()) == backups.KEPT + 12
+
+
+def test_a_backup_clears_away_the_drafts_of_killed_ones(database):
+    draft = database.parent / "backups" / "memory-2020.db.0123abcd.tmp"
+    draft.touch()
+    draft.with_suffix(".tmp-journal").touch()
+    vecmory("remember", "The logo is blue.")
+    assert not list(draft.parent.glob("*.tmp*"))
+
+
+def test_an_old_sqlite_is_refused_with_the_version_that_is_needed(project, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 31, 1))
+    assert "SQLite 3.31.1, and vecmory needs 3.32.0" in vecmory("list", code=1).stderr

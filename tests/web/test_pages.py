@@ -3,6 +3,7 @@ import pytest
 from tests.web.support import CAUSE, FAILURE, FIX, MARKUP, REPORT, put, read, story
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.memory import curate
+from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.records import MEMORY_MODES
 from vecmory_mcp.store.activity import Act
 
@@ -124,7 +125,7 @@ def test_stored_text_stays_text_on_every_page(client, workspace):
 def test_a_purged_memory_shows_no_text_and_offers_no_edit(client, workspace):
     id = put(workspace, "The vault is behind the painting.", "failure")
     workspace.activity().record(Act("objection", [id], "Opened the vault.", 1, "s"))
-    curate.purge(workspace, id)
+    purge(workspace, id)
     for address in (*LISTS, "/memories?state=purged", f"/memories/{id}"):
         assert "vault" not in (page := read(client.get(address)))
     assert "erased for good" in page and "Edit" not in page

@@ -17,6 +17,7 @@ from vecmory_mcp.cli.shared import (
 )
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import consult, curate, history, upkeep
+from vecmory_mcp.memory.purge import purge as purge_memory
 from vecmory_mcp.store.activity import Deed
 
 _DEEDS: dict[Deed, str] = {
@@ -46,7 +47,7 @@ def forget(id: str, purge: bool, yes: bool, as_json: bool) -> None:
             question = f"Erase {render.line(workspace.find(id)[1], 80)} for good?"
             if not (yes or click.confirm(question, err=True)):
                 raise click.Abort
-            message = f"Purged {', '.join(curate.purge(workspace, id))}."
+            message = f"Purged {', '.join(purge_memory(workspace, id))}."
         else:
             memory, entry = curate.forget(workspace, id)
             message = f"Forgot {render.line(memory, 80)}\nTo undo: vecmory revert {entry}"
@@ -187,7 +188,7 @@ def stats(days: int, as_json: bool) -> None:
             say("", f"Latest {_DEEDS[deed].lower()}:")
             for act in acts:
                 trigger = render.one_line(act.trigger, 100) or "(purged)"
-                say(f"  {act.at[:10]} [{act.memories[0]}] on: {trigger}")
+                say(f"  {clock.day(act.at)} [{act.memories[0]}] on: {trigger}")
     say("", "Corrections that you had to repeat after vecmory knew them:")
     lines = [f"  {render.count(n, 'time')}: {render.line(m, 100)}" for m, n in found.repeated]
     return say(*lines or ["  none"])

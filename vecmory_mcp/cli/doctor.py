@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from vecmory_mcp import home, render, settings
+from vecmory_mcp import clock, home, render, settings
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import DamagedError, VecmoryError, describe
 from vecmory_mcp.hosts import claude_code, faults, install
 from vecmory_mcp.hosts.host import Host
+from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import SERVER, Workspace
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import SCOPES, Actor, Scope
-from vecmory_mcp.store import backups
+from vecmory_mcp.store import backups, purges
 from vecmory_mcp.store.store import FILE_NAME
 
 
@@ -30,6 +31,8 @@ def examine(folder: Path, *, restore: bool) -> Iterator[Finding]:
     checks: dict[str, Callable[[], str]] = {"settings": partial(_settings, folder)}
     for scope in SCOPES:
         checks[f"{scope} store"] = partial(_store, folder, scope, restore)
+    if _has_pending_purge(folder):
+        checks["purge"] = partial(_purge, folder)
     checks["activity"] = partial(_activity, folder)
     checks["conversation log"] = partial(_conversations, folder)
     checks["model"] = _model
@@ -41,10 +44,12 @@ def examine(folder: Path, *, restore: bool) -> Iterator[Finding]:
         checks["hosts"] = _no_host
     findings = [_found(subject, check) for subject, check in checks.items()]
     yield from findings
-    if fault := faults.recent(folder):
-        yield Finding("hooks", True, f"the last fault that a hook met was: {fault}")
-        if all(finding.is_fine for finding in findings):
-            faults.clear(folder)
+    for number, fault in enumerate(faults.recent(folder)):
+        which = "an earlier" if number else "the last"
+        text = f"{which} fault that {fault.part} met, on {clock.day(fault.at)}: {fault.text}"
+        yield Finding("log", True, text)
+    if all(finding.is_fine for finding in findings):
+        faults.clear(folder)
 
 
 def _found(subject: str, check: Callable[[], str]) -> Finding:
@@ -90,6 +95,21 @@ def _mend(place: Path, scope: Scope, error: DamagedError, restore: bool) -> str:
             "to start afresh instead, move that folder away"
         )
     raise VecmoryError(f"{error}. There is no backup to restore; move it away to start afresh")
+
+
+def _has_pending_purge(folder: Path) -> bool:
+    try:
+        with _workspace(folder) as workspace:
+            return any(purges.any_pending(workspace.folder(scope)) for scope in SCOPES)
+    except (VecmoryError, OSError):  # the stores' checks report it
+        return False
+
+
+def _purge(folder: Path) -> str:
+    with _workspace(folder) as workspace:
+        for scope in SCOPES:
+            purge.finish(workspace, scope, workspace.pace.patience)
+        return "; ".join(["finished one that had been interrupted", *workspace.take_notices()])
 
 
 def _activity(folder: Path) -> str:
@@ -140,6 +160,8 @@ def _host(host: Host, is_used_elsewhere: bool) -> str:
         raise VecmoryError("no hook runs; take disableAllHooks out of Claude Code's settings.json")
     if install.is_complete(host):
         return "server and hooks are registered"
+    if install.is_working(host):
+        return f"an earlier install works, but lacks newer hooks or variables; {remedy}"
     if install.is_present(host):
         raise VecmoryError(f"registered in part, or for another copy of vecmory; {remedy}")
     if _has_plugin(host):

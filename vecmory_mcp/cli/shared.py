@@ -13,7 +13,7 @@ import click
 
 from vecmory_mcp import render, textfiles
 from vecmory_mcp.errors import VecmoryError, describe
-from vecmory_mcp.memory import upkeep
+from vecmory_mcp.memory import purge, upkeep
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor
 
@@ -62,12 +62,17 @@ def chosen_project() -> Path | None:
 def opened(*, changes: bool = False) -> Iterator[Workspace]:
     """The project's workspace. Notices go to stderr, so that stdout stays parseable."""
     with Workspace(chosen_project() or Path.cwd(), Actor.at_hand("cli")) as workspace:
+        purge.finish_interrupted(workspace)
         yield workspace
         if changes:
             upkeep.chores_after_change(workspace)
-        for notice in workspace.take_notices():
-            with suppress(OSError):
-                click.echo(f"vecmory: {render.one_line(notice)}", err=True)
+        tell_notices(workspace)
+
+
+def tell_notices(workspace: Workspace) -> None:
+    for notice in workspace.take_notices():
+        with suppress(OSError):
+            click.echo(f"vecmory: {render.one_line(notice)}", err=True)
 
 
 def text_or_stdin(argument: str) -> str:

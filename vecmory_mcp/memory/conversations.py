@@ -1,16 +1,16 @@
 """What enters the conversation log, and when it leaves."""
 
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from vecmory_mcp import clock, limits, redaction, render
-from vecmory_mcp.errors import DamagedError, StoreError, describe
+from vecmory_mcp.errors import StoreError, describe
 from vecmory_mcp.learning import speech
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Record, Turn
+from vecmory_mcp.records import SCOPES, Record, Turn
 from vecmory_mcp.store import conversations as stored
+from vecmory_mcp.store import purges
 from vecmory_mcp.store.conversations import Conversations, Reach
 from vecmory_mcp.store.store import Store
 
@@ -83,10 +83,12 @@ def sparing_the_caller(workspace: Workspace) -> Iterator[None]:
 
 
 def readable(workspace: Workspace) -> Conversations | None:
-    """The log, if there is one and the person wants it."""
-    if workspace.has_conversations() and workspace.settings().conversation_log:
-        return workspace.conversations()
-    return None
+    """The log, if there is one, the person wants it, and no purge has yet to reach it."""
+    if not (workspace.has_conversations() and workspace.settings().conversation_log):
+        return None
+    if any(purges.any_pending(workspace.folder(scope)) for scope in SCOPES):
+        return None
+    return workspace.conversations()
 
 
 def reach(workspace: Workspace) -> Reach:
@@ -124,18 +126,6 @@ def delete_all(workspace: Workspace) -> None:
     workspace.close_conversations()
     for path in workspace.home.glob(f"projects/*/{stored.FILE_NAME}"):
         stored.delete(path.parent)
-
-
-def erase(workspace: Workspace, folders: Iterable[Path], traces: Traces) -> None:
-    for folder in folders:
-        path = folder / stored.FILE_NAME
-        if not path.exists():
-            continue
-        try:
-            with closing(Conversations(folder, workspace.pace.patience)) as log:
-                log.erase(traces.are_in)
-        except DamagedError:
-            workspace.notice(f"a damaged conversation log cannot be purged; delete {path} yourself")
 
 
 def _fitted(prompt: str) -> str:

@@ -1,23 +1,18 @@
-"""Changing what is already stored: linking, retiring, erasing and undoing."""
+"""Changing what is already stored: linking, retiring and undoing."""
 
-import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from itertools import islice
+from contextlib import contextmanager, suppress
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError, StoreError
 from vecmory_mcp.memory import conversations
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import RELATIONS, Link, Record, one_of
-from vecmory_mcp.store import backups
-from vecmory_mcp.store.activity import Activity
 from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.journal import Change
 from vecmory_mcp.store.store import Store
 
 _TAKEN_BACK = ("forgotten", "reverted", "purged")
-_MOST_NAMED = 10
 
 
 def usable(workspace: Workspace, id: str, store: Store | None = None) -> Record:
@@ -74,35 +69,6 @@ def dismiss(workspace: Workspace, id: str, memory_id: str | None = None) -> list
         with _editing(workspace, store, "dismiss") as edit:
             edit.dismiss(usable(workspace, memory.id).id, objection.trigger)
     return chosen
-
-
-def purge(workspace: Workspace, id: str) -> list[str]:
-    """Erase a memory's text from every file of ours, and return the ids that had that text.
-
-    Running it again finishes a run that failed.
-    """
-    store, memory = workspace.find(id)
-    copies = store.memories.copies(memory.id)
-    doomed = store.memories.by_id(copies).values()
-    kinds = {copy.kind for copy in doomed}
-    if workspace.actor.source == "agent" and "correction" in kinds:
-        raise InputError("a purge cannot be undone, so only a person may purge a correction")
-    # A memory of user scope may have been quoted in any project.
-    folders = list(workspace.home.glob("projects/*/")) if store.scope == "user" else [store.folder]
-    # The log comes first, while the words to look for are still known.
-    conversations.erase(workspace, folders, conversations.Traces.of(store, doomed))
-    store.erase(copies, workspace.actor)
-    backups.erase(store, copies, workspace.actor)
-    shutil.rmtree(store.cache, ignore_errors=True)
-    for folder in folders:
-        with closing(Activity(folder, workspace.pace.patience)) as activity:
-            activity.erase_text(copies)
-    if damaged := [str(folder) for folder in store.folder.glob("damaged-*")]:
-        workspace.notice(f"damaged copies cannot be purged; delete {', '.join(damaged)} yourself")
-    quoting = (id for each in workspace.stores() for id in each.memories.quoting(memory.text))
-    if memory.text and (others := ", ".join(islice(quoting, _MOST_NAMED))):
-        workspace.notice(f"other memories hold the same words, and were left alone: {others}")
-    return copies
 
 
 def revert(workspace: Workspace, name: str) -> int:

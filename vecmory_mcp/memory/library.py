@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from vecmory_mcp.clock import When
-from vecmory_mcp.memory import curate, recall, remember, upkeep
+from vecmory_mcp.memory import curate, purge, recall, remember, upkeep
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Hit, Kind, Mode, Record, Relation, Scope
 
@@ -28,7 +28,9 @@ class Memory:
     @classmethod
     def open(cls, folder: str | os.PathLike[str] = ".") -> Self:
         """Open the memory of the project that a folder belongs to."""
-        return cls(Workspace(Path(folder), Actor.at_hand("library")))
+        workspace = Workspace(Path(folder), Actor.at_hand("library"))
+        purge.finish_interrupted(workspace)
+        return cls(workspace)
 
     def __enter__(self) -> Self:
         return self
@@ -38,7 +40,7 @@ class Memory:
 
     def close(self) -> None:
         """Make a backup if one is due, and release the files."""
-        with self._working() as workspace, closing(workspace):
+        with self._holding() as workspace, closing(workspace):
             if self._has_changed:
                 self._has_changed = False
                 upkeep.chores_after_change(workspace)
@@ -87,9 +89,15 @@ class Memory:
 
     @contextmanager
     def _working(self, *, changes: bool = False) -> Iterator[Workspace]:
+        with self._holding() as workspace:
+            workspace.follow_project()
+            yield workspace
+            self._has_changed |= changes
+
+    @contextmanager
+    def _holding(self) -> Iterator[Workspace]:
         with self._lock:
             yield self._workspace
-            self._has_changed |= changes
             for notice in set(self._workspace.take_notices()) - self._logged:
                 import logging
 

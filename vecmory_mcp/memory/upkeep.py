@@ -1,14 +1,15 @@
 """Chores that no hook waits for: vectors, caches, backups and pruning."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from vecmory_mcp import clock, render
-from vecmory_mcp.errors import VecmoryError, describe
-from vecmory_mcp.memory import conversations
+from vecmory_mcp.errors import StoreError, VecmoryError, describe
+from vecmory_mcp.memory import conversations, purge
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Record
-from vecmory_mcp.store import backups
+from vecmory_mcp.store import backups, recalled
 from vecmory_mcp.store.store import Store
 
 _VECTORS_AT_ONCE = 256
@@ -50,9 +51,10 @@ def prune(workspace: Workspace, days: int, actor: Actor, *, dry_run: bool = Fals
     """Archive what is old and was never recalled."""
     pruned, before = Pruned([], []), clock.ago(days=days)
     for store in workspace.stores():
-        recalled = workspace.activity(store.scope).recalled()
+        workspace.activity(store.scope).hand_over_recalled()
+        in_use = recalled.ids(store.folder)
         with store.edit("prune", actor) as edit:
-            old = [m for m in store.memories.prunable(before) if m.id not in recalled]
+            old = [m for m in store.memories.prunable(before) if m.id not in in_use]
             for memory in () if dry_run else old:
                 edit.set(memory.id, state="archived")
         pruned.memories.extend(old)
@@ -63,10 +65,13 @@ def prune(workspace: Workspace, days: int, actor: Actor, *, dry_run: bool = Fals
 
 def chores(workspace: Workspace) -> None:
     """Whatever is due. It costs next to nothing when nothing is."""
+    purge.finish_interrupted(workspace)
     stores = workspace.stores()
     for store in stores:
         if backups.is_due(store):
             backups.make(store)
+        with suppress(StoreError):  # prune insists on it
+            workspace.activity(store.scope).hand_over_recalled()
     if stores and _claim_prune(stores[0]):
         workspace.activity().expire(clock.ago(days=_ACTIVITY_DAYS))
         if days := workspace.settings().prune_after_days:
@@ -94,6 +99,8 @@ def _prune_and_tell(workspace: Workspace, days: int) -> None:
 
 
 def _claim_prune(store: Store) -> bool:
-    if is_due := store.meta.get("pruned") < clock.ago(days=_DAYS_BETWEEN_PRUNES):
-        store.meta.put("pruned", clock.now())
-    return is_due
+    # A time in the future was written by a wrong clock, and must not put pruning off.
+    if clock.ago(days=_DAYS_BETWEEN_PRUNES) <= store.meta.get("pruned") <= clock.now():
+        return False
+    store.meta.put("pruned", clock.now())
+    return True

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Self
 from vecmory_mcp import home, render
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, ModelError, StoreError
-from vecmory_mcp.project import Project
+from vecmory_mcp.project import Project, circumstances
 from vecmory_mcp.records import SCOPES, TURN_ID, Actor, Record, Scope
 from vecmory_mcp.settings import Settings
+from vecmory_mcp.store import recalled
 from vecmory_mcp.store.activity import Activity
 from vecmory_mcp.store.conversations import FILE_NAME as LOG_FILE_NAME
 from vecmory_mcp.store.conversations import Conversations
@@ -36,6 +37,7 @@ class Pace:
 
 
 HOOK = Pace(patience=0.6, fills_in=16, downloads=False, tends_caches=False)
+SERVER_READS = Pace(patience=HOOK.patience, fills_in=16, downloads=False, tends_caches=True)
 SERVER = Pace(patience=5, fills_in=16, downloads=False, tends_caches=True)
 COMMAND = Pace(patience=PATIENCE, fills_in=500, downloads=True, tends_caches=True)
 
@@ -54,10 +56,8 @@ class Workspace:
         self.pace = pace
         self.project = Project.of(folder, self.home, pace.patience)
         self.model = model or Model(self.home)
-        self._folders: dict[Scope, Path] = {
-            "project": self.home / "projects" / self.project.id,
-            "user": self.home / "user",
-        }
+        self._opened_in = folder.absolute()
+        self._circumstances: object = None
         self._stores: dict[Scope, Store] = {}
         self._activities: dict[Scope, Activity] = {}
         self._conversations: Conversations | None = None
@@ -84,7 +84,20 @@ class Workspace:
         return Settings.read(self.home)
 
     def folder(self, scope: Scope) -> Path:
-        return self._folders[scope]
+        if scope == "user":
+            return self.home / "user"
+        return self.home / "projects" / self.project.id
+
+    def follow_project(self) -> None:
+        """For a workspace that stays open: be in the project that a new process would find."""
+        if not self._opened_in.is_dir() and self.folder("project").is_dir():
+            return  # a folder that is moved takes its project along
+        now = circumstances(self._opened_in, self.home)
+        if now != self._circumstances:
+            project = Project.of(self._opened_in, self.home, self.pace.patience)
+            if project.id != self.project.id:
+                self.close()
+            self.project, self._circumstances = project, now
 
     def store(self, scope: Scope = "project") -> Store:
         """The store to write to, created if need be."""
@@ -137,8 +150,8 @@ class Workspace:
         """Only prune reads this, and it is not worth failing a recall for."""
         memories = list(memories)
         for scope in {memory.scope for memory in memories}:
-            with suppress(StoreError):
-                self.activity(scope).mark_recalled([m.id for m in memories if m.scope == scope])
+            with suppress(OSError):
+                recalled.add(self.folder(scope), [m.id for m in memories if m.scope == scope])
 
     def notice(self, text: str) -> None:
         """Something that the caller should pass on, though its call succeeded."""

@@ -11,6 +11,7 @@ from typing import Literal
 
 from vecmory_mcp import clock
 from vecmory_mcp.records import new_id
+from vecmory_mcp.store import recalled
 from vecmory_mcp.store.database import Database, script
 
 FILE_NAME = "activity.db"
@@ -51,6 +52,11 @@ class Activity:
         sql = "SELECT value FROM notes WHERE session = ? AND name = ? AND at > ?"
         return str(self.db.value(sql, session, name, since) or "")
 
+    def notes(self, session: str, prefix: str) -> list[tuple[str, str]]:
+        """Names and values, oldest first."""
+        sql = "SELECT name, value FROM notes WHERE session = ? AND instr(name, ?) = 1 ORDER BY at"
+        return self.db.rows(sql, session, prefix)
+
     def put(self, session: str, name: str, value: str) -> None:
         self.db.run("REPLACE INTO notes VALUES (?, ?, ?, ?)", session, name, value, clock.now())
 
@@ -88,15 +94,11 @@ class Activity:
         where = "deed = 'objection' AND (id = ? OR instr(memories, ?)) ORDER BY at DESC LIMIT 1"
         return next(iter(self._acts(where, id, json.dumps(id))), None)
 
-    def mark_recalled(self, ids: Collection[str]) -> None:
-        sql = "SELECT value FROM json_each(?) WHERE value NOT IN recalled"
-        if new := self.db.column(sql, json.dumps(list(ids))):
-            self.db.run(
-                "INSERT OR IGNORE INTO recalled SELECT value FROM json_each(?)", json.dumps(new)
-            )
-
-    def recalled(self) -> set[str]:
-        return set(self.db.column("SELECT memory FROM recalled"))
+    def hand_over_recalled(self) -> None:
+        """The first release kept these here, where deleting the file would lose them."""
+        if ids := self.db.column("SELECT memory FROM recalled"):
+            recalled.add(self.db.path.parent, ids)
+            self.db.run("DELETE FROM recalled")
 
     def leave_notice(self, text: str) -> None:
         """Keep a line for the person until a hook can show it."""

@@ -2,37 +2,42 @@
 
 import shutil
 import sqlite3
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from vecmory_mcp import clock, home
 from vecmory_mcp.errors import DamagedError, StoreError
-from vecmory_mcp.records import Actor, Scope
+from vecmory_mcp.records import Scope
+from vecmory_mcp.store import purges
+from vecmory_mcp.store.purges import Purge
 from vecmory_mcp.store.store import BACKUPS, FILE_NAME, Store
 
 KEPT = 3
+_PARTS = ("", "-wal", "-shm")
 _GROWTH = 1.25
+_SMALL_JOURNAL = 500  # changes; such a store is copied in milliseconds
 
 
 def existing(folder: Path) -> list[Path]:
-    """The backups of the store in a folder, newest first."""
-    return sorted(folder.glob(BACKUPS), reverse=True)
+    """The backups of the store in a folder, newest first: by journal, as clocks can be wrong."""
+    return sorted(folder.glob(BACKUPS), key=lambda path: (_head(path), path), reverse=True)
 
 
 def is_due(store: Store) -> bool:
-    """Once a day if anything changed, and whenever the journal has grown by a quarter."""
+    """After any change to a small store. Later once a day, or when it has grown by a quarter."""
     at, _, head = store.meta.get("backup").partition(" ")
     then, now = int(head or 0), store.journal.head()
-    return now > then and (now >= then * _GROWTH or at < clock.ago(days=1))
+    is_recent = clock.ago(days=1) <= at <= clock.now()
+    return now > then and (now <= _SMALL_JOURNAL or now >= then * _GROWTH or not is_recent)
 
 
 def make(store: Store) -> None:
     """Copy a store if it is sound: damage must never rotate a good backup away."""
     store.db.check()
     head = store.journal.head()
+    path = store.folder / "backups" / f"memory-{_stamp()}.db"
     with (
-        home.replacing(store.folder / "backups" / f"memory-{_stamp()}.db") as draft,
+        home.replacing(path, like=Path(BACKUPS).name) as draft,
         closing(sqlite3.connect(draft)) as copy,
     ):
         try:
@@ -41,20 +46,20 @@ def make(store: Store) -> None:
             raise store.db.explain(error) from error
     store.meta.put("backup", f"{clock.now()} {head}")
     for old in existing(store.folder)[KEPT:]:
-        old.unlink(missing_ok=True)
+        if old != path:
+            _delete(old)
 
 
-def erase(store: Store, ids: Sequence[str], actor: Actor) -> None:
-    """Purge memories from every backup, so that restoring one cannot bring them back."""
-    for leftover in store.folder.glob("backups/*.tmp*"):
-        leftover.unlink(missing_ok=True)
-    for path in existing(store.folder):
+def erase(folder: Path, scope: Scope, purge: Purge) -> None:
+    """Purge every backup, so that restoring one cannot bring the memories back."""
+    # Also a draft that is being written, as it may have been begun before the purge.
+    for draft in [*folder.glob("backups/*.tmp*"), *folder.glob(f"{FILE_NAME}.*.tmp*")]:
+        draft.unlink(missing_ok=True)
+    for path in existing(folder):
         try:
-            with closing(Store(path, store.scope)) as backup:
-                if backup.memories.by_id(ids):
-                    backup.erase(ids, actor)
+            _erase_in(path, scope, purge)
         except DamagedError:
-            path.unlink()
+            _delete(path)
 
 
 def restore(folder: Path, scope: Scope) -> tuple[Path, Path]:
@@ -65,13 +70,36 @@ def restore(folder: Path, scope: Scope) -> tuple[Path, Path]:
     aside = folder / f"damaged-{_stamp()}"
     with home.replacing(folder / FILE_NAME) as draft:
         shutil.copyfile(backup, draft)
+        for purge in purges.pending(folder).values():
+            _erase_in(draft, scope, purge)
         home.make_folder(aside)
-        for suffix in ("", "-wal", "-shm"):
+        for suffix in _PARTS:
             if (part := folder / f"{FILE_NAME}{suffix}").exists():
                 part.rename(aside / part.name)
     with closing(Store(folder / FILE_NAME, scope)) as store:
         store.meta.begin_epoch()
     return backup, aside
+
+
+def _erase_in(path: Path, scope: Scope, purge: Purge) -> None:
+    with closing(Store(path, scope)) as copy:
+        if copy.memories.by_id(purge.memories):
+            copy.erase(purge.memories, purge.actor)
+
+
+def _delete(path: Path) -> None:
+    for suffix in reversed(_PARTS):  # nothing would find a log that outlived its file
+        path.with_name(f"{path.name}{suffix}").unlink(missing_ok=True)
+
+
+def _head(path: Path) -> int:
+    """How far a backup's journal goes, read without taking a lock or writing a file."""
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(address, uri=True)) as backup:
+            return int(backup.execute("SELECT max(n) FROM changes").fetchone()[0] or 0)
+    except sqlite3.Error:
+        return 0
 
 
 def _is_sound(path: Path, scope: Scope) -> bool:

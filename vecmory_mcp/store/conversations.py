@@ -207,21 +207,25 @@ class Conversations:
     def drop_import(self, import_id: str) -> int:
         return self._drop(self.db.column("SELECT n FROM turns WHERE import_id = ?", import_id))
 
-    def erase(self, is_affected: Callable[[Turn], bool]) -> None:
-        """Destroy turns, and keep only their occasions so that no import brings them back."""
+    def occasions_where(self, is_wanted: Callable[[Turn], bool]) -> list[str]:
         sql = f"SELECT n, {TURN_COLUMNS} FROM turns WHERE n > ? ORDER BY n LIMIT ?"
-        affected: dict[int, Turn] = {}
+        occasions = []
         last = 0
         while rows := self.db.rows(sql, last, _ROWS_AT_ONCE):
             turns = {row[0]: _turn(row[1:]) for row in rows}
-            affected |= {number: turn for number, turn in turns.items() if is_affected(turn)}
+            occasions += [turn.occasion for turn in turns.values() if is_wanted(turn)]
             last = max(turns)
+        return occasions
+
+    def erase(self, occasions: Sequence[str]) -> None:
+        """Destroy turns, and keep only their occasions so that no import brings them back."""
         with self.db.transaction():
-            self.db.run_many(
-                "REPLACE INTO purged VALUES (?, ?, ?)",
-                [(turn.occasion, turn.conversation, turn.at) for turn in affected.values()],
+            self.db.run(
+                """REPLACE INTO purged SELECT occasion, conversation, at FROM turns
+                   WHERE occasion IN (SELECT value FROM json_each(?))""",
+                json.dumps(occasions),
             )
-            self._drop(list(affected))
+            self._drop(self.db.column("SELECT n FROM purged JOIN turns USING (occasion)"))
             # FTS5 only marks a term as deleted, also for turns that expired or reports replaced.
             self.db.run("INSERT INTO terms (terms) VALUES ('rebuild')")
         self.db.scrub()

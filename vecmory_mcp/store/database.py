@@ -8,13 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from vecmory_mcp import home
-from vecmory_mcp.errors import DamagedError, StoreError
+from vecmory_mcp.errors import DamagedError, LockedError, StoreError
 
 Migration = Callable[[sqlite3.Connection], None]
 
 PATIENCE = 15.0
 """Seconds to wait for another writer."""
 _SMALLEST_PAGE = 512
+OLDEST_SQLITE = (3, 32, 0)
+"""The first with `iif`, which is the newest thing that our SQL uses."""
+_MISSING_EXTENSION = ("no such module: fts5", "no such function: json", "no such table: json_each")
+_OTHER_PYTHON = "install vecmory with another Python, such as one that uv manages"
 
 
 class Database:
@@ -27,6 +31,7 @@ class Database:
         durable: bool = True,
     ) -> None:
         self.path = path
+        _refuse_old_sqlite()
         try:
             home.make_file(path)
             self._refuse_remains()
@@ -118,6 +123,17 @@ class Database:
                 self.connection.rollback()
             raise
 
+    @contextmanager
+    def waiting_at_most(self, seconds: float) -> Iterator[None]:
+        """Have less patience with other writers for a while."""
+        usual = self.value("PRAGMA busy_timeout")
+        self.run(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+        try:
+            yield
+        finally:
+            with suppress(StoreError):  # closed meanwhile, as its file was replaced
+                self.run(f"PRAGMA busy_timeout = {usual}")
+
     def check(self) -> None:
         """Read every page, and raise if any is damaged."""
         if (verdict := self.value("PRAGMA integrity_check(1)")) != "ok":
@@ -132,13 +148,17 @@ class Database:
     def explain(self, error: sqlite3.Error) -> StoreError:
         match getattr(error, "sqlite_errorcode", 0) & 0xFF:
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
-                fault = "is locked by another process; try again when it has finished"
+                return LockedError(
+                    f"{self.path} is locked by another process; try again when it has finished"
+                )
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
                 return self._damaged(str(error))
             case sqlite3.SQLITE_FULL | sqlite3.SQLITE_IOERR:
                 fault = f"cannot be written ({error}); check that the disk is not full"
             case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
                 fault = "is read-only or out of reach; check its permissions and its folder's"
+            case _ if str(error).startswith(_MISSING_EXTENSION):
+                fault = f"needs a SQLite with FTS5 and JSON ({error}); {_OTHER_PYTHON}"
             case _:
                 fault = f"failed ({error}); run `vecmory doctor`"
         return StoreError(f"{self.path} {fault}")
@@ -185,6 +205,16 @@ class Database:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                     raise self.explain(error) from error
                 time.sleep(0.01)
+
+
+def _refuse_old_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        found, needed = (
+            ".".join(map(str, v)) for v in (sqlite3.sqlite_version_info, OLDEST_SQLITE)
+        )
+        raise StoreError(
+            f"this Python has SQLite {found}, and vecmory needs {needed} or later; {_OTHER_PYTHON}"
+        )
 
 
 def script(statements: str) -> Migration:

@@ -18,6 +18,22 @@ from vecmory_mcp.store.vectors import Vectors
 
 FILE_NAME = "memory.db"
 BACKUPS = "backups/memory-*.db"
+CACHE = "cache"
+
+# Other memories lose a purged text where it was a wording of theirs, or a report that they were
+# muted for. Whatever is or was their own text, key or guard stays.
+_ERASE_ECHOES = """
+    WITH purged AS (
+        SELECT body, digest FROM texts WHERE n = (SELECT text FROM memories WHERE id = ?))
+    UPDATE texts SET body = NULL
+    WHERE n IN (
+        SELECT n FROM purged JOIN texts USING (digest)
+        UNION SELECT n FROM dismissals JOIN texts muted ON muted.n = dismissals.text
+        WHERE instr(muted.body, (SELECT body FROM purged)))
+    AND NOT EXISTS (
+        SELECT 1 FROM changes WHERE memory = texts.memory AND place = 'memories' AND texts.n IN (
+            json_extract(after, '$.text'), json_extract(after, '$.key'),
+            json_extract(after, '$.avoid'), json_extract(after, '$.unless')))"""
 
 
 def was_created(folder: Path) -> bool:
@@ -52,7 +68,7 @@ class Store:
     @property
     def cache(self) -> Path:
         """The folder of this store's vector files, which is safe to delete."""
-        return self.folder / "cache"
+        return self.folder / CACHE
 
     @contextmanager
     def edit(self, action: str, actor: Actor) -> Iterator[Edit]:
@@ -72,17 +88,8 @@ class Store:
         with self.edit("purge", actor) as edit:
             for id in ids:
                 edit.set(id, state="purged")
-                self.db.run(
-                    """UPDATE texts SET body = NULL WHERE n IN (SELECT text FROM dismissals)
-                       AND instr(body, (SELECT body FROM memories m
-                       JOIN texts own ON own.n = m.text WHERE m.id = ?))""",
-                    id,
-                )
-                self.db.run(
-                    """UPDATE texts SET body = NULL WHERE memory = ? OR digest IN (SELECT digest
-                       FROM texts WHERE n = (SELECT text FROM memories WHERE id = ?))""",
-                    *(id, id),
-                )
+                self.db.run(_ERASE_ECHOES, id)
+                self.db.run("UPDATE texts SET body = NULL WHERE memory = ?", id)
                 self.db.run(
                     """UPDATE vectors SET vector = zeroblob(length(vector))
                        WHERE n = (SELECT n FROM memories WHERE id = ?)""",

@@ -17,6 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from vecmory_mcp.errors import InputError, VecmoryError, describe
+from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, new_id
 from vecmory_mcp.web import changes, pages, wording
@@ -49,6 +50,7 @@ _OWN_ADDRESS = re.compile(r"/(?!/)[\w%/.~+=&?-]*", re.ASCII)
 class Site:
     def __init__(self, folder: Path) -> None:
         self._workspace = Workspace(folder, Actor("human", "ui"))
+        purge.finish_interrupted(self._workspace)
         self._lock = threading.Lock()  # a workspace serves one thread at a time
         self._templates = wording.templates()
         # A redirect names its message, so that no address can put words on the page.
@@ -94,6 +96,7 @@ class Site:
         back = form["back"] if _OWN_ADDRESS.fullmatch(form.get("back", "")) else "/"
         with self._lock:
             try:
+                self._workspace.follow_project()
                 done = change(self._workspace, form)
             except (VecmoryError, OSError) as error:
                 page = pages.fault(describe(error), _status(error))
@@ -108,6 +111,7 @@ class Site:
 
     def _view(self, view: _View, fields: Fields) -> Page:
         try:
+            self._workspace.follow_project()
             return view(self._workspace, fields)
         except (VecmoryError, OSError) as error:
             return pages.fault(describe(error), _status(error))
