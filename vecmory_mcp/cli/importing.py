@@ -1,47 +1,36 @@
-"""Export, and every import."""
+"""Every import."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from vecmory_mcp import home, render
+from vecmory_mcp import clock, render
 from vecmory_mcp.cli import reflecting
-from vecmory_mcp.cli.shared import json_option, opened, project_option, say, say_json
+from vecmory_mcp.cli.shared import (
+    chosen_project,
+    json_option,
+    opened,
+    project_option,
+    say,
+    say_json,
+    tell_notices,
+)
+from vecmory_mcp.records import Actor, Record
 
 if TYPE_CHECKING:
     from vecmory_mcp.importers.run import Run
 
 _FILE = click.Path(path_type=Path, allow_dash=True, dir_okay=False)
 _REPORTED = ("id", "added", "linked", "known", "archived")
+_PREVIEW_WIDTH = 120
 
-
-@click.command()
-@click.argument("file", type=_FILE, default="-")
-@click.option("--include-user", is_flag=True, help="Add your own cross-project memories.")
-@project_option
-def export(file: Path, include_user: bool) -> None:
-    """Write the project's memories as JSON Lines, to FILE or standard output.
-
-    \b
-    Example:
-      vecmory export team-memory.jsonl
-    """
-    from vecmory_mcp.importers import export_format
-
-    with opened() as workspace:
-        lines = list(export_format.export(workspace, with_user=include_user))
-    data = "".join(f"{line}\n" for line in lines).encode()
-    if str(file) == "-":
-        click.echo(data, nl=False)
-    elif file.exists() and not file.is_file():  # a device or a pipe must not be replaced
-        file.write_bytes(data)
-    else:
-        with home.replacing(file.resolve()) as draft:
-            draft.write_bytes(data)
-        say(f"Exported {render.memories(len(lines) - 1)} to {file}.")
+_dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="List what would be imported, and change nothing."
+)
+_since_option = click.option("--since", metavar="DATE", help="Leave out what is older.")
 
 
 @click.group("import")
@@ -56,26 +45,30 @@ def import_() -> None:
 
 
 @import_.command()
+@_since_option
+@_dry_run_option
 @json_option
 @project_option
-def git(as_json: bool) -> None:
+def git(since: str | None, dry_run: bool, as_json: bool) -> None:
     """Fixes and reverted changes from this repository's history.
 
     \b
     Example:
-      vecmory import git
+      vecmory import git --since 2025-01-01 --dry-run
     """
     from vecmory_mcp.importers.git import import_git
 
-    with _running(as_json) as run:
+    with _running(dry_run, as_json, since) as run:
         import_git(run)
 
 
 @import_.command()
 @click.argument("sources", metavar="OWNER/REPO|FILE...", nargs=-1, required=True)
+@_since_option
+@_dry_run_option
 @json_option
 @project_option
-def github(sources: tuple[str, ...], as_json: bool) -> None:
+def github(sources: tuple[str, ...], since: str | None, dry_run: bool, as_json: bool) -> None:
     """Issues and the pull requests that fixed them, through `gh` or from exported JSON.
 
     \b
@@ -85,15 +78,16 @@ def github(sources: tuple[str, ...], as_json: bool) -> None:
     """
     from vecmory_mcp.importers.github import import_github
 
-    with _running(as_json) as run:
+    with _running(dry_run, as_json, since) as run:
         import_github(run, sources)
 
 
 @import_.command()
 @click.argument("files", type=_FILE, nargs=-1)
+@_dry_run_option
 @json_option
 @project_option
-def rules(files: tuple[Path, ...], as_json: bool) -> None:
+def rules(files: tuple[Path, ...], dry_run: bool, as_json: bool) -> None:
     """CLAUDE.md, AGENTS.md, Cursor's rules and Claude Code's own memory files.
 
     \b
@@ -103,15 +97,17 @@ def rules(files: tuple[Path, ...], as_json: bool) -> None:
     """
     from vecmory_mcp.importers.rule_files import import_rules
 
-    with _running(as_json) as run:
+    with _running(dry_run, as_json) as run:
         import_rules(run, files)
 
 
 @import_.command()
 @click.argument("files", type=click.Path(path_type=Path, dir_okay=False), nargs=-1)
+@_since_option
+@_dry_run_option
 @json_option
 @project_option
-def transcripts(files: tuple[Path, ...], as_json: bool) -> None:
+def transcripts(files: tuple[Path, ...], since: str | None, dry_run: bool, as_json: bool) -> None:
     """This project's past Claude Code and Codex conversations, and what they teach.
 
     \b
@@ -120,9 +116,9 @@ def transcripts(files: tuple[Path, ...], as_json: bool) -> None:
     """
     from vecmory_mcp.importers.transcripts import import_transcripts
 
-    with _running(as_json) as run:
+    with _running(dry_run, as_json, since) as run:
         import_transcripts(run, files)
-    if not as_json:
+    if not (as_json or dry_run):
         with opened(changes=True) as workspace:
             reflecting.after_import(workspace)
 
@@ -130,9 +126,10 @@ def transcripts(files: tuple[Path, ...], as_json: bool) -> None:
 @import_.command()
 @click.argument("file", type=_FILE)
 @click.option("--restore", is_flag=True, help="It is your own export: keep sources and scopes.")
+@_dry_run_option
 @json_option
 @project_option
-def jsonl(file: Path, restore: bool, as_json: bool) -> None:
+def jsonl(file: Path, restore: bool, dry_run: bool, as_json: bool) -> None:
     """A file from `vecmory export`.
 
     \b
@@ -141,15 +138,16 @@ def jsonl(file: Path, restore: bool, as_json: bool) -> None:
     """
     from vecmory_mcp.importers.jsonl import import_jsonl
 
-    with _running(as_json) as run:
+    with _running(dry_run, as_json) as run:
         import_jsonl(run, file, restore=restore)
 
 
 @import_.command()
 @click.argument("file", type=_FILE)
+@_dry_run_option
 @json_option
 @project_option
-def mem0(file: Path, as_json: bool) -> None:
+def mem0(file: Path, dry_run: bool, as_json: bool) -> None:
     """The output of Mem0's get_all, saved as JSON.
 
     \b
@@ -158,16 +156,38 @@ def mem0(file: Path, as_json: bool) -> None:
     """
     from vecmory_mcp.importers.mem0 import import_mem0
 
-    with _running(as_json) as run:
+    with _running(dry_run, as_json) as run:
         import_mem0(run, file)
 
 
+def _running(
+    dry_run: bool, as_json: bool, since: str | None = None
+) -> AbstractContextManager["Run"]:
+    start = "" if since is None else clock.parse(since)
+    return _dry_run(as_json, start) if dry_run else _real_run(as_json, start)
+
+
 @contextmanager
-def _running(as_json: bool) -> Iterator["Run"]:
+def _dry_run(as_json: bool, since: str) -> Iterator["Run"]:
+    from vecmory_mcp.importers.dry_run import DryRun, scratch_workspace
+
+    with scratch_workspace(chosen_project() or Path.cwd(), Actor.at_hand("cli")) as workspace:
+        run = DryRun(workspace, since)
+        yield run
+        if as_json:
+            counts = {name: getattr(run, name) for name in _REPORTED}
+            say_json(counts | {"id": None, "memories": run.changed()})
+        else:
+            say(*map(_preview, run.changed()), f"Would import {_counts(run)} Nothing was changed.")
+        tell_notices(workspace)
+
+
+@contextmanager
+def _real_run(as_json: bool, since: str) -> Iterator["Run"]:
     from vecmory_mcp.importers.run import Run
 
     with opened(changes=True) as workspace:
-        run = Run(workspace)
+        run = Run(workspace, since)
         try:
             yield run
             run.finish()
@@ -184,13 +204,23 @@ def _running(as_json: bool) -> Iterator["Run"]:
 
 
 def _summary(run: "Run") -> Iterator[str]:
-    archived = f", archived {run.archived:,} out of date" if run.archived else ""
-    yield (
-        f"Imported {render.memories(run.added)} and {render.count(run.linked, 'link')}"
-        f"{archived}; {run.known:,} already known."
-    )
+    yield f"Imported {_counts(run)}"
     if run.has_written:
         yield f"To undo: vecmory revert {run.id}"
 
 
-COMMANDS = (export, import_)
+def _counts(run: "Run") -> str:
+    archived = f", with {run.archived:,} archived as out of date" if run.archived else ""
+    return (
+        f"{render.memories(run.added)} and {render.count(run.linked, 'link')}"
+        f"{archived}; {run.known:,} already known."
+    )
+
+
+def _preview(memory: Record) -> str:
+    """Without its id, which the real import will not give it."""
+    label = memory.kind if memory.state == "active" else f"{memory.kind}, {memory.state}"
+    return f"{memory.created_at[:10]} ({label}) {render.one_line(memory.text, _PREVIEW_WIDTH)}"
+
+
+COMMANDS = (import_,)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import gh, references, reverts, tickets
+from vecmory_mcp.importers import gh, json_items, references, reverts, tickets
 from vecmory_mcp.importers.run import History, Run
 from vecmory_mcp.importers.tickets import Ticket
 from vecmory_mcp.records import Draft, Kind, Link, Record
@@ -16,7 +16,8 @@ _FIRST_REPOSITORY = "repository"
 
 def import_github(run: Run, sources: Sequence[str]) -> None:
     repositories = [source for source in sources if _is_repository(source)]
-    exported = [t for file in sources if file not in repositories for t in tickets.read(Path(file))]
+    files, room = [Path(file) for file in sources if file not in repositories], json_items.Room()
+    exported = [ticket for file in files for ticket in tickets.read(file, room)]
     if any(t.is_pull for t in exported) and not any(t.is_merged for t in exported):
         run.workspace.notice(
             "no pull request here is marked as merged, so none is a fix; "
@@ -25,9 +26,10 @@ def import_github(run: Run, sources: Sequence[str]) -> None:
     trackers = _Trackers(run)
     trackers.take(exported)
     for repository in map(str.lower, repositories):
-        for page, place in gh.pages(repository, run.store.meta.bookmark(repository)):
+        for page, place in gh.pages(repository, run.since or run.store.meta.bookmark(repository)):
             trackers.take(page)
-            run.store.meta.put_bookmark(repository, place)
+            if not run.since:  # a later, full import must not pass over what this one left out
+                run.store.meta.put_bookmark(repository, place)
 
 
 class Tracker:
@@ -55,10 +57,13 @@ class Tracker:
         verdicts = reverts.judge(self._merged[number] for number in sorted(self._merged))
 
         found = History(withdrawn=sorted(verdicts.overturned))
+        closes = {pull.number: list(pull.closes) for pull in merged}
         for number in sorted(latest.keys() - pulls):
             self._add_issue(found, latest[number])
+            for fix in latest[number].closed_by:
+                closes.setdefault(fix, []).append(number)
         for pull in merged:
-            closed = [n for n in pull.closes if n not in pulls and n not in self._merged]
+            closed = [n for n in closes[pull.number] if n not in pulls and n not in self._merged]
             if (own := self._ref(pull.number)) not in verdicts.overturned:
                 self._add_pull(found, pull, closed, verdicts.standing.get(own))
         for own, revert in verdicts.standing.items():
@@ -69,6 +74,7 @@ class Tracker:
         own = self._ref(issue.number)
         found.drafts.append(self._draft(issue, "problem"))
         found.links += [Link(own, "caused_by", culprit) for culprit in self._culprits(issue)]
+        found.links += [Link(own, "followed_by", self._ref(fix)) for fix in issue.closed_by]
         if issue.duplicate_of:
             found.links.append(Link(own, "similar_to", self._ref(issue.duplicate_of)))
 
@@ -125,10 +131,37 @@ class _Trackers:
             self._run.store.meta.put(_FIRST_REPOSITORY, self._first)
         by_prefix: dict[str, list[Ticket]] = {}
         for ticket in given:
+            if self._run.is_too_old(ticket.created_at):
+                continue
             prefix = "" if ticket.repository == self._first else ticket.repository or ""
             by_prefix.setdefault(prefix, []).append(ticket)
         for prefix, own in by_prefix.items():
-            self._run.take(self._tracker(prefix).history(own))
+            history = self._tracker(prefix).history(t for t in own if not t.is_spam)
+            self._run.take(history)
+            self._mark_fixes(history)
+            self._archive([f"{prefix}#{ticket.number}" for ticket in own if ticket.is_spam])
+
+    def _mark_fixes(self, history: History) -> None:
+        """Only an issue may say that a pull request fixed it, and the two can arrive apart."""
+        refs = {draft.ref or "" for draft in history.drafts if draft.kind == "event"}
+        refs |= {link.target for link in history.links if link.relation == "followed_by"}
+        memories = self._run.store.memories
+        fixes = [
+            pull
+            for pull in filter(None, map(self._run.named, sorted(refs)))
+            if (pull.kind, pull.state) == ("event", "active")
+            and memories.links_to([pull.id], ["followed_by"])
+        ]
+        with self._run.editing() as edit:
+            for pull in fixes:
+                edit.set(pull.id, kind="fix")
+
+    def _archive(self, spam: list[str]) -> None:
+        """It may have been imported while it was still open."""
+        if spam:
+            self._run.workspace.notice("left out the tickets that were closed as spam")
+            with self._run.editing() as edit:
+                self._run.archive(edit, filter(None, map(self._run.named, spam)))
 
     def _tracker(self, prefix: str) -> Tracker:
         if prefix not in self._by_prefix:

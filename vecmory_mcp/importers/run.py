@@ -30,15 +30,17 @@ class History:
     drafts: list[Draft] = field(default_factory=list)
     links: list[Link] = field(default_factory=list)
     bystanders: list[Draft] = field(default_factory=list)
-    """Worth storing only if they turn out to be the cause of something."""
+    """Worth storing only if they turn out to be a cause, or to follow a known problem."""
     withdrawn: list[str] = field(default_factory=list)
     """Refs of failures that an earlier run may have stored, and that no longer hold."""
 
 
 class Run:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, since: str = "") -> None:
         self.id = f"import-{new_id()}"
         self.workspace = workspace
+        self.since = since
+        """The time before which a history is left out, if any."""
         self.actor = Actor("import", "import", self.id)
         self.added = self.linked = self.known = self.archived = self.logged = 0
         self._former_refs: dict[str, str] = {}
@@ -53,6 +55,9 @@ class Run:
         stores = self.workspace.stores()
         return bool(self.logged) or any(store.journal.named(self.id) for store in stores)
 
+    def is_too_old(self, time: str | None) -> bool:
+        return bool(time and time < self.since)
+
     def editing(self) -> AbstractContextManager[Edit]:
         return self.store.edit("import", self.actor)
 
@@ -60,7 +65,13 @@ class Run:
         self._withdrawn.update(history.withdrawn)
         links = [*self._loose_links, *history.links]
         causes = {link.target for link in links if link.relation == "caused_by"}
-        drafts = history.drafts + [draft for draft in history.bystanders if draft.ref in causes]
+        sequels = {
+            link.target
+            for link in history.links
+            if link.relation == "followed_by" and self.named(link.source)
+        }
+        wanted = causes | sequels
+        drafts = history.drafts + [draft for draft in history.bystanders if draft.ref in wanted]
         with progress(len(drafts), "memories") as bar:
             for batch in _batches(drafts, _BATCH):
                 storable = list(filter(None, map(fitted, batch)))

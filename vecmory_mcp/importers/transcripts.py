@@ -31,7 +31,7 @@ def import_transcripts(run: Run, named: Sequence[Path]) -> None:
             f"or {codex_files.folder()}"
         )
     if run.logged:
-        workspace.notice(f"added {render.count(run.logged, 'turn')} to the conversation log")
+        workspace.notice(f"{render.count(run.logged, 'turn')} for the conversation log")
     if reader.scripted:
         workspace.notice(
             f"skipped {render.count(reader.scripted, 'prompt')} from unattended runs in learning; "
@@ -49,6 +49,8 @@ class _Reader:
         self._with_scripts = run.workspace.settings().learn_unattended
         self._is_ours = cache(lambda cwd: from_any_folder or _belongs(Path(cwd), home))
         self._filters = f"{from_any_folder} {self._with_scripts}"
+        if run.since:
+            self._filters += f" {run.since}"
 
     def find(self) -> list[Path]:
         """The project's transcripts, oldest first."""
@@ -69,6 +71,10 @@ class _Reader:
         self._turns.awaiting = awaiting
         for row, end in claude_files.rows(path, place):
             place, damaged, whole = end, damaged + ("type" not in row), whole + ("type" in row)
+            if row is claude_files.TOO_LONG:
+                self._run.workspace.notice(
+                    f"{path}: skipped rows over the limit of {limits.IMPORTED_ITEM:,} bytes"
+                )
             match codex_files.message(row, codex) if codex else claude_files.message(row):
                 case Prompt() as prompt if speech.is_from_a_person(limits.clip(prompt.text)):
                     self._take(_cleaned(prompt, path))
@@ -81,7 +87,7 @@ class _Reader:
 
     def _take(self, prompt: Prompt) -> None:
         self._turns.put_report()
-        if not self._is_ours(prompt.cwd):
+        if not self._is_ours(prompt.cwd) or self._run.is_too_old(prompt.time):
             self._turns.awaiting = ""
             return
         self._turns.put_prompt(prompt)
