@@ -16,7 +16,7 @@ from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import SERVER, Workspace
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import SCOPES, Actor, Scope
-from vecmory_mcp.store import backups, purges
+from vecmory_mcp.store import backups
 from vecmory_mcp.store.store import FILE_NAME
 
 
@@ -100,7 +100,7 @@ def _mend(place: Path, scope: Scope, error: DamagedError, restore: bool) -> str:
 def _has_pending_purge(folder: Path) -> bool:
     try:
         with _workspace(folder) as workspace:
-            return any(purges.any_pending(workspace.folder(scope)) for scope in SCOPES)
+            return workspace.has_pending_purge()
     except (VecmoryError, OSError):  # the stores' checks report it
         return False
 

@@ -8,9 +8,8 @@ from vecmory_mcp import clock, limits, redaction, render
 from vecmory_mcp.errors import StoreError, describe
 from vecmory_mcp.learning import speech
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import SCOPES, Record, Turn
+from vecmory_mcp.records import Record, Turn
 from vecmory_mcp.store import conversations as stored
-from vecmory_mcp.store import purges
 from vecmory_mcp.store.conversations import Conversations, Reach
 from vecmory_mcp.store.store import Store
 
@@ -86,9 +85,7 @@ def readable(workspace: Workspace) -> Conversations | None:
     """The log, if there is one, the person wants it, and no purge has yet to reach it."""
     if not (workspace.has_conversations() and workspace.settings().conversation_log):
         return None
-    if any(purges.any_pending(workspace.folder(scope)) for scope in SCOPES):
-        return None
-    return workspace.conversations()
+    return None if workspace.has_pending_purge() else workspace.conversations()
 
 
 def reach(workspace: Workspace) -> Reach:

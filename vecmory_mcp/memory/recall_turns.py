@@ -22,6 +22,8 @@ def recall(workspace: Workspace, query: str, k: int, as_of: str | None) -> list[
     if log is None:
         if not workspace.settings().conversation_log:
             workspace.notice("the setting conversation_log is off, so there is no log to search")
+        elif workspace.has_pending_purge():
+            workspace.notice("the log is closed until a purge is finished; run `vecmory doctor`")
         return []
     reach = replace(conversations.reach(workspace), with_scripted=True)
     if as_of:
@@ -65,6 +67,7 @@ def _hit(each: IndexedTurn, subject: Subject, signals: dict[str, float]) -> Hit:
 
 
 def _shortened(text: str, subject: Subject, width: int) -> str:
+    text = render.unattributed(text)
     if len(text) <= width:
         return text
     return turns.passage(words.sentences(text), subject, width) or render.one_line(text, width)

@@ -12,7 +12,7 @@ from vecmory_mcp.errors import InputError, ModelError, StoreError
 from vecmory_mcp.project import Project, circumstances
 from vecmory_mcp.records import SCOPES, TURN_ID, Actor, Record, Scope
 from vecmory_mcp.settings import Settings
-from vecmory_mcp.store import recalled
+from vecmory_mcp.store import purges, recalled
 from vecmory_mcp.store.activity import Activity
 from vecmory_mcp.store.conversations import FILE_NAME as LOG_FILE_NAME
 from vecmory_mcp.store.conversations import Conversations
@@ -117,6 +117,9 @@ class Workspace:
         if scope not in self._activities:
             self._activities[scope] = Activity(self.folder(scope), HOOK.patience)
         return self._activities[scope]
+
+    def has_pending_purge(self) -> bool:
+        return any(purges.any_pending(self.folder(scope)) for scope in SCOPES)
 
     def has_conversations(self) -> bool:
         return (self.folder("project") / LOG_FILE_NAME).exists()

@@ -35,6 +35,8 @@ def reflect_if_due(workspace: Workspace, *, is_starting: bool) -> None:
 
 
 def _is_due(workspace: Workspace, is_starting: bool) -> bool:
+    if workspace.has_pending_purge():  # or the log could teach again what was just purged
+        return False
     waiting = run.backlog(workspace)
     if is_starting:
         return waiting.size() > 0

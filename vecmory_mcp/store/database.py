@@ -209,9 +209,8 @@ class Database:
 
 def _refuse_old_sqlite() -> None:
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        found, needed = (
-            ".".join(map(str, v)) for v in (sqlite3.sqlite_version_info, OLDEST_SQLITE)
-        )
+        found = ".".join(map(str, sqlite3.sqlite_version_info))
+        needed = ".".join(map(str, OLDEST_SQLITE))
         raise StoreError(
             f"this Python has SQLite {found}, and vecmory needs {needed} or later; {_OTHER_PYTHON}"
         )

@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from vecmory_mcp import invisible
 from vecmory_mcp.errors import InputError, VecmoryError, describe
 from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import Workspace
@@ -127,7 +128,7 @@ class Site:
         html = self._templates.get_template(f"{page.template}.html").render(
             page.values, project=self._workspace.project.root, here=here, **more
         )
-        return HTMLResponse(html.encode(errors="replace"), page.status, headers)
+        return HTMLResponse(invisible.removed(html).encode(errors="replace"), page.status, headers)
 
 
 def _status(error: Exception) -> int:
