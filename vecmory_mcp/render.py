@@ -3,12 +3,33 @@
 import re
 from collections.abc import Iterable
 
+from vecmory_mcp import clock, invisible
 from vecmory_mcp.records import KINDS, Hit, Link, Record
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_FRAMING_TAG = re.compile(
-    r"<(?=\W{0,3}(?:/|vecmory|system|hook_|untrusted|task-|human|assistant|function))", re.I
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# The tags by which we, hosts and models tell who is speaking.
+_FRAME_NAME = (
+    r"(?:vecmory|system|human|assistant|developer|instructions|invoke|antml:\w+|im_(?:start|end)"
+    r"|(?:hook|untrusted)[_-][\w-]{1,40}|task-notification|persisted-output|user-prompt-submit-hook"
+    r"|(?:system|user|developer|session|environment|additional)[_-]"
+    r"(?:reminder|message|prompt|query|instructions?|notification|context)"
+    r"|(?:function|tool)[_-](?:calls?|results?|use|response|output))"
 )
+_FRAMING_TAG = (
+    r"(?!(?<=\w)<[A-Z][a-z]+[>,<\[])"  # a type, as in Option<System>
+    rf"[<\uff1c](?i:(?=(?:\s{{0,20}}[/\\|]{{1,2}}\s{{0,20}})?{_FRAME_NAME}(?![\w-]|[./]\w)"
+    rf"|\s{{1,20}}{_FRAME_NAME}\s{{0,20}}>))"
+)
+# A kind and a source, where a bracket or a date makes them look like the label of a memory.
+_KIND_AND_SOURCE = rf"({'|'.join(KINDS)})\W{{1,9}}(human|agent|import)\b"
+_FORGED_LABEL = (
+    rf"(?i)(?:(?<=[(\uff08])\s{{0,9}}(?=\w+ *[,\uff0c])|\b(?=\w+\W{{1,9}}\w+\W{{1,9}}\d{{4}}-))"
+    rf"{_KIND_AND_SOURCE}(?! *[a-z])"
+)
+_LIKE_A_DETAIL = (
+    r"(?i)user scope|said \d+ times|(?:^|, )(?:candidate|superseded|expired|forgotten)$"
+)
+_FORGED_SPEAKER = r"(?im)^(\W{0,9})(person):"
 _FRAME = re.compile(r"<vecmory>.*?(?:</vecmory>|\Z)", re.S)
 _LABEL = rf"\[[\w-]{{4,64}}\] \((?:{'|'.join(KINDS)}), [^)\n]{{0,200}}\) "
 _OWN_LINE = re.compile(rf"^.{{0,40}}{_LABEL}.*$|^.{{0,40}}\bvecmory(?::| objects).*$", re.M)
@@ -22,18 +43,28 @@ _REVERSED = {
 
 
 def printable(text: str) -> str:
-    """Without the characters that would command a terminal."""
-    return _CONTROL.sub("\ufffd", text)
+    """Without the characters that would command a terminal, or that a person cannot see."""
+    return _CONTROL.sub("\ufffd", invisible.removed(text))
+
+
+def unlabelled(text: str) -> str:
+    """Printable, and with nothing that passes for the label that says whose words these are."""
+    return re.sub(_FORGED_LABEL, r"quoted: \1/\2", printable(text))
+
+
+def unattributed(text: str) -> str:
+    """For quoting a turn, where no line of it may pass for the person's."""
+    return re.sub(_FORGED_SPEAKER, r'\1"\2":', invisible.removed(text))
 
 
 def one_line(text: str, width: int | None = None) -> str:
-    flat = printable(" ".join(text.split()))
+    flat = unlabelled(" ".join(text.split()))
     return flat if width is None or len(flat) <= width else flat[: width - 1].rstrip() + "…"
 
 
 def inert(text: str) -> str:
     """Unable to close our frame or the host's, or to open one."""
-    return _FRAMING_TAG.sub("‹", text)
+    return re.sub(_FRAMING_TAG, "‹", printable(text))
 
 
 def count(number: int, singular: str, plural: str = "") -> str:
@@ -48,14 +79,20 @@ def line(memory: Record, width: int | None = None) -> str:
     details = [
         memory.kind,
         memory.source,
-        memory.created_at[:10],
-        memory.ref and one_line(memory.ref, 60),
+        clock.day(memory.created_at),
+        memory.ref and _as_detail(memory.ref),
         memory.scope == "user" and "user scope",
         memory.repeats > 1 and f"said {memory.repeats} times",
         memory.state != "active" and memory.state,
     ]
     label = ", ".join(detail for detail in details if detail)
     return f"[{memory.id}] ({label}) {one_line(memory.text, width)}"
+
+
+def _as_detail(ref: str) -> str:
+    """Unable to end the label that it stands in, or to add to it."""
+    detail = one_line(ref, 60).replace("(", "%28").replace(")", "%29")
+    return f'ref "{detail}"' if re.search(_LIKE_A_DETAIL, detail) else detail
 
 
 def relation(link: Link, seen_from: str) -> str:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vecmory_mcp.redaction import MARK, redact
+from vecmory_mcp.redaction import MARK, clip, redact
 
 HEX = "0123456789abcdef"
 UPPER = string.ascii_uppercase + string.digits
@@ -73,10 +73,44 @@ ASSIGNED = [
             "curl -u admin:{} https://example.com",
             "sshpass -p '{}' ssh db",
             "docker login -u app -p {}",
+            "- name: DB_PASSWORD\n  value: {}\n- name: DB_HOST",
+            '- name: DB_PASSWORD\r\n  value: "{}"',
+            '{{"name": "DB_PASSWORD", "value": "{}"}}',
+            '<add key="DbPassword" value="{}" />',
+            "<name>db.password</name>\n<value>{}</value>",
+            "ParameterKey=DbPassword,ParameterValue={} --yes",
+            "aws ssm put-parameter --name /db/password --value {}",
+            "password: |\n  {}\nport: 1",
+            'const password =\n  "{}";',
+            "define('DB_PASSWORD', '{}');",
+            'os.getenv("DB_PASSWORD", "{}")',
+            'source.setPassword("{}");',
+            'get(url, auth=("app", "{}"))',
+            "az login --service-principal -u app -p {} --tenant t",
+            "az login \\\n  -u app \\\n  -p {}",
+            "sqlcmd -S db -U sa -P {}",
+            "mongosh -u app -p {}",
+            "keytool -list -storepass {}",
+            "echo {} | docker login --password-stdin",
+            "curl https://example.com \\\n  -u admin:{}",
+            "curl -s \\\r\n  -H 'Accept: */*' \\\r\n  --user=admin:{}",
+            "psql --password \\\n  {}",
+            "CREATE USER 'app'@'%' IDENTIFIED BY '{}';",
+            "alter user app identified with caching_sha2_password by '{}'",
+            "app:{}@tcp(db:3306)/shop",
+            "DSN=app:{}@unix(/run/db.sock)/shop",
+            "app:{}@db.internal:5432/shop",
         ]
     ),
     ("PGPASSWORD={} psql", "swordfish"),
     ("password: {}", "swordfish"),
+    ("create role app with password '{}';", "swordfish"),
+    ("define('DB_PASSWORD', '{}');", "swordfish"),
+    ("DB_PASSWORD={}", "Xk9[i7FlaZ7Vt0"),
+    ("DB_PASSWORD={}", "Winter(2031)!"),
+    ("DB_PASSWORD={}", "open[sesame1"),
+    ("DB_PASSWORD={}", "{q7Lm}x2Zp(9)"),
+    ("DB_PASSWORD={}", "q7Lm'x2Zp9"),
     ('password = "{}"', "correct horse battery staple"),
     ('password = "{}"', "$ecr3t!x"),
     ('password = "{}"', "(9x!kq2"),
@@ -127,6 +161,28 @@ ORDINARY = [
     "Use the task-admin-permissions-overview page.",
     "if password == expected_value:",
     "-----BEGIN PUBLIC KEY-----",
+    "The password is SHA-256 hashed.",
+    "The password is argon2id, and the token is base64url-encoded.",
+    "The password is 12-128 characters long.",
+    "fetch(url, { credentials: 'same-origin' })",
+    "The trace shows <private> frames because symbols are stripped.",
+    "Wrap it in `<private>` and `</private>` to hide it.",
+    "Connection to <private> failed, so retry.",
+    "fn load() -> Vec<Private> { todo!() }",
+    "password = b64decode(settings[0])",
+    "password = read_secret(\n    path)",
+    'require("DB_PASSWORD", "DB_HOST")',
+    'fields = ("password", "email_address")',
+    "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:",
+    "password:\n  type: string",
+    "Each row is identified by 'id' in the table.",
+    "MAPS_API_KEY=mk-your-own-key, or DEPLOY_TOKEN=dep_...",
+    "See [the token guide](https://example.com/v2/tokens).",
+    "make -C `pwd` --jobs=16",
+    "az login && mkdir -p build/out",
+    "docker run --name login -p 8080:80 app",
+    "curl example.com\nsort -u a:b",
+    "\x1b[32mpassed\x1b[0m in 2 s",
 ]
 
 
@@ -186,3 +242,49 @@ def test_redacting_twice_changes_nothing_more(lines):
 def test_any_uuid_or_commit_hash_survives(uuid, commit):
     text = f"Job {uuid} broke at {commit.hex()} ({commit.hex()[:7]})."
     assert redact(text) == text
+
+
+@pytest.mark.parametrize("form", ["DB_PASSWORD={}", "password: {}", "az login -p {}"])
+def test_nearly_every_random_password_with_brackets_goes(form):
+    draw = random.Random(0)
+    letters = string.ascii_letters + string.digits + "()[]{}<>!#%*+-_"
+    passwords = ["".join(draw.choices(letters, k=14)) for _ in range(1_000)]
+    assert sum(each[3:11] in redact(form.format(each)) for each in passwords) <= 10
+
+
+@pytest.mark.parametrize("disguise", ["\x1b[1;32m", "\\u001b[0m", "\u200b", "\U000e0041"])
+def test_colour_codes_and_invisible_characters_hide_no_secret(disguise):
+    token = TOKENS["GitHub"]
+    assert redact(f"password{disguise}: {disguise}{PASSWORD}") == f"password: {MARK}"
+    assert redact(token[:9] + disguise + token[9:]) == MARK
+
+
+def test_a_tag_that_is_spoken_of_does_not_stop_a_real_one():
+    text = "It shows <private> frames. <private>Zanzibar</private> Fix it."
+    assert redact(text) == f"It shows <private> frames. {MARK} Fix it."
+
+
+@pytest.mark.parametrize(
+    "text", ["Ship it <private> the buyer is Zanzibar", "Send it to <private>Zanzibar"]
+)
+def test_a_tag_left_open_by_mistake_still_hides_the_rest(text):
+    assert "Zanzibar" not in redact(text)
+
+
+@pytest.mark.parametrize("lines", [150, 5_000])
+@pytest.mark.parametrize("edges", [("<private>", "</private>"), (pem("BEGIN"), pem("END"))])
+def test_a_passage_that_opens_in_the_clipped_middle_is_not_kept(edges, lines):
+    filler = "Plain words.\n" * lines
+    text = filler + edges[0] + "\nZanzibar" * lines + f"\n{edges[1]} The end."
+    assert clip(text, 2_000).endswith(f"{MARK} The end.")
+    assert "Zanzibar" not in clip(text, 2_000)
+
+
+@pytest.mark.parametrize("middle", [300, 9_000])
+def test_no_cut_leaves_part_of_a_secret(middle):
+    secret = "mysql://app:Qz7Qz7Qz7Qz7Qz7Qz7@db "
+    for shift in range(len(secret)):
+        padding = " " * shift
+        clipped = clip(padding + secret * (middle // 20) + padding, 200)
+        assert "Qz" not in clipped
+        assert len(clipped) <= 200
