@@ -150,7 +150,9 @@ def test_a_dry_run_only_says_what_would_change(used_home, settings, command):
 
 def test_only_recall_remember_and_link_are_allowed_and_no_allow_takes_that_back(used_home):
     def everything():
-        return b"".join(snapshot(used_home).values())
+        files = snapshot(used_home)
+        del files[".cursor/hooks.json"]  # which matches our tools by name, and allows nothing
+        return b"".join(files.values())
 
     vecmory("install")
     assert everything().count(b"remember") == 4
@@ -181,7 +183,8 @@ def test_cursors_allowlist_is_never_begun_because_it_would_override_the_users(ho
             '{"mcpServers": {"vecmory": {"command": "x", "args": ["serve"]}}}',
         ),
         (".claude/.claude.json", '{"mcpServers": {"vecmory": {"args": 1}}}'),
-        (".gemini/settings.json", "// A comment.\n{}"),
+        (".claude/settings.json", "// A comment.\n{}"),
+        (".gemini/settings.json", "{} /* never closed"),
         (".codex/config.toml", "[a]\nb = 1\nb = 2\n"),
     ],
 )

@@ -1,62 +1,79 @@
-"""Edits a host's JSON or TOML settings, changing only what is ours."""
+"""One of a host's JSON or TOML files, in which only what is ours changes."""
 
-import copy
-import json
-import re
 import shutil
 import stat
+from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
-import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from vecmory_mcp import home, textfiles
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER, Json
-
-# However it was installed, and wherever it lay then.
-_LAUNCHER = r"""(?:(?:^|[/\\'"])vecmory(?:\.exe)?['"]?| -m vecmory_mcp)"""
-_OUR_HOOK = re.compile(rf"{_LAUNCHER} hook$", re.I)
-_OUR_SERVER = re.compile(rf"{_LAUNCHER} serve\b", re.I)
-_MEANINGFUL_WHEN_EMPTY = "mcpAllowlist"
+from vecmory_mcp.hosts import entries, json_text, outlines, toml_text
+from vecmory_mcp.hosts.host import Json
 
 
 class ConfigFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, contents: list[Json], *, allows_comments: bool) -> None:
+        """`contents` is all that install can put there."""
         self.path = path
-        self._is_toml = path.suffix == ".toml"
+        self._contents = contents
+        is_toml = path.suffix == ".toml"
+        self._parse = toml_text.parse if is_toml else json_text.parse
+        self._rewrite = toml_text.rewrite if is_toml else json_text.rewrite
         self._text = textfiles.read(path) if path.exists() else ""
         try:
-            self._document = self._parsed()
-            self._original = self._canonical()
-        except (ValueError, TOMLKitError, RecursionError) as error:
+            self._original = self._parse(self._text)
+            self.settings: Json = deepcopy(self._original)
+        except (ValueError, RecursionError) as error:
             raise self._refusal(f"it cannot be parsed ({error})") from None
-        if not isinstance(self._document, dict):
+        if not isinstance(self.settings, dict):
             raise self._refusal("it does not hold an object")
+        if not (is_toml or allows_comments) and json_text.comments(self._text):
+            raise self._refusal("it has a comment, and its host reads plain JSON")
+        self._outline = self._drawn_outline()
 
     @property
     def is_changed(self) -> bool:
-        return self._canonical() != self._original
+        return bool(self.settings != self._original)
 
     def add(self, content: Json) -> None:
-        self._merge(self._document, copy.deepcopy(content))
+        try:
+            entries.add(self.settings, deepcopy(content))
+        except ValueError as error:
+            raise self._refusal(str(error)) from None
 
-    def remove(self, content: Json, *, keep_server: bool = False) -> None:
-        """Take out our part, in whichever version, of the places that `content` fills."""
-        _strip(self._document, content, keep_server)
+    def take_back(self, permission: Json) -> None:
+        before = deepcopy(self.settings)
+        entries.remove(self.settings, permission, keep_server=True)
+        if self.settings != before and self._outline:
+            outlines.restore(self.settings, deepcopy(self._outline))
 
-    def check_writable(self) -> None:
-        """Saving renames a new file into place, which a read-only mode would not prevent."""
+    def remove_ours(self) -> None:
+        if self._holds_ours(self.settings):
+            self.settings = self._without_ours(self._outline)
+
+    def check(self) -> None:
+        """Raise now what would stop `save`."""
+        # Saving renames a new file into place, which a read-only mode would not prevent.
         if self.path.exists() and not self.path.stat().st_mode & stat.S_IWUSR:
             raise self._refusal("it is read-only")
+        self._new_text()
 
     def save(self) -> None:
-        text = self._dumped()
-        is_bare = not text.strip() if self._is_toml else set(self._document) <= {"version"}
+        text = self._new_text()
+        holds_ours = self._holds_ours(self.settings)
+        if holds_ours:
+            outlines.keep(self.path, self._outline if self._needs_outline() else None)
+        is_bare = self._outline is None and text.strip() in ("", "{}")
         if is_bare and not self.path.is_symlink():
             self.path.unlink(missing_ok=True)
-            return
+        else:
+            self._write(text)
+        if not holds_ours:
+            outlines.keep(self.path, None)
+
+    def _write(self, text: str) -> None:
         path = self.path.resolve()  # settings are often links into a folder of dotfiles
         newline = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
         with home.replacing(path) as draft:
@@ -64,100 +81,54 @@ class ConfigFile:
             if path.exists():
                 shutil.copymode(path, draft)
 
-    def _merge(self, target: Any, content: Json) -> None:
-        for key, value in content.items():
-            known = target.get(key)
-            if known is None or key in ("command", "args"):
-                target[key] = value
-            elif not isinstance(known, type(value)):
-                raise self._refusal(f"its `{key}` has an unexpected shape")
-            elif key == SERVER and not _is_our_server(known):
-                raise self._refusal(f"another server there is called {SERVER}")
-            elif isinstance(value, dict):
-                self._merge(known, value)
-            elif isinstance(value, list):
-                known.extend([item for item in value if item not in known])
+    def _new_text(self) -> str:
+        """Read back before it is trusted: it must differ in our entries and in nothing else."""
+        try:
+            text = self._rewrite(self._text, self.settings)
+            if self._parse(text) == self.settings:
+                return text
+        except (ValueError, TOMLKitError) as error:
+            raise self._refusal(f"its layout cannot be edited safely ({error})") from None
+        raise self._refusal("editing its layout would change other settings")
 
-    def _parsed(self) -> Any:
-        if self._is_toml:
-            return tomlkit.parse(self._text)
-        return json.loads(self._text if self._text.strip() else "{}", object_pairs_hook=_whole)
+    def _drawn_outline(self) -> Json | None:
+        """None for a file that is there only for us."""
+        if not self.path.exists():
+            return None
+        theirs = self.settings
+        if self._holds_ours(theirs):
+            theirs, kept = self._without_ours(None), outlines.kept(self.path)
+            if kept is not None or not theirs:
+                return kept
+        outline: Json = {}
+        for content in self._contents:
+            outline |= outlines.draw(theirs, content)
+        return outline
 
-    def _dumped(self) -> str:
-        if self._is_toml:
-            return tomlkit.dumps(self._document).rstrip("\n") + "\n"
-        indent = re.search(r"^[ \t]+", self._text, re.M)
-        text = json.dumps(self._document, indent=indent[0] if indent else 2, ensure_ascii=False)
-        return text + ("\n" if self._text.endswith("\n") or not self._text else "")
+    def _needs_outline(self) -> bool:
+        unaided = self._without_ours(None)
+        return not unaided or unaided != self._without_ours(self._outline)
 
-    def _canonical(self) -> object:
-        return _unordered(self._document.unwrap() if self._is_toml else self._document)
+    def _holds_ours(self, settings: Json) -> bool:
+        return self._stripped(settings) != settings
+
+    def _stripped(self, settings: Json) -> Json:
+        stripped = deepcopy(settings)
+        for content in self._contents:
+            entries.remove(stripped, content)
+        return stripped
+
+    def _without_ours(self, outline: Json | None) -> Json:
+        theirs = self._stripped(self.settings)
+        if outline is None:
+            return {} if theirs.keys() == {"version"} else theirs
+        # Cursor's `version` stays for hooks that the person has added since.
+        is_needed = "hooks" in theirs and not outline.get("hooks")
+        is_ours = "version" not in outline and any("version" in each for each in self._contents)
+        if is_ours and not is_needed:
+            theirs.pop("version", None)
+        outlines.restore(theirs, deepcopy(outline))
+        return theirs
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"left {self.path} untouched: {reason}; fix it and run this again")
-
-
-def _whole(pairs: list[tuple[str, Any]]) -> Json:
-    """An object that can be written back with nothing lost."""
-    found: Json = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"`{key}` is given twice")
-        found[key] = value
-    return found
-
-
-def _strip(target: Any, content: Json, keep_server: bool) -> None:
-    for key, ours in content.items():
-        known = target.get(key)
-        if not known or not isinstance(known, type(ours)) or key in ("args", "env_vars"):
-            continue
-        if key == SERVER and not _is_our_server(known):
-            continue
-        if key == SERVER and not keep_server:
-            is_spent = True
-        elif key == "hooks":
-            for event, entries in list(known.items()):
-                if _is_emptied_of_our_handlers(entries):
-                    del known[event]
-            is_spent = not known
-        elif isinstance(ours, dict):
-            _strip(known, ours, keep_server)
-            is_spent = not known
-        elif isinstance(ours, list):
-            for index in reversed([i for i, item in enumerate(known) if item in ours]):
-                del known[index]
-            is_spent = not known and key != _MEANINGFUL_WHEN_EMPTY
-        else:
-            is_spent = key == "approval_mode" and known == ours
-        if is_spent:
-            del target[key]
-
-
-def _is_emptied_of_our_handlers(entries: Any) -> bool:
-    """Remove our handlers, and the groups that held nothing else. Say whether that was all."""
-    if not (entries and isinstance(entries, list)):
-        return False
-    entries[:] = [entry for entry in entries if not _is_our_handler(entry)]
-    return not entries
-
-
-def _is_our_handler(entry: Any) -> bool:
-    return isinstance(entry, dict) and bool(
-        _is_emptied_of_our_handlers(entry.get("hooks"))
-        or (entry.get("server"), entry.get("tool")) == (SERVER, HOOK_TOOL)
-        or _OUR_HOOK.search(str(entry.get("command")))
-    )
-
-
-def _is_our_server(entry: Any) -> bool:
-    arguments = entry.get("args")
-    words = [entry.get("command"), *(arguments if isinstance(arguments, list) else ())]
-    return bool(_OUR_SERVER.search(" ".join(map(str, words))))
-
-
-def _unordered(value: Any) -> Any:
-    """Taking our entries out and putting them back may move them, which is no change."""
-    if isinstance(value, dict):
-        return sorted((key, _unordered(item)) for key, item in value.items())
-    return sorted(map(repr, map(_unordered, value))) if isinstance(value, list) else value

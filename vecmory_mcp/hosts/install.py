@@ -11,12 +11,24 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from vecmory_mcp.hosts import HOSTS
+from vecmory_mcp.hosts import HOSTS, entries
 from vecmory_mcp.hosts.config_file import ConfigFile
 from vecmory_mcp.hosts.host import SERVER, Addition, Host, Json
 
 _IN_WHEEL = Path(__file__).with_name("shipped")
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "hooks"
+
+_ALLOW_COMMENTS = ("cursor", "gemini-cli")
+_USE_POWERSHELL = ("codex", "gemini-cli")  # on Windows
+# Every release has hooked these, so an install that lacks one is broken and not merely old.
+_FIRST_EVENTS = {
+    "claude-code": "SessionStart SubagentStart UserPromptSubmit PreToolUse PostToolUse "
+    "PostToolUseFailure Stop",
+    "codex": "SessionStart UserPromptSubmit PreToolUse PostToolUse Stop",
+    "cursor": "sessionStart beforeSubmitPrompt preToolUse postToolUse postToolUseFailure "
+    "afterAgentResponse stop",
+    "gemini-cli": "SessionStart BeforeAgent BeforeTool AfterTool AfterAgent",
+}
 
 
 def found() -> list[Host]:
@@ -28,33 +40,56 @@ def found() -> list[Host]:
 def additions(host: Host) -> list[Addition]:
     launcher = _launcher()
     shipped = next((SHIPPED / host.name).rglob("hooks.json"))
-    return host.additions(launcher, _filled(json.loads(shipped.read_bytes()), launcher))
+    command = hook_command(host, launcher, is_windows=os.name == "nt")
+    return host.additions(launcher, _filled(json.loads(shipped.read_bytes()), command))
+
+
+def hook_command(host: Host, launcher: list[str], *, is_windows: bool) -> str:
+    """For the shell that the host uses. Codex wants a new review whenever this text changes."""
+    if not is_windows:
+        return shlex.join([*launcher, "hook"])
+    # Git Bash, cmd and PowerShell all accept forward slashes.
+    program, *arguments = [word.replace("\\", "/") for word in launcher]
+    if re.fullmatch(r"[\w:/.-]+", program):
+        start = program
+    elif host.name in _USE_POWERSHELL:
+        # Without `&`, a quoted path is only a string. Curly quotes end one too.
+        escaped = re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", program)
+        start = f"& '{escaped}'"
+    else:
+        start = f'"{program}"'
+    return " ".join([start, *arguments, "hook"])
 
 
 def plan_install(host: Host, *, allow: bool) -> list[ConfigFile]:
     """The files that would change, edited but not saved. Raises before any is touched."""
     parts, files = _opened(host)
     for part in parts:
-        files[part.path].remove(part.content, keep_server=True)
-    for part in parts:
         if allow or not part.is_permission:
             files[part.path].add(part.content)
+        else:
+            files[part.path].take_back(part.content)
     return _changed(files.values())
 
 
 def plan_uninstall(host: Host) -> list[ConfigFile]:
-    parts, files = _opened(host)
-    for part in parts:
-        files[part.path].remove(part.content)
-    return _changed(files.values())
+    return _changed(_without_ours(host))
 
 
 def is_present(host: Host) -> bool:
     """Whether any copy of vecmory has left anything in the host's settings."""
+    return any(file.is_changed for file in _without_ours(host))
+
+
+def is_working(host: Host) -> bool:
+    """Whether the server and the first release's hooks run this very copy of vecmory."""
     parts, files = _opened(host)
+    essential = {SERVER, *_FIRST_EVENTS.get(host.name, "").split()}
     for part in parts:
-        files[part.path].remove(part.content)
-    return any(file.is_changed for file in files.values())
+        needed = {pair for pair in entries.programs(part.content) if pair[0] in essential}
+        if not needed <= entries.programs(files[part.path].settings):
+            return False
+    return True
 
 
 def is_complete(host: Host) -> bool:
@@ -68,13 +103,24 @@ def is_complete(host: Host) -> bool:
 
 def _opened(host: Host) -> tuple[list[Addition], dict[Path, ConfigFile]]:
     parts = additions(host)
-    return parts, {path: ConfigFile(path) for path in dict.fromkeys(part.path for part in parts)}
+    files = {}
+    for path in dict.fromkeys(part.path for part in parts):
+        contents = [part.content for part in parts if part.path == path]
+        files[path] = ConfigFile(path, contents, allows_comments=host.name in _ALLOW_COMMENTS)
+    return parts, files
+
+
+def _without_ours(host: Host) -> list[ConfigFile]:
+    _, files = _opened(host)
+    for file in files.values():
+        file.remove_ours()
+    return list(files.values())
 
 
 def _changed(files: Iterable[ConfigFile]) -> list[ConfigFile]:
     changed = [file for file in files if file.is_changed]
     for file in changed:
-        file.check_writable()
+        file.check()
     return changed
 
 
@@ -85,18 +131,11 @@ def _launcher() -> list[str]:
     return [sys.executable, "-P", "-m", "vecmory_mcp"]
 
 
-def _filled(shipped: Any, launcher: list[str]) -> Any:
+def _filled(shipped: Any, command: str) -> Any:
     """The shipped hooks, with the plugin's names for the command and the server replaced."""
     if isinstance(shipped, list):
-        return [_filled(item, launcher) for item in shipped]
+        return [_filled(item, command) for item in shipped]
     if not isinstance(shipped, dict):
         return shipped
-    ours: Json = {"command": f"{' '.join(map(_quoted, launcher))} hook", "server": SERVER}
-    return {key: ours.get(key) or _filled(value, launcher) for key, value in shipped.items()}
-
-
-def _quoted(word: str) -> str:
-    if os.name != "nt":
-        return shlex.quote(word)
-    word = word.replace("\\", "/")  # which Git Bash, cmd and PowerShell all accept
-    return word if re.fullmatch(r"[\w:/.-]+", word) else f'"{word}"'
+    ours: Json = {"command": command, "server": SERVER}
+    return {key: ours.get(key) or _filled(value, command) for key, value in shipped.items()}
