@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,11 @@ settings.load_profile("seeded")
 
 # Downloads outlive a test, in the checkout's own cache unless HF_HOME names another.
 os.environ.setdefault("HF_HOME", str(Path(__file__).parents[1] / ".model_cache"))
+
+# A date alone is a local day, so expected times would differ from place to place.
+os.environ["TZ"] = "UTC"
+if os.name != "nt":
+    time.tzset()
 
 _FOREIGN = ("CLAUDE", "CURSOR", "CODEX", "GEMINI", "VECMORY", "XDG_", "GH_", "GITHUB_TOKEN")
 

@@ -1,4 +1,6 @@
-from datetime import date
+import os
+import time
+from datetime import date, timedelta
 
 import pytest
 
@@ -23,3 +25,39 @@ def test_a_time_becomes_utc(time):
 def test_an_ambiguous_or_impossible_date_is_refused(text):
     with pytest.raises(InputError, match="write it as"):
         clock.parse(text)
+
+
+@pytest.fixture
+def zone():
+    """Moves this process to a POSIX time zone, whose sign is the reverse of the usual one."""
+    if os.name == "nt":
+        pytest.skip("needs tzset")
+
+    def move(name):
+        os.environ["TZ"] = name
+        time.tzset()
+
+    yield move
+    move("UTC")
+
+
+@pytest.mark.parametrize(
+    ("name", "end"), [("WEST+8", "2026-03-05T07:59"), ("EAST-13", "2026-03-04T10:59")]
+)
+def test_a_date_alone_is_the_persons_own_day_and_is_shown_as_that_day(zone, name, end):
+    zone(name)
+    first, last = clock.parse("2026-03-04"), clock.parse("2026-03-04", end_of_day=True)
+
+    assert last.startswith(end)
+    assert clock.day(first) == clock.day(last) == "2026-03-04"
+    assert clock.parse("2026-03-04 UTC") == "2026-03-04T00:00:00.000000Z"
+    assert clock.day(clock.parse("9999-12-31", end_of_day=True)) == "9999-12-31"
+
+
+@pytest.mark.parametrize("name", ["WEST+12", "EAST-14"])  # at any hour, one is on another date
+def test_a_memory_that_expires_today_holds_and_one_of_yesterday_does_not(zone, memory, name):
+    zone(name)
+    today = memory.remember("The freeze is on.", expires=date.today())
+    memory.remember("The old freeze is on.", expires=date.today() - timedelta(days=1))
+
+    assert [hit.id for hit in memory.recall("freeze")] == [today.id]

@@ -1,6 +1,7 @@
 """Times are ISO 8601 strings in UTC and of one width, so they sort as text."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
 from vecmory_mcp.errors import InputError
@@ -9,6 +10,8 @@ When = str | date | datetime
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})(?!\d)")
 _SPELLED_OUT = ("%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y", "%d-%b-%Y")
+# The system knows no zone at the calendar's ends, nor on Windows before 1970. UTC serves there.
+_BEYOND_LOCAL_TIME = (OverflowError, OSError, ValueError)
 
 
 def now() -> str:
@@ -24,18 +27,30 @@ def from_seconds(seconds: int) -> str:
 
 
 def parse(when: When, *, end_of_day: bool = False) -> str:
-    """Read a date or a time. Without a zone it is UTC, like every date that vecmory shows."""
+    """Read a date or a time. A date alone is the person's own day; a time without a zone is UTC."""
     text = when.isoformat() if isinstance(when, date) else str(when).strip().upper()
     text = _YEAR_FIRST.sub(lambda m: f"{m[1]}-{m[2]:0>2}-{m[3]:0>2}", text, count=1)
     try:
         moment = _spelled_out(text) or datetime.fromisoformat(text.removesuffix(" UTC"))
-        if end_of_day and ":" not in text and not re.search(r"\dT\d", text):
+        is_date_alone = ":" not in text and not re.search(r"\dT\d", text)
+        if is_date_alone and end_of_day:
             moment = moment.replace(hour=23, minute=59, second=59, microsecond=999_999)
+        if is_date_alone and not text.endswith(" UTC"):
+            with suppress(*_BEYOND_LOCAL_TIME):
+                moment = moment.astimezone(UTC)
         return _stamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
         raise InputError(
             f"{str(when)[:40]!r} is not a date; write it as 2026-12-31 or 2026-12-31T18:00Z"
         ) from None
+
+
+def day(stamp: str) -> str:
+    """The person's own date at that time."""
+    try:
+        return datetime.fromisoformat(stamp).astimezone().date().isoformat()
+    except _BEYOND_LOCAL_TIME:
+        return stamp[:10]
 
 
 def _spelled_out(text: str) -> datetime | None:

@@ -1,5 +1,7 @@
 """Faults that a person can act on. Each message says what happened and what to do next."""
 
+_LONGEST_MESSAGE = 200
+
 
 class VecmoryError(Exception):
     """Base of every expected fault."""
@@ -11,6 +13,10 @@ class InputError(VecmoryError, ValueError):
 
 class StoreError(VecmoryError):
     """A database cannot be read or written."""
+
+
+class LockedError(StoreError):
+    """Another process is writing to a database, for longer than the caller can wait."""
 
 
 class DamagedError(StoreError):
@@ -31,4 +37,7 @@ def describe(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"
+    message = str(error).strip().partition("\n")[0]
+    if len(message) > _LONGEST_MESSAGE:  # by whole words, as half a secret would not be redacted
+        message = message[:_LONGEST_MESSAGE].rpartition(" ")[0]
+    return f"{type(error).__name__}: {message}"

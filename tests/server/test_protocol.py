@@ -7,13 +7,16 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
+import psutil
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.hosts import story
 from tests.hosts.outside import HANG, patched, posix_only, snapshot
+from tests.scripted_llm import eventually
 from tests.server.calling import call
 from tests.support import VECMORY
+from vecmory_mcp.server import lifetime
 
 pytestmark = pytest.mark.anyio
 
@@ -169,3 +172,17 @@ def test_no_server_outlives_its_host_whether_that_closes_stdin_or_is_killed(proj
         finally:
             for end in (*pipes, *pipes.values()):
                 os.close(end)
+
+
+STARTS_AND_WAITS = "import subprocess, sys; subprocess.run(sys.argv[1:])"
+
+
+def test_the_server_ends_with_its_host_though_a_launcher_between_them_stays(project):
+    launcher = [sys.executable, "-c", STARTS_AND_WAITS, *VECMORY, "serve"]
+    command = [sys.executable, "-c", f"import subprocess; subprocess.run({launcher!r})"]
+
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as host:
+        ask(host, line("initialize", HELLO))
+        descendants = psutil.Process(host.pid).children(recursive=True)
+        host.kill()  # while we hold stdin open
+        assert eventually(lambda: not any(map(lifetime._is_alive, descendants)))

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from vecmory_mcp import render
+from vecmory_mcp import clock, render
 from vecmory_mcp.cli.shared import (
     choice,
     json_option,
@@ -150,7 +150,7 @@ def show(id: str, as_json: bool) -> None:
             asdict(memory) | {k: v for k, v in vars(dossier).items() if k != "memory"} | more
         )
     say(*(f"{name}: {value}" for name, value in asdict(memory).items() if value and name != "text"))
-    say("", memory.text or "(purged)")
+    say("", render.unlabelled(memory.text) or "(purged)")
     sections = {
         "Links": [
             f"{render.relation(link, memory.id)} {render.line(other, 120)}"
@@ -164,7 +164,7 @@ def show(id: str, as_json: bool) -> None:
         ],
         "Versions": [render.line(m, 200) for m in dossier.versions if len(dossier.versions) > 1],
         "Wordings": [
-            f"{saying.at[:10]} {saying.source}: {render.one_line(saying.text, 200)}"
+            f"{clock.day(saying.at)} {saying.source}: {render.one_line(saying.text, 200)}"
             for saying in dossier.wordings
             if dossier.has_other_wordings
         ],
@@ -179,7 +179,7 @@ def show(id: str, as_json: bool) -> None:
 
 def _turn_lines(turn: Turn) -> list[str]:
     lines = [
-        f"{turn.at[:10]} conversation {render.one_line(turn.conversation)}",
+        f"{clock.day(turn.at)} conversation {render.one_line(turn.conversation)}",
         f"  prompt: {render.one_line(turn.prompt)}",
     ]
     if turn.report:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -16,10 +15,18 @@ Floats = NDArray[np.float32]
 
 _CHARACTERS_PER_TOKEN = 12  # generous: only spares the tokenizer text that it would cut anyway
 _WORTH_THREADS = 4
+_NEEDS = (
+    "it needs Python 3.11 to 3.14 (3.13 on an Intel Mac), glibc on Linux, "
+    "and the Visual C++ runtime on Windows"
+)
 
 
 class Embedder:
     def __init__(self, spec: files.Spec, folder: Path) -> None:
+        try:
+            import onnxruntime
+        except (ImportError, OSError) as error:
+            raise ModelError(f"ONNX Runtime does not load ({describe(error)}); {_NEEDS}") from error
         self.spec = spec
         self.folder = folder
         options = onnxruntime.SessionOptions()

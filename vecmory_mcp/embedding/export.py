@@ -32,7 +32,7 @@ def export(name: str, folder: Path) -> int:
     logging.disable(logging.WARNING)  # advice for the model's authors, not for its users
     try:
         with warnings.catch_warnings(action="ignore"):
-            model = SentenceTransformer(name, device="cpu")
+            model = SentenceTransformer(name, device="cpu", token=False)
             sample = model.tokenizer(["A sentence to trace the model with."], return_tensors="pt")
             torch.onnx.export(
                 _Pipeline(model).eval(),

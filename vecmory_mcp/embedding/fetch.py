@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
@@ -24,6 +25,11 @@ ALIASES = {
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 _DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"  # the default's weights, published as int8 ONNX
+_DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DEFAULT_SHA256 = {
+    "onnx/model_quantized.onnx": "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+}
 _DEFAULT_TOKENS = 256
 _PUBLISHED = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _POOLINGS: dict[str, files.Pooling] = {"mean_tokens": "mean", "mean": "mean"}
@@ -63,23 +69,43 @@ def _source(name: str) -> tuple[str, Finder]:
         raise ModelError(f"{name} is neither a folder nor the name of a model on the hub")
     name = ALIASES.get(name.lower(), name if "/" in name else f"sentence-transformers/{name}")
     if name in (files.DEFAULT, _DEFAULT_REPOSITORY):
-        return files.DEFAULT, partial(_download, _DEFAULT_REPOSITORY)
+        return files.DEFAULT, _download_default
     return name, partial(_download, name)
 
 
-def _download(repository: str, file: str) -> Path | None:
+def _download_default(file: str) -> Path:
+    """A file of the default model, exactly as it was when vecmory was tuned with it."""
+    from huggingface_hub import errors
+
+    path = None
+    with suppress(errors.HfHubHTTPError):
+        path = _download(_DEFAULT_REPOSITORY, file, _DEFAULT_REVISION)
+    # Some mirrors serve only the main branch. The digest decides either way.
+    path = path or _download(_DEFAULT_REPOSITORY, file)
+    if path is None:
+        raise ModelError(f"the hub has no {file} for {_DEFAULT_REPOSITORY}; check HF_ENDPOINT")
+    if _sha256(path).hex() != _DEFAULT_SHA256[file]:
+        raise ModelError(
+            f"{path.resolve()} is not the published {file}, so it was not used; delete it, "
+            "check any proxy or HF_ENDPOINT, and run `vecmory model use default`"
+        )
+    return path
+
+
+def _download(repository: str, file: str, revision: str = "main") -> Path | None:
+    """Never with the person's saved token, which a public model does not need."""
     import huggingface_hub as hub
     from huggingface_hub import errors, utils
 
-    if isinstance(cached := hub.try_to_load_from_cache(repository, file), str):
+    if isinstance(cached := hub.try_to_load_from_cache(repository, file, revision=revision), str):
         return Path(cached)
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     if not sys.stderr.isatty():
         utils.disable_progress_bars()  # type: ignore[attr-defined]
     try:
         # This fails at once without a network, where the download would retry for half a minute.
-        hub.get_hf_file_metadata(hub.hf_hub_url(repository, file))
-        return Path(hub.hf_hub_download(repository, file))
+        hub.get_hf_file_metadata(hub.hf_hub_url(repository, file, revision=revision), token=False)
+        return Path(hub.hf_hub_download(repository, file, revision=revision, token=False))
     except errors.HfHubHTTPError as error:
         if error.response.status_code == HTTPStatus.NOT_FOUND:
             return None
@@ -127,10 +153,14 @@ def _export(name: str, find: Finder, folder: Path) -> files.Spec:
 def _identify(spec: files.Spec, folder: Path) -> str:
     digest = hashlib.sha256(f"{spec.max_tokens} {spec.pooling}".encode())
     for name in (files.ONNX, files.TOKENIZER):
-        with (folder / name).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
+        digest.update(_sha256(folder / name))
     label = re.sub(r"[^\w.-]", "-", Path(spec.name).name, flags=re.ASCII)
     return f"{label}-{digest.hexdigest()[:12]}"
+
+
+def _sha256(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _json(find: Finder, file: str) -> Any:

@@ -1,9 +1,11 @@
 """Turning what a person typed, or an agent admitted, into memories."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from vecmory_mcp import clock, words
-from vecmory_mcp.guards import wording
+from vecmory_mcp.errors import LockedError
+from vecmory_mcp.guards import checks
 from vecmory_mcp.learning import repeats, rules
 from vecmory_mcp.learning.rules import Lessons, Wording
 from vecmory_mcp.memory import corrections, remember
@@ -51,8 +53,11 @@ def abandoned_attempt(workspace: Workspace, sentence: str) -> Record | None:
     """Keep a dead end as a hidden candidate, unless it is known in any form."""
     draft = Draft(sentence, "failure", expires=clock.ago(days=-_CANDIDATE_DAYS), state="candidate")
     draft, store = remember.cleaned(draft), workspace.store()
-    with store.edit("notice", workspace.actor) as edit:
-        return None if store.memories.by_text(draft.text) else store.memories.get(edit.add(draft))
+    # A guess is not worth the objection that a failed hook would lose.
+    with suppress(LockedError), store.edit("notice", workspace.actor) as edit:
+        if not store.memories.by_text(draft.text):
+            return store.memories.get(edit.add(draft))
+    return None
 
 
 def _learn(
@@ -124,7 +129,7 @@ def _should_replace(known: Record, text: str, lessons: Lessons, workspace: Works
 
 
 def _guard(edit: Edit, id: str, text: str) -> None:
-    implied, unless = wording.implied(text)
+    implied, unless = checks.implied(text)
     if implied:
         edit.set(id, avoid=implied, unless=unless)
 
@@ -133,7 +138,7 @@ def _draft(text: str, at: str, *, is_in_force: bool) -> Draft:
     if not is_in_force:
         expires = clock.ago(days=-_CANDIDATE_DAYS)
         return Draft(text, "correction", expires=expires, created_at=at, state="candidate")
-    implied, unless = wording.implied(text)
+    implied, unless = checks.implied(text)
     return Draft(text, "correction", avoid=implied, unless=unless, created_at=at)
 
 

@@ -1,10 +1,12 @@
-"""The brief at the start of a session or a subagent. It reads SQLite and nothing else."""
+"""The brief at the start of a session or a subagent. As a rule, it reads only SQLite."""
 
 import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 
 from vecmory_mcp import clock, render
-from vecmory_mcp.memory import history
+from vecmory_mcp.errors import StoreError
+from vecmory_mcp.memory import history, postponed
 from vecmory_mcp.moments import offer
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
@@ -32,6 +34,8 @@ def respond(session: Session) -> Reply:
     if not session.settings.brief:
         return Reply()
 
+    with suppress(StoreError):
+        postponed.catch_up(workspace)
     stores = workspace.stores()
     news = [memory for store in stores for memory in store.memories.news(_CONSIDERED)]
     news.sort(key=lambda memory: memory.created_at, reverse=True)

@@ -1,5 +1,6 @@
 """On a prompt that no memory covers: what the person settled in an earlier conversation."""
 
+from vecmory_mcp import clock
 from vecmory_mcp.memory import conversations, excerpts
 from vecmory_mcp.moments.session import Session
 
@@ -21,7 +22,7 @@ def excerpt(session: Session, prompt: str) -> str:
     lines = []
     for thread, share in zip(threads, shares, strict=True):
         if quoted := thread.quoted(share):
-            lines += [f"{thread.ended_at[:10]}:", *(f"  {line}" for line in quoted)]
+            lines += [f"{clock.day(thread.ended_at)}:", *(f"  {line}" for line in quoted)]
     return "\n".join([_HEADING, *lines]) if lines else ""
 
 

@@ -1,5 +1,7 @@
 """On each prompt: notice a correction, and bring the memories or the talk that stand out."""
 
+from contextlib import ExitStack
+
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import speech
 from vecmory_mcp.memory import conversations, learn, recall
@@ -10,6 +12,7 @@ from vecmory_mcp.records import Record
 
 _HEADING = f"Memories that may bear on this prompt. {NOT_ORDERS}"
 _MOST_IMPORTED = 2
+_SECONDS_FOR_A_LOCK = 0.2  # enough for one commit; what a prompt writes can also be written later
 
 
 def respond(session: Session) -> Reply:
@@ -20,8 +23,11 @@ def respond(session: Session) -> Reply:
     prompt = speech.without_injections(redaction.redact(event.text))
     _log(session, prompt)
     dead_end = report.begin_turn(session)
-    advice, alerts = teaching.learn_from(session, prompt)
-    recalled, shown = _recall(session, prompt) if session.settings.prompt_recall else ("", [])
+    with ExitStack() as hurry:
+        for store in session.workspace.stores():
+            hurry.enter_context(store.db.waiting_at_most(_SECONDS_FOR_A_LOCK))
+        advice, alerts = teaching.learn_from(session, prompt)
+        recalled, shown = _recall(session, prompt) if session.settings.prompt_recall else ("", [])
     if dead_end:
         advice.append(
             f'Your last report gave up an approach ("{dead_end}"). If that failure is worth '

@@ -1,16 +1,19 @@
 """What a prompt teaches without a language model, and what the agent and the person are told."""
 
+from contextlib import suppress
+
 from vecmory_mcp import render
-from vecmory_mcp.errors import InputError
+from vecmory_mcp.errors import InputError, LockedError, StoreError
 from vecmory_mcp.learning import classifier, rules
 from vecmory_mcp.llm import choice
-from vecmory_mcp.memory import corrections, learn
+from vecmory_mcp.memory import corrections, learn, postponed
 from vecmory_mcp.moments.session import Session
 
 _DISTIL = (
     "If this prompt sets a lasting rule, put it in one sentence to vecmory's `remember` "
     "(kind correction; `avoid` for a banned command or path)."
 )
+_POSTPONED = "the store is locked by another process, so your correction is kept for later"
 _LEARNED_FROM = "learned from"
 
 
@@ -25,7 +28,14 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
         return [], []
     occasion = learn.occasion(event.session, event.turn, prompt)
     lessons = rules.lessons(prompt)
-    taught = learn.from_prompt(workspace, lessons, occasion)
+    with suppress(StoreError):
+        postponed.catch_up(workspace)
+    try:
+        taught = learn.from_prompt(workspace, lessons, occasion)
+    except LockedError:
+        postponed.keep(workspace, lessons, occasion)
+        is_worth_saying = lessons.rules and session.claim(_LEARNED_FROM, occasion)
+        return [], [_POSTPONED] if is_worth_saying else []
     if not (session.claim(_LEARNED_FROM, occasion) or taught):
         return [], []  # a second delivery of the same prompt
     caught = " ".join(lesson.memory.id for lesson in taught)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vecmory_mcp import limits, render
+from vecmory_mcp import clock, limits, render
 from vecmory_mcp.learning import speech
 from vecmory_mcp.llm import wire
 from vecmory_mcp.memory import history
@@ -75,7 +75,7 @@ def _memory(memory: Record) -> str:
         {
             "id": memory.id,
             "kind": memory.kind,
-            "date": memory.created_at[:10],
+            "date": clock.day(memory.created_at),
             "text": render.one_line(memory.text, _MEMORY),
         }
     )
@@ -89,7 +89,7 @@ def _turn(number: int, conversation: int, exchange: Exchange) -> str:
         {
             "turn": number,
             "conversation": conversation,
-            "date": turn.at[:10],
+            "date": clock.day(turn.at),
             "agent_before": limits.clip(render.one_line(exchange.report_before), _AGENT_BEFORE),
             "person": render.printable(limits.clip(exchange.own_words, _PERSON)),
             "agent_after": render.one_line(answer, _AGENT_AFTER),

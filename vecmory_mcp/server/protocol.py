@@ -1,8 +1,6 @@
 """The service over MCP on stdio."""
 
 import os
-import threading
-import time
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -13,15 +11,15 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from vecmory_mcp import home, settings
+from vecmory_mcp import home, render, settings
 from vecmory_mcp.errors import InputError, describe
 from vecmory_mcp.hosts import claude_code
 from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER
 from vecmory_mcp.project import is_excluded
+from vecmory_mcp.server import lifetime, wire
 from vecmory_mcp.server.service import SWITCHED_OFF, Service
 from vecmory_mcp.server.tools import INSTRUCTIONS, TOOLS
 
-_SECONDS_BETWEEN_PARENT_CHECKS = 2
 _REFLECT = types.Prompt(
     name="reflect", description="Have the agent learn from your recent conversations now"
 )
@@ -29,7 +27,7 @@ _REFLECT = types.Prompt(
 
 def serve(folder: Path) -> NoReturn:
     service = None if _is_off(folder) else Service(folder)
-    threading.Thread(target=_exit_with_parent, args=(os.getppid(),), daemon=True).start()
+    lifetime.end_with_host()
     anyio.run(_run, service)
     if service:
         service.stop()
@@ -47,7 +45,7 @@ def build(service: Service | None) -> Server[Any]:
         try:
             text, is_error = await anyio.to_thread.run_sync(call, abandon_on_cancel=True), False
         except Exception as error:
-            text, is_error = describe(error), True
+            text, is_error = render.inert(describe(error)), True
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
     async def list_prompts(_context: object, _params: object) -> types.ListPromptsResult:
@@ -78,7 +76,7 @@ def build(service: Service | None) -> Server[Any]:
 
 async def _run(service: Service | None) -> None:
     server = build(service)
-    async with stdio_server() as (read, write):
+    async with stdio_server(anyio.wrap_file(wire.take_stdin())) as (read, write):
         if service:
             service.start()  # only now, when stray output can no longer reach the protocol
         await server.run(read, write, server.create_initialization_options())
@@ -113,10 +111,3 @@ def _is_off(folder: Path) -> bool:
         return is_excluded(folder, settings.Settings.read(home.data_folder()))
     except InputError:
         return False  # each call says what is wrong with the settings, until they are mended
-
-
-def _exit_with_parent(parent: int) -> None:
-    """A killed host normally closes stdin, but one of its other children may hold it open."""
-    while os.getppid() == parent:
-        time.sleep(_SECONDS_BETWEEN_PARENT_CHECKS)
-    os._exit(0)

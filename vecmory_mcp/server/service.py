@@ -1,4 +1,4 @@
-"""Runs tool calls and hook events against one warm workspace, and does chores in between."""
+"""Runs tool calls and hook events against warm workspaces, and does chores in between."""
 
 import threading
 import time
@@ -6,21 +6,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import jsonschema
-
-from vecmory_mcp import home, limits, render
+from vecmory_mcp import home, render
 from vecmory_mcp.embedding.model import Model
-from vecmory_mcp.errors import InputError, ModelError, StoreError, describe
+from vecmory_mcp.errors import InputError, LockedError, StoreError, describe
+from vecmory_mcp.hosts import faults
 from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.llm import choice
-from vecmory_mcp.memory import upkeep
-from vecmory_mcp.memory.workspace import COMMAND, SERVER, Workspace
+from vecmory_mcp.memory import postponed, upkeep
+from vecmory_mcp.memory.workspace import COMMAND, SERVER, SERVER_READS, Pace, Workspace
 from vecmory_mcp.moments.tools import CALLER
-from vecmory_mcp.project import is_excluded, locate
+from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import Actor
 from vecmory_mcp.reflection import by_agent, schedule
+from vecmory_mcp.server.arguments import checked
 from vecmory_mcp.server.tools import TOOLS, Json
 from vecmory_mcp.settings import Settings
 
@@ -29,15 +28,40 @@ SWITCHED_OFF = "vecmory is switched off here"
 _SECONDS_FOR_MODEL = 8  # that the first tool call waits for a download, before using keywords
 _QUIET_SECONDS = 1  # between a call and the chores, which a burst of calls would only repeat
 _SECONDS_BETWEEN_LOOKS = 2  # at the log, where reports arrive from other processes
+_WRITES = replace(SERVER, tends_caches=False)  # or a large index would be in memory twice
+
+
+class _Lane:
+    """A workspace that stays open, for one caller at a time."""
+
+    def __init__(self, folder: Path, pace: Pace, model: Model) -> None:
+        self._folder = folder
+        self._pace = pace
+        self._model = model
+        self._workspace: Workspace | None = None
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def entered(self, actor: Actor) -> Iterator[Workspace]:
+        with self._lock:
+            if self._workspace is None:
+                self._workspace = Workspace(self._folder, actor, self._pace, self._model)
+            self._workspace.follow_project()
+            self._workspace.actor = actor
+            yield self._workspace
+
+    def close(self) -> None:
+        if self._lock.acquire(timeout=1) and self._workspace:
+            self._workspace.close()
 
 
 class Service:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._model = Model(home.data_folder())
-        self._workspace: Workspace | None = None
-        self._repository: Path | None = None
-        self._lock = threading.Lock()
+        # A write may wait seconds for another process, and no hook must queue behind it.
+        self._reading = _Lane(folder, SERVER_READS, self._model)
+        self._writing = _Lane(folder, _WRITES, self._model)
         self._has_tried_model = threading.Event()
         self._was_used = threading.Event()
 
@@ -46,68 +70,88 @@ class Service:
         threading.Thread(target=self._keep_reflecting, daemon=True).start()
 
     def stop(self) -> None:
-        if self._lock.acquire(timeout=1) and self._workspace:
-            self._workspace.close()
+        self._reading.close()
+        self._writing.close()
 
     def call(self, name: str, arguments: Json, meta: Json) -> str:
         """A tool's reply. Raises for a fault."""
         if name not in TOOLS:
             raise InputError(f"there is no tool {name[:40]!r}; use {', '.join(TOOLS)}")
-        arguments = _checked(arguments, TOOLS[name].schema)
+        arguments = checked(arguments, TOOLS[name].schema)
         self._has_tried_model.wait(_SECONDS_FOR_MODEL)
         self._has_tried_model.set()
-        with self._opened(self.folder, Actor("agent", "mcp")) as workspace:
+        try:
+            return self._run(name, arguments, meta)
+        except InputError:
+            raise
+        except Exception as error:
+            faults.record(self.folder, f"the tool {name}", error)
+            raise
+
+    def reflection_task(self) -> str:
+        with self._opened(self._writing, Actor("agent", "mcp")) as workspace:
+            return by_agent.task(workspace)
+
+    def hook(self, fields: Json) -> str:
+        """Always in the server's own project, so that hooks and tools agree."""
+        return answer(fields, lambda _folder, actor: self._opened(self._reading, actor))
+
+    def _run(self, name: str, arguments: Json, meta: Json) -> str:
+        lane = self._reading if name == "recall" else self._writing
+        with self._opened(lane, Actor("agent", "mcp")) as workspace:
             workspace.actor = replace(workspace.actor, session=_session(workspace, meta))
             reply = TOOLS[name].run(workspace, **arguments)
             notices = [f"Notice: {notice}" for notice in workspace.take_notices()]
         return render.inert("\n".join([reply, *notices]))
 
-    def reflection_task(self) -> str:
-        with self._opened(self.folder, Actor("agent", "mcp")) as workspace:
-            return by_agent.task(workspace)
-
-    def hook(self, fields: Json) -> str:
-        return answer(fields, self._opened)
-
     @contextmanager
-    def _opened(self, _folder: Path, actor: Actor) -> Iterator[Workspace]:
-        """Always the server's own project, so that hooks and tools agree."""
+    def _opened(self, lane: _Lane, actor: Actor) -> Iterator[Workspace]:
         if is_excluded(self.folder, Settings.read(home.data_folder())):  # since the server began
             raise InputError(SWITCHED_OFF)
-        with self._lock:
-            repository = locate(self.folder)[1]
-            if self._workspace and repository != self._repository:  # as after `git init`
-                self._workspace.close()
-                self._workspace = None
-            self._workspace = self._workspace or Workspace(self.folder, actor, SERVER, self._model)
-            self._workspace.actor, self._repository = actor, repository
+        with lane.entered(actor) as workspace:
             try:
-                yield self._workspace
+                yield workspace
             finally:
                 self._was_used.set()
 
     def _keep_up(self) -> None:
         actor = Actor("agent", "upkeep")
-        with suppress(ModelError, OSError):
+        with faults.recording(self.folder, "loading the model"):
             self._model.embedder(download=True)
         self._has_tried_model.set()
-        with suppress(Exception), self._opened(self.folder, actor) as workspace:
+        with faults.recording(self.folder, "the server's start"):
+            self._warm_up(actor)
+        while self._was_used.wait():
+            time.sleep(_QUIET_SECONDS)
+            self._was_used.clear()
+            with (
+                faults.recording(self.folder, "upkeep"),
+                Workspace(self.folder, actor, COMMAND, self._model) as own,
+            ):
+                self._learn_postponed(own)
+                _do_chores(own)
+
+    def _learn_postponed(self, workspace: Workspace) -> None:
+        with faults.recording(self.folder, "learning"):
+            try:
+                if workspace.stores():
+                    postponed.catch_up(workspace)
+            except LockedError:
+                self._was_used.set()  # to try again, though no call may come
+
+    def _warm_up(self, actor: Actor) -> None:
+        with self._opened(self._reading, actor) as workspace:
             for shelf in workspace.searcher().shelves:
                 if shelf.vectors:
                     shelf.vectors.tend(staying=True)
             workspace.take_notices()
-        while self._was_used.wait():
-            time.sleep(_QUIET_SECONDS)
-            self._was_used.clear()
-            with suppress(Exception), Workspace(self.folder, actor, COMMAND, self._model) as own:
-                _do_chores(own)
 
     def _keep_reflecting(self) -> None:
         """In a workspace of its own, so that no hook ever waits for the person's model."""
         self._has_tried_model.wait()
         is_starting = True
         while True:
-            with suppress(Exception):
+            with faults.recording(self.folder, "reflection"):
                 self._reflect(is_starting)
             is_starting = False
             time.sleep(_SECONDS_BETWEEN_LOOKS)
@@ -123,6 +167,7 @@ def _do_chores(workspace: Workspace) -> None:
     try:
         upkeep.chores(workspace)
     except (StoreError, OSError) as error:
+        faults.record(workspace.project.root, "upkeep", error)
         if workspace.activity().claim("", "told:upkeep", describe(error)):
             workspace.activity().leave_notice(f"no backup could be made: {describe(error)}")
     upkeep.fill_in_vectors(workspace, lambda _: None)
@@ -134,19 +179,3 @@ def _session(workspace: Workspace, meta: Json) -> str | None:
         with suppress(StoreError):
             return workspace.activity().take("", f"{CALLER}{call}") or None
     return str(meta.get("sessionId") or "") or None
-
-
-def _checked(arguments: Json, schema: Json) -> Json:
-    given = _without_nulls(arguments)
-    errors = jsonschema.Draft202012Validator(schema).iter_errors(given)
-    if error := next(errors, None):
-        place = ".".join(map(str, error.absolute_path)) or "arguments"
-        raise InputError(f"{place}: {render.one_line(limits.clip(error.message, 300))}")
-    return dict(given)
-
-
-def _without_nulls(value: Any) -> Any:
-    """Models often send null for an argument that they mean to leave out."""
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

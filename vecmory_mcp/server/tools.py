@@ -110,7 +110,9 @@ _MEMORY = {
     "supersedes": _text("Id of the memory that this replaces"),
     "expires": _text("Last day on which it holds, as YYYY-MM-DD"),
     "key": _text("A later memory with the same key replaces this one"),
-    "avoid": _text("For a correction: a command prefix or path glob that it rules out"),
+    "avoid": _text(
+        "For a correction: command prefixes or path globs it rules out, comma-separated"
+    ),
     "unless": _text("An argument or path glob that makes `avoid` acceptable"),
 }
 _UNDESCRIBED = {name: _text(choices=KINDS if name == "kind" else ()) for name in _MEMORY}

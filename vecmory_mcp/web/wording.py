@@ -6,7 +6,8 @@ from urllib.parse import quote
 import jinja2
 from starlette.datastructures import URL
 
-from vecmory_mcp import render
+from vecmory_mcp import clock, render
+from vecmory_mcp.guards import checks
 from vecmory_mcp.records import KINDS, Record
 
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
@@ -69,12 +70,14 @@ def templates() -> jinja2.Environment:
     )
     environment.globals.update(_WORDS, relation=render.relation)
     environment.filters.update(
+        day=clock.day,
         address=address,
         age=age,
         counted=render.count,
         one_line=render.one_line,
         printable=render.printable,
         sentence=sentence,
+        stopped=checks.stopped,
         with_page=with_page,
     )
     return environment
@@ -91,7 +94,7 @@ def with_page(here: str, number: int) -> str:
 def age(at: str) -> str:
     seconds = (datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds()
     if not -60 < seconds < 14 * 86_400:
-        return at[:10]
+        return clock.day(at)
     ages = (f"{render.count(int(seconds // n), unit)} ago" for n, unit in _AGES if seconds >= n)
     return next(ages, "just now")
 

@@ -1,0 +1,50 @@
+"""Lessons that met a locked store. They wait in the activity file until it is free."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from vecmory_mcp import render
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Actor
+
+if TYPE_CHECKING:
+    from vecmory_mcp.learning.rules import Lessons
+
+_NOTE = "text:postponed:"  # a purge erases every note of text
+
+
+def keep(workspace: Workspace, lessons: "Lessons", occasion: str) -> None:
+    kept = {"actor": asdict(workspace.actor), "lessons": asdict(lessons), "occasion": occasion}
+    workspace.activity().put("", f"{_NOTE}{occasion}", json.dumps(kept))
+
+
+def catch_up(workspace: Workspace) -> None:
+    """Learn what waits, in the order in which it was said. After a `StoreError`, it waits on."""
+    for name, kept in workspace.activity().notes("", _NOTE):
+        try:
+            _learn(workspace, kept)
+        except InputError as error:
+            workspace.activity().leave_notice(f"a postponed lesson was dropped: {error}")
+        workspace.activity().take("", name)
+
+
+def _learn(workspace: Workspace, note: str) -> None:
+    # Slow to import, and there is rarely anything to learn.
+    from vecmory_mcp.learning.rules import Lessons
+    from vecmory_mcp.memory import learn
+
+    kept = json.loads(note)
+    lessons = Lessons(**kept["lessons"] | {"rules": tuple(kept["lessons"]["rules"])})
+    caller, workspace.actor = workspace.actor, Actor(**kept["actor"])
+    try:
+        taught = learn.from_prompt(workspace, lessons, kept["occasion"])
+    finally:
+        workspace.actor = caller
+    for lesson in taught:
+        if lesson.memory.state == "active":
+            workspace.activity().leave_notice(
+                f'noted the correction "{render.one_line(lesson.memory.text, 100)}" '
+                f"[{lesson.memory.id}]. To undo: vecmory revert {lesson.entry}"
+            )
