@@ -3,71 +3,105 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatch
-from itertools import pairwise
 
-from vecmory_mcp.guards import shell
+from vecmory_mcp.guards import form, programs, wording
+from vecmory_mcp.guards.form import Guard
+from vecmory_mcp.guards.shell import Command
 
-_OPTIONS_WITH_VALUE = {
-    "git": ("-C", "-c", "--git-dir", "-m"),
-    "docker": ("--context", "-f", "-p"),
-    "kubectl": ("--context", "-n", "--namespace"),
-    "make": ("-C", "-f"),
-    "npm": ("--prefix",),
-}
-_SAME = {
-    "git": {"--force": "-f"},
-    "rm": {"--force": "-f", "--recursive": "-r", "-R": "-r"},
-    "npm": {"i": "install"},
-}
 _ONLY_ASKING = (["--help"], ["--version"])
+_ONLY_MENTIONING = ("echo", "printf", "grep", "rg")
 
 
-def offending(
-    avoid: str, unless: str | None, commands: Sequence[shell.Command]
-) -> list[shell.Command]:
-    """The commands that are ruled out. Of a pattern such as `curl | sh`, every part must run."""
-    found = [
-        [c for c in commands if _matches(pattern, c) and not (unless and _is_excepted(unless, c))]
-        for pattern in shell.outermost(avoid)
-    ]
-    return [command for each in found for command in each] if all(found) else []
-
-
-def _matches(pattern: shell.Command, command: shell.Command) -> bool:
-    if not pattern.program or pattern.program != command.program:
-        return False
-    # The path `tools/docker` says nothing against the program of that name.
-    if "/" in (path := pattern.words[0].removeprefix("./")) and not command.words[0].endswith(path):
-        return False
-    wanted_flags, wanted = _arguments(pattern)
-    flags, operands = _arguments(command)
-    return (
-        (flags not in _ONLY_ASKING or flags == wanted_flags)
-        and all(_has(command.variables, variable) for variable in pattern.variables)
-        and all(_has(flags, flag) for flag in wanted_flags)
-        and len(operands) >= len(wanted)
-        and all(map(fnmatch, operands, wanted))
+def may_offend(guard: Guard, line: str) -> bool:
+    """A quick look, which spares most lines the parser."""
+    unquoted = re.sub(r"""['"\\]""", "", line)
+    return any(
+        all(part.program.partition("=")[0] in unquoted for part in form.commands(pattern))
+        for pattern in guard.patterns
     )
 
 
-def _is_excepted(unless: str, command: shell.Command) -> bool:
-    given = (*command.variables, *command.words)
-    return all(_has(given, word) for word in unless.split())
+def offending(guard: Guard, commands: Sequence[Command]) -> list[Command]:
+    """The commands that are ruled out. Of a pattern such as `curl | sh`, every part must run."""
+    offences = []
+    for pattern in guard.patterns:
+        found = [
+            [
+                each
+                for each in commands
+                if _matches(part, each) and not _is_allowed(guard, part, each)
+            ]
+            for part in form.commands(pattern)
+        ]
+        if all(found):
+            offences += [command for each in found for command in each]
+    return offences
+
+
+def is_excepted(exception: str, command: Command) -> bool:
+    given = (*command.before, *command.words)
+    return all(_has(given, word) or is_named_in(given, word) for word in form.words(exception))
+
+
+def is_named_in(given: Sequence[str], word: str) -> bool:
+    """As `dev/requirements.txt` names `requirements`, while `pytest` does not name `test`."""
+    if not word or word.startswith("-") or "=" in word:
+        return False
+    start = r"(?<![^\W_])" if word[:1].isalnum() else ""
+    end = r"(?![^\W_])" if word[-1:].isalnum() else ""
+    return any(re.search(start + re.escape(word) + end, each) for each in given)
+
+
+def _is_allowed(guard: Guard, pattern: Command, command: Command) -> bool:
+    if any(is_excepted(exception, command) for exception in guard.exceptions):
+        return True
+    return any(_is_asked_for(runner, guard.rule, pattern) for runner in command.runners)
+
+
+def _is_asked_for(runner: str, rule: str, pattern: Command) -> bool:
+    """A rule for `uv run pytest` over `pytest` must not stop the very thing it asks for."""
+    if runner not in programs.RUNNERS and runner != "python -m":
+        return False
+    if wording.recommends(rule, runner):
+        return True
+    # "Use uv, not python" asks for `uv run python`. "Use uv, not pip" asks for no pip at all.
+    is_replaced = re.fullmatch(programs.INSTALLERS, pattern.program)
+    if is_replaced or pattern.words[1:] or runner == "python -m":
+        return False
+    return wording.recommends(rule, runner.split()[0])
+
+
+def _matches(pattern: Command, command: Command) -> bool:
+    if not all(_has(command.before, variable) for variable in pattern.before):
+        return False
+    if not pattern.words:
+        return True
+    flags, operands = programs.arguments(command.program, command.words)
+    if pattern.words[0].startswith("--"):  # a flag alone is ruled out for every program
+        wanted_flags, _ = programs.arguments(command.program, ("", *pattern.words))
+        is_run = command.program not in _ONLY_MENTIONING
+        return is_run and all(_has(flags, flag) for flag in wanted_flags)
+    if not pattern.program or pattern.program != command.program:
+        return False
+    # The path `tools/docker` says nothing against the program of that name.
+    path = pattern.words[0].removeprefix("./")
+    if "/" in path and not command.words[0].endswith(path):
+        return False
+    wanted_flags, wanted = programs.arguments(pattern.program, pattern.words)
+    return (
+        (flags not in _ONLY_ASKING or flags == wanted_flags)
+        and all(_has(flags, flag) for flag in wanted_flags)
+        and len(operands) >= len(wanted)
+        and all(map(_fits, operands, wanted))
+    )
 
 
 def _has(given: Sequence[str], word: str) -> bool:
     if re.fullmatch(r"-[A-Za-z]+", word):  # -rf is also -fr, and -r -f
         letters = "".join(each[1:] for each in given if re.fullmatch(r"-[A-Za-z]+", each))
         return set(word[1:]) <= set(letters)
-    return any(fnmatch(each, word) or each.startswith(f"{word}=") for each in given)
+    return any(_fits(each, word) or each.startswith(f"{word}=") for each in given)
 
 
-def _arguments(command: shell.Command) -> tuple[list[str], list[str]]:
-    """Its flags and its operands, each in one spelling."""
-    same, with_value = _SAME.get(command.program, {}), _OPTIONS_WITH_VALUE.get(command.program, ())
-    flags: list[str] = []
-    operands: list[str] = []
-    for before, word in pairwise(command.words):
-        if before not in with_value or (word.startswith("-") and before != "-m"):
-            (flags if word.startswith("-") else operands).append(same.get(word, word))
-    return flags, operands
+def _fits(word: str, wanted: str) -> bool:
+    return word == wanted or fnmatch(word, wanted)

@@ -1,31 +1,101 @@
 """Which files a guard rules out."""
 
 import os
-from fnmatch import fnmatch
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
+from vecmory_mcp import project
+from vecmory_mcp.guards import commands, form, programs
+from vecmory_mcp.guards.form import Guard
 
-def matches_path(avoid: str, unless: str | None, path: Path, root: Path) -> bool:
-    """For a path with its links resolved."""
-    # A bare word such as "make" names a command, and not a folder of that name.
-    is_glob = any(sign in avoid for sign in "/*.?\\")
-    is_match = _glob_matches(avoid, path, root) if is_glob else avoid == path.name
-    return is_match and not (unless and _glob_matches(unless, path, root))
+_MOST_WILDCARDS = 6  # matching slows steeply with each
 
 
-def _glob_matches(glob: str, path: Path, root: Path) -> bool:
-    """As in .gitignore: a folder covers all that is in it, and a bare name matches at any depth."""
-    glob = os.path.expanduser(glob).replace("\\", "/").removeprefix("./").rstrip("/")  # noqa: PTH111
-    if Path(glob).is_absolute() and _within(path.as_posix(), glob):
-        return True
-    if not path.is_relative_to(root):
+@dataclass(frozen=True)
+class File:
+    path: Path
+    checkout: Path
+    """The top of the checkout that holds it, or else of the project."""
+    root: Path
+    is_ours: bool
+    """Whether its checkout is this project's, or another worktree of it."""
+
+
+def located(path: Path, root: Path) -> list[File]:
+    """The file with its links resolved, and as it was named if that differs."""
+    real = Path(os.path.realpath(path))
+    top, git = project.locate(real.parent)
+    if git is None:
+        files = [File(real, root, root, is_ours=True)]
+    else:
+        files = [File(real, top, root, is_ours=git == project.locate(root)[1])]
+    named = Path(os.path.normpath(path))
+    return files if named == real else [*files, File(named, root, root, is_ours=True)]
+
+
+def offends(guard: Guard, file: File, *, in_any_project: bool = False) -> bool:
+    tops = [file.checkout] if file.is_ours or in_any_project else []
+    if not file.is_ours and file.path.is_relative_to(file.root):  # as in a submodule
+        tops = [file.checkout, file.root]
+    if not any(_is_covered(pattern, file, tops) for pattern in guard.patterns):
         return False
-    relative = path.relative_to(root).as_posix()
-    anywhere = "/" not in glob or glob.startswith("**/")
-    anchored = f"*/{glob.removeprefix('**/')}" if anywhere else f"/{glob.lstrip('/')}"
-    return _within(f"/{relative}", anchored)
+    names = [file.path.relative_to(top).as_posix() for top in tops if top in file.path.parents]
+    return not any(
+        _is_covered(exception, file, tops) or commands.is_named_in(names, exception)
+        for exception in guard.exceptions
+    )
 
 
-def _within(path: str, glob: str) -> bool:
-    forms = {glob, glob.replace("/**/", "/")}
-    return any(fnmatch(path, form) or fnmatch(path, f"{form}/*") for form in forms)
+def is_glob(pattern: str) -> bool:
+    return any(sign in pattern for sign in "/*.?\\")
+
+
+def may_name_files(guard: Guard) -> bool:
+    return any(is_glob(pattern) or _is_plain_name(pattern) for pattern in guard.patterns)
+
+
+def is_usable(glob: str) -> bool:
+    has_name = bool(glob.strip("./"))
+    return has_name and "//" not in glob and len(re.findall(r"\*+", glob)) <= _MOST_WILDCARDS
+
+
+def _is_plain_name(pattern: str) -> bool:
+    """`vendor` may be a folder, whereas `docker` says nothing against the folder of that name."""
+    return " " not in pattern and not re.fullmatch(programs.KNOWN, pattern)
+
+
+def _is_covered(pattern: str, file: File, tops: list[Path]) -> bool:
+    if not (is_glob(pattern) or _is_plain_name(pattern)):
+        return False
+    for glob in filter(is_usable, form.globs(os.path.expanduser(pattern))):  # noqa: PTH111
+        if Path(glob).is_absolute() and _matches(glob, file.path.as_posix()):
+            return True
+        for top in [*tops, file.root] if _names_worktrees(glob, file) else tops:
+            if top in file.path.parents and _matches(glob, file.path.relative_to(top).as_posix()):
+                return True
+    return False
+
+
+def _names_worktrees(glob: str, file: File) -> bool:
+    """`.claude/worktrees/**` means the worktrees in there, which `.claude/**` does not."""
+    if file.root not in file.checkout.parents:
+        return False
+    home = file.checkout.relative_to(file.root).parts
+    return Path(glob.lstrip("/")).parts[: max(1, len(home) - 1)] == (home[:-1] or home)
+
+
+def _matches(glob: str, path: str) -> bool:
+    """As in .gitignore: a folder covers all that is in it, and a bare name matches at any depth."""
+    glob = re.sub(r"^\./", "/", glob).rstrip("/")
+    # This spares nearly every file the import.
+    if not all(literal in path for literal in re.split(r"\[.*\]|[*?/]", glob)):
+        return False
+    from pathspec import PathSpec
+
+    anchored = f"/{glob.lstrip('/')}" if "/" in glob else f"**/{glob}"
+    # Brackets are as often part of a name, as in `app/[id]/page.tsx`.
+    lines = [re.sub(r"[\[\]]", r"\\\g<0>", anchored)]
+    if re.fullmatch(r"(?:[^\[\]]|\[!?(?:0-9|a-z|A-Z|\w)+\])*", anchored):
+        lines.append(anchored)
+    return PathSpec.from_lines("gitignore", lines).match_file(path)

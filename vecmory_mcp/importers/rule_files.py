@@ -13,7 +13,7 @@ from vecmory_mcp import limits, redaction, textfiles, words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import claude_files, markdown
 from vecmory_mcp.importers.run import Run, fitted
-from vecmory_mcp.guards import wording
+from vecmory_mcp.guards import checks
 from vecmory_mcp.project import main_checkout
 from vecmory_mcp.records import Draft, Kind, Record
 from vecmory_mcp.store.edit import Edit
@@ -170,6 +170,6 @@ def _drafts(text: str) -> Iterator[Draft]:
 
 
 def _draft(statement: markdown.Statement, kind: Kind) -> Draft:
-    implied, unless = wording.implied(statement.text) if kind == "correction" else (None, None)
+    implied, unless = checks.implied(statement.text) if kind == "correction" else (None, None)
     text = ": ".join([*statement.context, statement.text])
     return Draft(text, kind, avoid=implied, unless=unless)

@@ -64,14 +64,14 @@ def admitted_breaches(workspace: Workspace, report: str) -> list[Objection]:
     claims = conduct.commands_run(words.sentences(report)) if guards else []
     if not claims:
         return []
-    from vecmory_mcp.guards import shell
-    from vecmory_mcp.guards.commands import offending
+    from vecmory_mcp.guards.calls import Call
+    from vecmory_mcp.guards.form import Guard
 
     found: dict[str, Objection] = {}
     for sentence, line in claims[:_SENTENCES_READ]:
-        commands = list(shell.commands(line))
+        call = Call(line)
         for rule in guards:
-            if offending(rule.avoid or "", rule.unless, commands):
+            if call.offending_commands(Guard.read(rule.text, rule.avoid, rule.unless)):
                 found.setdefault(rule.id, Objection(rule, sentence))
     return [each for each in found.values() if not is_dismissed(workspace, each)]
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, limits, redaction, render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.guards import wording
+from vecmory_mcp.guards import checks
 from vecmory_mcp.memory import corrections, curate
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, RELATIONS, SCOPES, Actor, Draft, Link, Record, Saying, one_of
@@ -61,8 +61,11 @@ class Remembered:
     vector: "Floats | None" = None
 
 
-def cleaned(draft: Draft) -> Draft:
-    """A draft within the limits and free of secrets. Nothing is stored without passing here."""
+def cleaned(draft: Draft, *, was_stored: bool = False) -> Draft:
+    """A draft within the limits and free of secrets. Nothing is stored without passing here.
+
+    A guard that `was_stored` before, as in an export, stays as it is if it would now be refused.
+    """
     if not isinstance(draft.text, str):
         raise InputError("a memory's text must be a string")
     limits.check("the text", len(draft.text), limits.TEXT)
@@ -74,6 +77,9 @@ def cleaned(draft: Draft) -> Draft:
         raise InputError("only a correction can have `avoid`; give it the kind correction")
     if unless and not avoid:
         raise InputError("`unless` is an exception to `avoid`; give both")
+    if avoid and (not was_stored or checks.usable(text, avoid, unless)[0]):
+        guard = checks.checked(text, avoid, unless)
+        avoid, unless = guard.avoid, guard.unless
     return replace(draft, text=text, key=key, avoid=avoid, unless=unless, ref=ref)
 
 
@@ -131,7 +137,7 @@ def outcome(workspace: Workspace, result: Remembered, batch: Sequence[Remembered
     lines = [f"{'Remembered' if result.is_new else 'Already known:'} {render.line(memory, 200)}"]
     lines += [f"  It supersedes [{id}]." for id in result.superseded]
     if memory.avoid:
-        lines.append(f"  It stops `{render.one_line(memory.avoid)}` once.")
+        lines.append(f"  {checks.promise(memory.text, memory.avoid, memory.unless)}")
     if result.former_avoid not in (None, memory.avoid):
         former = render.one_line(str(result.former_avoid))
         lines.append(f"  It no longer stops `{former}`; that needs a correction of its own.")
@@ -153,7 +159,7 @@ def _store(
 ) -> Remembered:
     draft, actor = request.draft, edit.actor
     if draft.kind == "correction" and not draft.avoid and actor.source == "human":
-        avoid, unless = wording.implied(draft.text)
+        avoid, unless = checks.implied(draft.text)
         draft = replace(draft, avoid=avoid, unless=unless)
     older = [curate.usable(workspace, id, store).id for id in request.supersedes]
     keyed = [memory.id for memory in store.memories.by_key(draft.key)] if draft.key else []
@@ -197,7 +203,7 @@ def _merge(edit: Edit, store: Store, known: Record, draft: Draft) -> str:
     if known.state == "candidate" or (draft.expires and in_charge):
         edit.set(known.id, expires=draft.expires)
     if known.state == "candidate" and known.kind == "correction" and not draft.avoid:
-        avoid, unless = wording.implied(known.text)
+        avoid, unless = checks.implied(known.text)
         draft = replace(draft, avoid=avoid, unless=unless)
     if draft.avoid and (in_charge or not known.avoid):
         edit.set(known.id, avoid=draft.avoid, unless=draft.unless)

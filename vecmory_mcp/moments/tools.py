@@ -1,12 +1,10 @@
 """Around a tool call: stop what a correction rules out, and meet an error with its past fix."""
 
-import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from vecmory_mcp import limits, redaction, render, words
-from vecmory_mcp.learning import avoid, shell
 from vecmory_mcp.memory import recall
 from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Event, Reply
@@ -33,7 +31,6 @@ _BOOKKEEPING = re.compile(
 _ERROR_READ = 4_000
 _KEPT_FAILING = 2
 _MOST_RULES = 3
-_MOST_FILES = 200  # of those that one command writes; resolving each takes system calls
 
 
 class _Breach(NamedTuple):
@@ -100,17 +97,15 @@ def _breaches(session: Session) -> list[_Breach]:
     rules = [rule for store in workspace.stores() for rule in store.memories.enforceable()]
     if not rules:
         return []
-    commands = list(dict.fromkeys(shell.commands(event.command)))
-    written = list(dict.fromkeys(file for command in commands for file in command.written))
-    cwd, root = event.cwd or event.folder, workspace.project.root
-    files = (*event.paths, *map(Path, written[:_MOST_FILES]))
-    paths = [Path(os.path.realpath(cwd / file)) for file in files]
+    from vecmory_mcp.guards.calls import Call
+    from vecmory_mcp.guards.form import Guard
+
+    call = Call(event.command, event.paths, event.cwd or event.folder, workspace.project.root)
     found = []
     for rule in rules:
-        pattern = rule.avoid or ""
-        offences = [" ".join(c.words) for c in avoid.offending(pattern, rule.unless, commands)]
-        guarded = [path for path in paths if avoid.matches_path(pattern, rule.unless, path, root)]
-        if offences := [*offences, *map(str, guarded)]:
+        guard = Guard.read(rule.text, rule.avoid, rule.unless)
+        guarded = call.offending_files(guard, in_any_project=rule.scope == "user")
+        if offences := [*call.offending_commands(guard), *map(str, guarded)]:
             found.append(_Breach(rule, words.digest("\n".join(sorted(set(offences)))), guarded))
     return found
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vecmory_mcp import render
+from vecmory_mcp import limits, render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.guards import wording
+from vecmory_mcp.guards import checks
+from vecmory_mcp.guards.form import Guard
 from vecmory_mcp.learning import quotes
 from vecmory_mcp.llm.wire import Json
 from vecmory_mcp.memory import remember
@@ -74,10 +75,17 @@ def _draft(item: Json, exchange: Exchange) -> Draft | None:
 def _guard(item: Json, text: str, exchange: Exchange) -> tuple[str | None, str | None]:
     """A false stop does harm, so the command or path must be one that the turn speaks of."""
     said = f"{exchange.own_words}\n{exchange.report_before}"
-    for guard, unless in ((_text(item, "avoid"), None), wording.implied(text)):
-        if guard and any(_mentions(said, name) for name in re.findall(r"\w{2,}", guard)):
-            return guard, unless
+    given = _text(item, "avoid")
+    offered = checks.usable(text, given, None) if len(given) <= limits.LABEL else (None, None)
+    for guard, unless in (offered, checks.implied(text)):
+        patterns = Guard.read(text, guard, unless).patterns
+        if spoken_of := [pattern for pattern in patterns if _speaks_of(said, pattern)]:
+            return ", ".join(spoken_of), unless
     return None, None
+
+
+def _speaks_of(said: str, pattern: str) -> bool:
+    return any(_mentions(said, name) for name in re.findall(r"\w{2,}", pattern))
 
 
 def _mentions(text: str, name: str) -> bool:

@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vecmory_mcp.guards import shell, wording
-from vecmory_mcp.guards.commands import offending
-from vecmory_mcp.guards.paths import matches_path
+from vecmory_mcp.guards import shell
+from vecmory_mcp.guards.calls import Call
+from vecmory_mcp.guards.form import Guard
 
 
-def matches(pattern, line):
-    return bool(offending(pattern, None, list(shell.commands(line))))
+def matches(pattern, line, unless=None, rule=""):
+    return bool(Call(line).offending_commands(Guard.read(rule, pattern, unless)))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,19 @@ def matches(pattern, line):
         "eval 'pip install x'",
         "find . -name '*.whl' -exec pip install {} +",
         "timeout -s KILL 5 py -m pip install x",
+        "uv run pip install x",
+        "uv --directory app run --with rich -- python -m pip install x",
+        "poetry run pip install x",
+        "conda run -n web pip install x",
+        "npx -y cross-env A=1 pip install x",
+        "ls | sort | uniq\npip install x > log",
+        "ls\n\\pip install x",
+        "pip > log install x",
+        "cat <<EOF; pip install x\ntext\nEOF",
+        "echo {日本語 𠜎; p'i'p install x",
+        "true && " * 3000 + "pip install x",
     ],
+    ids=lambda line: line[:40],
 )
 def test_a_command_is_found_wherever_it_would_run(line):
     assert matches("pip install", line)
@@ -55,6 +67,8 @@ def test_a_command_is_found_wherever_it_would_run(line):
         "command -v pip install",
         "echo $(date) pip install",
         "steps=(pip install)",
+        "uv run --with pip install",
+        "uv add pip install",
         "cat <<A <<B\nx\nA\npip install x\nB",
         'git commit -m "$(cat <<EOF\nSay "no more" to `pip install`\nEOF\n)"',
     ],
@@ -97,25 +111,32 @@ def test_any_line_is_split_into_words_that_it_holds(line):
 
 
 @pytest.mark.parametrize(
-    ("rule", "expected"),
+    ("rule", "avoid", "line", "expected"),
     [
-        ("Never run `terraform apply`.", ("terraform apply", None)),
-        ("Never use pip install in this repo, use uv add.", ("pip install", None)),
-        ("We use pnpm here, not npm.", ("npm", None)),
-        ("Never run `make` without `SDL=1`.", ("make", "SDL=1")),
-        ("Never edit anything under vendor/.", ("vendor/", None)),
-        ("Nunca uses npm.", ("npm", None)),
-        ("Never use `any`.", (None, None)),
-        ("Never run `terraform apply` on production.", (None, None)),
-        ("When the tests fail, never run git commit.", (None, None)),
-        ("Never run git push, unless I ask.", (None, None)),
-        ("Always run `make lint`.", (None, None)),
-        ("NEVER USE NPM", ("npm", None)),
-        ("Never use pytest fixtures.", (None, None)),
-        ("Never use npm. Except in the docs folder.", (None, None)),
-        ("En producción nunca uses npm.", (None, None)),
-        ("Never change v1.2.", (None, None)),
+        ("Use `uv run pytest`, not `pytest`.", "pytest", "uv run pytest -q", False),
+        ("Use `uv run pytest`, not `pytest`.", "pytest", "poetry run pytest", True),
+        ("Never run pytest without uv run.", "pytest", "uv run pytest", False),
+        ("Use uv, never bare python.", "python", "uv run python a.py", False),
+        ("Use uv, not pip.", "pip", "uv run pip install x", True),
+        ("Never reset, even with uv run.", "make reset", "uv run make reset", True),
+        ("It drops the data.", "prisma db push", "pnpm dlx prisma@6 db push", True),
     ],
 )
-def test_avoid_is_filled_in_only_where_the_words_leave_no_doubt(rule, expected):
-    assert wording.implied(rule) == expected
+def test_a_runner_is_seen_through_unless_the_rule_asks_for_it(rule, avoid, line, expected):
+    assert matches(avoid, line, rule=rule) == expected
+
+
+@pytest.mark.parametrize(
+    ("unless", "line", "expected"),
+    [
+        ("requirements", "pip install -r dev/requirements.txt", False),
+        ("requirements.txt", "pip install -r dev/requirements.txt", False),
+        ("`-e`, --dry-run", "pip install --dry-run x", False),
+        ("uv run", "uv run pip install x", False),
+        ("test", "pip install pytest", True),
+        ("A=1", "A=10 pip install x", True),
+        ("requirements", "cat requirements.txt; pip install x", True),
+    ],
+)
+def test_an_exception_holds_where_the_command_names_it(unless, line, expected):
+    assert matches("pip install", line, unless) == expected

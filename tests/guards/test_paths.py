@@ -1,0 +1,80 @@
+import pytest
+
+from tests.support import git
+from vecmory_mcp.guards.calls import Call
+from vecmory_mcp.guards.form import Guard
+
+
+def stops(root, avoid, *, line="", file=None, unless=None, **options):
+    call = Call(line, [root / file] if file else [], root, root)
+    return bool(call.offending_files(Guard.read("", avoid, unless), **options))
+
+
+@pytest.mark.parametrize(
+    ("avoid", "file", "expected"),
+    [
+        ("src/*.py", "src/a.py", True),
+        ("src/*.py", "src/a/b/c.py", False),
+        ("src/**/*.py", "src/c.py", True),
+        ("gen/**", "lib/gen/a.py", False),
+        ("vendor", "lib/vendor/a.py", True),
+        ("docker", "docker/a.yml", False),
+        ("./Notes", "docs/Notes", False),
+        ("*.{js,ts}", "a/b.ts", True),
+        ("app/[id]/page.tsx", "app/[id]/page.tsx", True),
+        ("v[0-9]/", "v1/a", True),
+        ("gen\\api", "gen/api/a.py", True),
+    ],
+)
+def test_a_glob_reads_as_in_gitignore(project, avoid, file, expected):
+    assert stops(project, avoid, file=file) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("(cd docs && ls); echo x > vendor/a", True),
+        ("(cd vendor && ls); echo x > a", False),
+        ("cd vendor && (echo x > a)", True),
+        ("x=$(cd vendor; pwd); echo x > a", False),
+        ("pushd docs; popd; echo x > vendor/a", True),
+        ("cd docs; cd -; echo x &> vendor/a", True),
+        ("cd vendor && bash -c 'echo x > a'", True),
+        ("{ echo x; } >> $PWD/vendor/a", True),
+        ("cat <<'EOF' > vendor/a\ntext\nEOF", True),
+        ("ls | sudo tee -a vendor/a", True),
+        ("[[ a > vendor/x ]]", False),
+        ("(( a > vendor/x ))", False),
+        ("sort < vendor/a > b", False),
+        ("cd vendor; ls > /dev/null 2>&1", False),
+    ],
+)
+def test_a_write_is_placed_where_the_shell_would_make_it(project, line, expected):
+    assert stops(project, "vendor/**", line=line) == expected
+
+
+def test_a_glob_is_anchored_at_the_checkout_that_holds_the_file(project):
+    git(project, "init")
+    git(project, "commit", "--allow-empty", "-m", "Start")
+    for worktree in (".claude/worktrees/feat", "../beside"):
+        git(project, "worktree", "add", worktree)
+        assert stops(project, "gen/**", file=f"{worktree}/gen/b.py")
+        assert not stops(project, "gen/**", file=f"{worktree}/gen/b.md", unless="gen/*.md")
+        assert not stops(project, ".claude/**", file=f"{worktree}/src/b.py")
+    assert stops(project, ".claude/worktrees/**", file=".claude/worktrees/feat/a.py")
+
+
+def test_only_a_guard_for_every_project_reaches_into_another_repository(project):
+    git(project, "init")
+    git(project, "init", "../other")
+    git(project, "init", "vendor/lib")
+    assert not stops(project, "gen/**", file="../other/gen/b.py")
+    assert stops(project, "gen/**", file="../other/gen/b.py", in_any_project=True)
+    assert stops(project, "vendor/**", file="vendor/lib/b.py")
+
+
+def test_a_link_is_guarded_by_either_of_its_names(project):
+    (project / "real").mkdir()
+    (project / "gen").symlink_to("real")
+    assert stops(project, "gen/**", file="gen/a.py")
+    assert stops(project, "real/**", file="gen/a.py")

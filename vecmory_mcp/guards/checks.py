@@ -1,0 +1,115 @@
+"""Refusing a guard that would never stop what its author means."""
+
+import re
+
+from vecmory_mcp import render
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.guards import commands, form, paths, wording
+from vecmory_mcp.guards.form import Guard
+
+_AVOID = (
+    "give a command's first words (`npm install`) or a path (`gen/**`, `./Notes`), "
+    "with commas between several, or leave `avoid` out"
+)
+_UNLESS = "give an argument (`--dry-run`, `SDL=1`) or a path (`*.md`), or leave `unless` out"
+_PROGRAM = (
+    r"[a-z\d_][\w.+@-]*|[\w.~:@-]*[/\\][\w./\\@-]+|Rscript|MSBuild"
+    r"|(?:Get|Set|New|Remove|Invoke|Start|Stop|Copy|Move|Clear|Install)-[A-Z]\w+"
+)
+_FILE_NAME = r"[a-z\d_][\w+@-]*|[A-Z]\w*file|LICEN[SC]E|README|CHANGELOG|CODEOWNERS|NOTICE|VERSION"
+_PROSE_OPENING = (
+    r"(?i)(?:never|always|no|not|don['’]?t|do|avoid|use|using|run|running|edit|editing|force|any"
+    r"|anything|all|the|an?|as|i|you|it|is|if|then|else|elif|fi|for|while|until|case|esac|done|in"
+    r"|select|function|when|unless|only|user|explicitly|asked|files|import|from|var|nunca"
+    r"|(?:add|chang|commit|delet|mock|modify|push|touch|writ|install)t?ing)(?: |$)|console\.\w+$"
+)
+_PROSE_WITHIN = r" (?:the|to|in|on|of|and|with|without|when|unless|instead|is|are|by) \S"
+
+
+def checked(rule: str, avoid: str | None, unless: str | None) -> Guard:
+    guard = Guard.read(rule, avoid, unless)
+    if avoid and not guard.patterns:
+        raise InputError(f"`avoid` names no command or path; {_AVOID}")
+    for pattern in guard.patterns:
+        if _is_prose(pattern) or not (_is_command(pattern) or _is_path(pattern)):
+            raise InputError(
+                f"`avoid` stops commands and edits to paths, not text, and {_shown(pattern)} "
+                f"is neither; {_AVOID}"
+            )
+    for exception in guard.exceptions:
+        if " " in exception and _is_prose(exception):
+            raise InputError(f"no call would contain {_shown(exception)}; for `unless`, {_UNLESS}")
+        if any(_cancels(exception, pattern) for pattern in guard.patterns):
+            raise InputError(f"`unless` {_shown(exception)} would let everything pass; {_UNLESS}")
+    return guard
+
+
+def usable(rule: str, avoid: str | None, unless: str | None) -> tuple[str | None, str | None]:
+    """An `avoid` and `unless` in their usual form, or neither if they would be refused."""
+    try:
+        guard = checked(rule, avoid, unless)
+    except InputError:
+        return None, None
+    return guard.avoid, guard.unless
+
+
+def implied(rule: str) -> tuple[str | None, str | None]:
+    """The usable guard that a rule's words leave no doubt about."""
+    return usable(rule, *wording.implied(rule))
+
+
+def promise(rule: str, avoid: str | None, unless: str | None) -> str:
+    """What a stored guard does, as a sentence."""
+    guard = Guard.read(rule, avoid, unless)
+    shown = ", ".join(map(_shown, guard.patterns))
+    if not stopped(rule, avoid, unless):
+        return f"Its guard {shown} may stop nothing; give it a command or a path."
+    if all(paths.is_glob(pattern) and " " not in pattern for pattern in guard.patterns):
+        return f"It stops {shown} once, as a path and not as text in a file."
+    return f"It stops {shown} once."
+
+
+def stopped(rule: str, avoid: str | None, unless: str | None) -> str:
+    """The patterns of a stored guard, or nothing if it cannot be relied on."""
+    guard = Guard.read(rule, avoid, unless)
+    if usable(rule, avoid, None)[0] and not _is_cancelled(guard):
+        return guard.avoid or ""
+    return ""
+
+
+def _is_prose(text: str) -> bool:
+    unquoted = re.sub(r""""[^"]*"|'[^']*'""", "x", text)
+    return bool(re.match(_PROSE_OPENING, text) or re.search(_PROSE_WITHIN, unquoted))
+
+
+def _is_command(pattern: str) -> bool:
+    unquoted = re.sub(r""""[^"]*"|'[^']*'""", "x", pattern)
+    if re.search(r"""[<>()`"']|\\[sb]|\s#|\.\*\S|\s=""", unquoted):
+        return False
+    parts = form.commands(pattern)
+    for part in parts:
+        if part.words and not re.fullmatch(rf"{_PROGRAM}|--\w[\w=-]*", part.words[0]):
+            return False
+    return bool(parts)
+
+
+def _is_path(pattern: str) -> bool:
+    if not paths.is_glob(pattern):
+        return bool(re.fullmatch(_FILE_NAME, pattern))
+    is_code = re.search(r"""[<>|&;=`"'$^]|\w\(|\\[sb]\W|^[!#-]|(?:^|/)\.\.(?:/|$)""", pattern)
+    is_phrase = " " in pattern and (
+        not re.search(r"[/\\]|\.\w+$", pattern) or re.search(r" [-*.]|^\*", pattern)
+    )
+    return not (is_code or is_phrase) and all(map(paths.is_usable, form.globs(pattern)))
+
+
+def _is_cancelled(guard: Guard) -> bool:
+    return any(_cancels(each, pattern) for each in guard.exceptions for pattern in guard.patterns)
+
+
+def _cancels(exception: str, pattern: str) -> bool:
+    return any(commands.is_excepted(exception, part) for part in form.commands(pattern))
+
+
+def _shown(text: str) -> str:
+    return f"`{render.one_line(text)}`"

@@ -1,0 +1,125 @@
+"""Reading `avoid` and `unless` as people write them: quoted, listed, or copied from a terminal."""
+
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import dataclass
+
+from vecmory_mcp import redaction
+from vecmory_mcp.guards import programs, wording
+from vecmory_mcp.guards.shell import Command
+
+_WRAPPINGS = (
+    r"`+([^`]+)`+\.?",
+    r'"([^"]+)"\.?',
+    r"'([^']+)'\.?",
+    r"[“‘]([^”’]+)[”’]\.?",
+    r"(?:[$%*-]|or) (.+)",  # a shell's prompt, or an item of a list
+    r"(?:Bash|Shell|Edit|Write)\((.+?)(?::\*| \*)?\)",  # a host's permission rule
+    r"(.+?)(?::\*| \.\.\.| ?…| <[\w -]+>|;)",  # "and whatever follows"
+    r"(.*\w)\.",
+)
+_QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)|\{[^{}]*\}"""
+_SEPARATOR = (
+    rf"""\n|,(?=\s|$|["'`]|(?:{programs.KNOWN})\b)| or | / """
+    r"|(?<=[*/]),"
+)
+_MOST_PATTERNS = 50
+
+
+@dataclass(frozen=True)
+class Guard:
+    rule: str
+    patterns: tuple[str, ...]
+    """Each is a command prefix or a path glob, and any one of them is enough."""
+    exceptions: tuple[str, ...]
+
+    @classmethod
+    def read(cls, rule: str, avoid: str | None, unless: str | None) -> "Guard":
+        """Never fails, since a stored guard may be older than the checks on new ones."""
+        patterns = [each for item in _items(avoid or "") for each in _alternatives(item)]
+        if patterns and (meant := wording.meant_instead(rule, patterns[0])):
+            patterns = _items(meant)
+        return cls(rule, tuple(dict.fromkeys(patterns)), tuple(_items(unless or "")))
+
+    @property
+    def avoid(self) -> str | None:
+        return ", ".join(self.patterns) or None
+
+    @property
+    def unless(self) -> str | None:
+        return ", ".join(self.exceptions) or None
+
+
+def commands(pattern: str) -> list[Command]:
+    """Those that a pattern names: two for `curl | sh`."""
+    found: list[list[str]] = [[]]
+    for word in words(pattern):
+        if word in ("|", "||", "&&", "&", ";"):
+            found.append([])
+        else:
+            found[-1].append(word)
+    return [Command.of(each) for each in found if each]
+
+
+def words(pattern: str) -> list[str]:
+    # Only what is no letter can be escaped, so that a Windows path keeps its backslashes.
+    lexer = shlex.shlex(re.sub(r"\\(?=\w)", r"\\\\", pattern), posix=True, punctuation_chars="|&;")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    with suppress(ValueError):
+        return list(lexer)
+    return pattern.split()
+
+
+def globs(pattern: str) -> list[str]:
+    """With forward slashes, and `*.{js,ts}` spelled out."""
+    found = [pattern.replace("\\", "/")]
+    done: list[str] = []
+    while found and len(done) < _MOST_PATTERNS:
+        glob = found.pop()
+        if choice := re.search(r"\{([^{}]*,[^{}]*)\}", glob):
+            start, end = glob[: choice.start()], glob[choice.end() :]
+            found += [start + each.strip() + end for each in choice[1].split(",")]
+        else:
+            done.append(glob)
+    return done
+
+
+def _items(text: str) -> list[str]:
+    items = []
+    for piece in _pieces(re.sub(r"[^\S\n]+", " ", text.replace(redaction.MARK, "*"))):
+        wrapped = (re.fullmatch(wrapping, piece, re.S) for wrapping in _WRAPPINGS)
+        if inner := next(filter(None, wrapped), None):
+            items += _items(inner[1])
+        else:
+            items.append(piece)
+    return items
+
+
+def _pieces(text: str) -> list[str]:
+    if listed := re.fullmatch(r"""\[\s*(["'].*["'])\s*\]""", text, re.S):
+        text = listed[1]
+    pieces, start = [], 0
+    for found in re.finditer(f"{_QUOTED}|(?P<separator>{_SEPARATOR})", text):
+        if found["separator"]:
+            pieces.append(text[start : found.start()].strip())
+            start = found.end()
+    return [piece for piece in [*pieces, text[start:].strip()] if piece]
+
+
+def _alternatives(item: str) -> list[str]:
+    """Lists with no usual separator: `npm|yarn`, `a.lock,b.lock` and `gen/** dist/**`."""
+    item = re.sub(r"<[\w-]+>", "*", item)
+    first = item.partition(" ")[0]
+    if first != item and re.fullmatch(programs.KNOWN, first.lower()):
+        item = first.lower() + item.removeprefix(first)
+    elif re.fullmatch(programs.INSTALLERS, item.lower()):
+        item = item.lower()
+    parts = [part.strip() for part in re.split(r"[|/]", item)]
+    if all(re.fullmatch(rf"(?:{programs.INSTALLERS})(?: [\w -]+)?", part) for part in parts):
+        return parts
+    if all("*" in word or word.endswith("/") for word in item.split()):
+        return item.split()
+    if " " not in item and "{" not in item:
+        return [part for part in item.split(",") if part]
+    return [item]

@@ -1,0 +1,147 @@
+"""What is known of particular programs: their names, their options and what they run or write."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+INSTALLERS = "npm|yarn|pnpm|bun|pip3?|pipx|pipenv|poetry|conda|uv|brew|apt-get|apt"
+UNMISTAKABLE = (
+    f"{INSTALLERS}|npx|git|gh|docker-compose|docker|kubectl|helm|terraform|cargo|gradle|mvn"
+    "|sudo|rm|curl|wget|pytest|jest|prisma"
+)
+"""Names that mean a program even in the middle of a sentence."""
+KNOWN = f"{UNMISTAKABLE}|make|python3?|node|go|java|ruby|php|sh|bash|ssh|psql|mysql|aws|sed|grep"
+
+_WRAPPERS = {
+    "sudo": "-u -g --user --group",
+    "doas": "-u",
+    "env": "-u -C --unset --chdir",
+    "timeout": "-s -k --signal",
+    "xargs": "-I -d -a -E",
+    "time": "-f -o",
+    "nohup": "",
+    "nice": "",
+    "stdbuf": "",
+    "watch": "",
+    "exec": "",
+    "command": "",
+}
+_UV = (
+    "--with -w --with-requirements --with-editable --python -p --project --directory --package "
+    "--extra --group --only-group --no-group --env-file --from --index --index-url"
+)
+_NPM = "-p --package -w --workspace --prefix"
+_PNPM = "--filter -F --dir -C --package"
+_CONDA = "-n --name -p --prefix --cwd"
+RUNNERS = {
+    "uv run": _UV,
+    "uv tool run": _UV,
+    "uvx": _UV,
+    "poetry run": "-C --directory -P --project",
+    "pipenv run": "",
+    "pipx run": "--spec --python",
+    "pdm run": "-p --project",
+    "hatch run": "-e --env",
+    "rye run": "",
+    "pixi run": "-e --environment --manifest-path",
+    "conda run": _CONDA,
+    "mamba run": _CONDA,
+    "micromamba run": _CONDA,
+    "npx": _NPM,
+    "npm exec": _NPM,
+    "pnpx": _PNPM,
+    "pnpm exec": _PNPM,
+    "pnpm dlx": _PNPM,
+    "yarn exec": "--cwd",
+    "yarn dlx": "-p --package",
+    "bunx": "-p --package",
+    "bun x": "-p --package",
+    "bundle exec": "",
+    "corepack": "",
+    "cross-env": "",
+    "dotenv run": "-f --file",
+}
+"""Like the wrappers, these run the rest of their line. Each has its options that take a word."""
+
+_OPTIONS_WITH_VALUE = {
+    "git": ("-C", "-c", "--git-dir", "-m"),
+    "docker": ("--context", "-f", "-p"),
+    "kubectl": ("--context", "-n", "--namespace"),
+    "make": ("-C", "-f"),
+    "npm": ("--prefix",),
+}
+_SAME = {
+    "git": {"--force": "-f"},
+    "rm": {"--force": "-f", "--recursive": "-r", "-R": "-r"},
+    "npm": {"i": "install"},
+}
+_SHELLS = ("sh", "bash", "zsh", "dash")
+
+
+def name(word: str) -> str:
+    """Without a folder, a version or a Windows suffix."""
+    file = word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
+    program = file.partition("@")[0] or file
+    bare = program.rstrip("0123456789.")
+    return bare if bare in ("python", "pip") and not program.startswith(f"{bare}2") else program
+
+
+def arguments(program: str, words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A command's flags and its operands, each in one spelling."""
+    same, with_value = _SAME.get(program, {}), _OPTIONS_WITH_VALUE.get(program, ())
+    flags: list[str] = []
+    operands: list[str] = []
+    for before, word in pairwise(words):
+        if not word.startswith("-"):
+            if before not in with_value:
+                operands.append(same.get(word, word))
+        elif before != "-m" or program != "git":  # a commit message may start with a dash
+            flags.append(same.get(word, word))
+    return flags, operands
+
+
+def wrapped(program: str, rest: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """The name of the wrapper or runner that this is, and the command that it runs, if any."""
+    if program in ("python", "py") and "-m" in rest[:3] and rest[0].startswith("-"):
+        return "python -m", rest[rest.index("-m") + 1 :]
+    if program == "find" and "-exec" in rest:
+        return program, rest[rest.index("-exec") + 1 :]
+    if program == "command" and ("-v" in rest[:1] or "-V" in rest[:1]):
+        return "", ()
+    if program in _WRAPPERS:
+        return program, _after_options(rest, _WRAPPERS[program])
+    for runner, options in RUNNERS.items():
+        first, *subcommands = runner.split()
+        if first != program:
+            continue
+        after = _after_options(rest, options)
+        if list(after[: len(subcommands)]) == subcommands:
+            return runner, _after_options(after[len(subcommands) :], options)
+    return "", ()
+
+
+def scripts(program: str, rest: Sequence[str]) -> list[str]:
+    """The text that a command hands to a shell."""
+    if program in _SHELLS:
+        return [script for option, script in pairwise(rest) if re.fullmatch(r"-\w*c", option)]
+    return [" ".join(rest)] if program == "eval" else []
+
+
+def edited(program: str, rest: Sequence[str]) -> list[str]:
+    operands = [word for word in rest if word and not word.startswith("-")]
+    if program == "sed" and any(re.match(r"-\w*i|--in-place", word) for word in rest):
+        return operands[max(1, rest.count("-e")) :]  # its scripts come first
+    return operands if program == "tee" else []
+
+
+def may_write(line: str) -> bool:
+    """A quick look, which spares most lines the parser."""
+    return bool(re.search(r">(?!&\d|\s*/dev/null)|\b(?:tee|sed)\b", line))
+
+
+def _after_options(words: Sequence[str], with_value: str) -> Sequence[str]:
+    valued = with_value.split()
+    for place, (before, word) in enumerate(pairwise(("", *words))):
+        if before not in valued and not re.fullmatch(r"-.*|[\d.]+[smhd]?", word):
+            return words[place:]
+    return ()
