@@ -95,7 +95,7 @@ class ConfigFile:
         """None for a file that is there only for us."""
         if not self.path.exists():
             return None
-        theirs = self.settings
+        theirs: Json = self._original
         if self._holds_ours(theirs):
             theirs, kept = self._without_ours(None), outlines.kept(self.path)
             if kept is not None or not theirs:
