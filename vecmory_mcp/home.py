@@ -54,6 +54,12 @@ def replacing(path: Path, *, like: str | None = None) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def clear_drafts_of(path: Path) -> None:
+    """For a file that may never be replaced again."""
+    with suppress(OSError):
+        _clear_stale_drafts(path.parent, glob.escape(path.name))
+
+
 def _clear_stale_drafts(folder: Path, names: str) -> None:
     for path in folder.glob(f"{names}.*.tmp*"):
         draft = re.fullmatch(_DRAFT, path.name)

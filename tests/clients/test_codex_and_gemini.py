@@ -121,7 +121,7 @@ def test_gemini_is_briefed_stopped_and_objected_to(home, agent):
     # Unattended, the shell is not even offered unless it is allowed.
     settings = GEMINI_SETTINGS | {"tools": {"allowed": ["run_shell_command"]}}
     (home / ".gemini").mkdir()
-    (home / ".gemini" / "settings.json").write_text(json.dumps(settings), "utf-8")
+    (home / ".gemini" / "settings.json").write_text(f"// Mine.\n{json.dumps(settings)}", "utf-8")
     vecmory("install", "--host", "gemini-cli")
     with scripted_model(turns) as (url, requests):
         model = {"GEMINI_API_KEY": "dummy-key", "GOOGLE_GEMINI_BASE_URL": url}

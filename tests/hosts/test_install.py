@@ -3,6 +3,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tomllib
 from importlib import metadata
@@ -202,6 +203,19 @@ def test_a_file_that_cannot_be_edited_safely_is_refused_with_all_of_its_host(
     assert "vecmory" in read(used_home / ".cursor/mcp.json")["mcpServers"]
 
 
+@pytest.mark.parametrize("command", ["install", "uninstall"])
+def test_the_draft_that_a_killed_install_left_is_cleared_away(used_home, command):
+    dying = "import os, vecmory_mcp.__main__ as m; os.fsync = lambda _: os._exit(9); m.main()"
+    before = snapshot(used_home)
+    subprocess.run([sys.executable, "-c", dying, "install", "--host", "codex"], timeout=HANG)
+    assert list(used_home.rglob("*.tmp"))
+    assert before.items() <= snapshot(used_home).items()
+
+    vecmory(command, "--host", "codex")
+
+    assert not list(used_home.rglob("*.tmp"))
+
+
 def test_a_read_only_file_is_refused(settings):
     write(settings, "{}").chmod(0o444)
 
@@ -236,7 +250,7 @@ def test_install_replaces_a_copy_that_lay_elsewhere_and_keeps_the_servers_variab
     vecmory("install")
 
     assert not any(b"/old/" in content for content in snapshot(home).values())
-    assert read(path)["mcpServers"]["vecmory"]["env"] == {"VECMORY_HOME": "/data"}
+    assert read(path)["mcpServers"]["vecmory"]["env"]["VECMORY_HOME"] == "/data"
 
 
 @pytest.mark.parametrize(

@@ -215,6 +215,8 @@ def _set_up(host: Host, allow: bool, dry_run: bool) -> None:
     from vecmory_mcp.hosts import install as hosts
 
     changed = hosts.plan_install(host, allow=allow)
+    if not dry_run:
+        hosts.clear_drafts(host)
     parts = [part for part in hosts.additions(host) if allow or not part.is_permission]
     say(f"{host.name}:" if changed else f"{host.name}: already installed")
     for file in changed:
@@ -233,6 +235,8 @@ def _take_down(host: Host, dry_run: bool) -> None:
     from vecmory_mcp.hosts import install as hosts
 
     changed = hosts.plan_uninstall(host)
+    if not dry_run:
+        hosts.clear_drafts(host)
     say(f"{host.name}:" if changed else f"{host.name}: nothing to remove")
     for file in changed:
         if not dry_run:

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from vecmory_mcp import home
 from vecmory_mcp.hosts import HOSTS, entries
 from vecmory_mcp.hosts.config_file import ConfigFile
 from vecmory_mcp.hosts.host import SERVER, Addition, Host, Json
@@ -74,6 +75,12 @@ def plan_install(host: Host, *, allow: bool) -> list[ConfigFile]:
 
 def plan_uninstall(host: Host) -> list[ConfigFile]:
     return _changed(_without_ours(host))
+
+
+def clear_drafts(host: Host) -> None:
+    """Remove the copies of the host's settings that a killed install left beside them."""
+    for part in additions(host):
+        home.clear_drafts_of(part.path.resolve())
 
 
 def is_present(host: Host) -> bool:
