@@ -64,7 +64,9 @@ def one_line(text: str, width: int | None = None) -> str:
 
 def inert(text: str) -> str:
     """Unable to close our frame or the host's, or to open one."""
-    return re.sub(_FRAMING_TAG, "‹", printable(text))
+    text = printable(text)
+    has_bracket = "<" in text or "\uff1c" in text  # most text has none, and hooks spare the compile
+    return re.sub(_FRAMING_TAG, "‹", text) if has_bracket else text
 
 
 def count(number: int, singular: str, plural: str = "") -> str:

@@ -7,7 +7,6 @@ and patterns are compiled only when a text needs them.
 """
 
 import re
-import string
 
 from vecmory_mcp import invisible, limits
 from vecmory_mcp.redaction import assignments, commands, formats, passages, places
@@ -25,7 +24,7 @@ _FINDERS = (
 )
 _COLOUR_CODE = r"(?:\x1b|\^\[|\\(?:e|033|x1[bB]|u001[bB]))(?:\[[0-9;:]{0,40}[mK]|\(B)"
 _CONTEXT = 4_000  # characters: more than lie between any secret and what gives it away
-_TOKEN_CHARACTERS = string.ascii_letters + string.digits + "+/=_-.%"
+_TOKEN_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/=_-.%"
 
 
 def redact(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from vecmory_mcp.redaction import values
 from vecmory_mcp.redaction.spans import Span
@@ -32,16 +32,16 @@ _LONGEST_VALUE = 500
 _QUOTED = rf"(\\?[\"'`])(?P<value>(?:\\[\"'](?!\W)|[^\n]){{1,{_LONGEST_VALUE}}}?)\1"
 _BARE = rf"[\"'`]?(?P<value>[^\s\"'`]{{1,{_LONGEST_VALUE}}})"
 _REST_OF_BARE = r"[^\s\"'`]*"
-_REST_OF_JUMBLE = r"(?:[^\s\"'`]|[\"'`](?![\s,:;)}\]>]|\Z))*"
-_NEXT_FIELD = r"[;&,](?=(?:[a-z_]+|[A-Z_]{3,}|\w*[a-z]{3}\w*)=)|</\w+>"
+_WHOLE_WORD = r"[^\s\"'`]\S{1,100}+(?<![\"'`,.;])(?!\S)"
+_NEXT_FIELD = r"[;&,](?=(?:[a-z_]{2,}|[A-Z_]{3,}|\w*[a-z]{3}\w*)=)|</\w+>"
+_GOES_ON = r"[\"'](?:[,:] ?[\"'{\[]|[)}\]>]+$)"  # as JSON and code do after a string
 _NEARBY = 200  # characters
 _FIRST_ARGUMENT = r"(?P<callee>\w*) ?\(\s*[\"'][\w.-]*\Z"
 _OPTION_OR_LINK = r"-|\w+://|/\w+/|\w+\]\("
 _DESCRIBES = r" (?:hashed|encoded|encrypted|salted|signed|char(?:acter)?s|bytes|bits|digits)\b"
 
 
-@dataclass(frozen=True)
-class _Assignment:
+class _Assignment(NamedTuple):
     name: str
     sign: re.Match[str]
     value: str
@@ -87,7 +87,7 @@ def _read(name: re.Match[str]) -> _Assignment | None:
     match = quoted or re.compile(_BARE).match(text, sign.end())
     if not match:
         return None
-    value = match["value"] if quoted else _without_what_follows(match["value"])
+    value = match["value"] if quoted else _unquoted(match)
     end = match.start("value") + len(value)
     return _Assignment(
         name=name["name"],
@@ -100,22 +100,22 @@ def _read(name: re.Match[str]) -> _Assignment | None:
     )
 
 
-def _without_what_follows(bare: str) -> str:
+def _unquoted(match: re.Match[str]) -> str:
     """Less the next field of a URL, or the punctuation of the sentence around it."""
+    bare = match["value"]
+    word = re.compile(_WHOLE_WORD).match(match.string, match.start())
+    if word and values.is_jumbled(word[0]) and not re.search(_GOES_ON, word[0]):
+        bare = word[0]  # a random value may hold quotation marks
     field = re.split(_NEXT_FIELD, bare, maxsplit=1)[0]
     closers = "".join(closer for opener, closer in ("()", "[]", "{}") if opener not in field)
     return field.rstrip(".,;" + closers)
 
 
 def _end(found: _Assignment, text: str) -> int:
-    """A bare value may go on past what was read, and a random one past a quotation mark."""
+    """A bare value may go on past what was read."""
     end = found.start + len(found.value)
-    if found.is_quoted:
-        return end
-    if len(found.value) >= _LONGEST_VALUE - 1:
+    if not found.is_quoted and len(found.value) >= _LONGEST_VALUE - 1:
         return next(re.compile(_REST_OF_BARE).finditer(text, end)).end()
-    if found.is_password and re.match(r"[\"'`]\w", found.after):
-        return next(re.compile(_REST_OF_JUMBLE).finditer(text, end)).end()
     return end
 
 

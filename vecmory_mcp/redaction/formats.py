@@ -38,7 +38,7 @@ _AT_WORD_START = (
     r"eyJ(?:(?![_-]eyJ)[\w-]){8,}+\.[\w-]{2,}+\.[\w-]*",  # JWT
 )
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
-_LONG_ENOUGH = r"[\w-]{10}"
+_LONG_ENOUGH = r"[\w.+/=-]{15}"
 
 
 def tokens(text: str) -> Iterator[Span]:

@@ -38,7 +38,9 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 def is_jumbled(value: str) -> bool:
     """Whether capitals, small letters, digits and signs take turns faster than in any name."""
-    if len(value) < _SHORTEST_JUMBLE or value in (value.lower(), value.upper()):
+    if len(value) < _SHORTEST_JUMBLE:
+        return False
+    if value in (value.lower(), value.upper()) and len(re.findall("[0-9]+", value)) < 3:
         return False
     pieces = re.findall(_PIECE, value)
     return " " not in value and sum(map(len, pieces)) < _LETTERS_A_PIECE * len(pieces)
