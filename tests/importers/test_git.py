@@ -3,6 +3,10 @@ import pytest
 from tests.importers import samples
 from tests.importers.samples import imported, kinds, links, listed, text_of
 from tests.support import git, vecmory, vecmory_json
+from vecmory_mcp.importers.run import History, Run
+from vecmory_mcp.records import Draft
+
+FEATURE = "".join(f"rows[{n}] = cache.load({n})\n" for n in range(10))
 
 
 @pytest.fixture
@@ -14,11 +18,12 @@ def commit(project):
 def change(project, commit):
     """A commit that git itself can revert."""
 
-    def change(message):
+    def change(message, content=None, file="file"):
         if not (project / ".git").exists():
             commit("Start")
-        (project / "file").write_text(message, "utf-8")
-        git(project, "add", "file")
+        (project / file).parent.mkdir(exist_ok=True)
+        (project / file).write_text(message if content is None else content, "utf-8")
+        git(project, "add", file)
         return commit(message)
 
     return change
@@ -187,3 +192,132 @@ def test_a_folder_without_history_is_refused(project):
     assert "not in a git repository" in vecmory("import", "git", code=1).stderr
     git(project, "init")
     assert "no git history" in vecmory("import", "git", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        "revert: restore the order table",
+        "Revert random file changes made by git.",
+        "revert(api): old pagination",
+        "Revert the cache\n\nThis reverts commit 0123456789abcdef.",
+    ],
+)
+def test_a_revert_that_does_not_show_what_it_undid_is_no_failure(commit, subject):
+    commit(subject)
+    commit(subject)
+    imported("git")
+    assert kinds() == {}
+
+
+@pytest.mark.parametrize("body", ["", "This reverts commit {}.", "Refs: {}"])
+def test_the_failure_is_what_was_undone_and_not_what_was_restored(change, body):
+    change("Show orders", "table(orders)\n")
+    tried = change("Show orders as cards", "cards(orders)\n")
+    undone = change(f"revert: restore the order table\n\n{body.format(tried)}", "table(orders)\n")
+    imported("git")
+    assert text_of(undone).split("\nRefs")[0] == "Tried and reverted: Show orders as cards"
+
+
+def test_a_revert_of_several_commits_names_each(commit):
+    first, second = commit("Cache all rows"), commit("Warm the cache")
+    undone = commit(f"Go back\n\nThis reverts commit {first}.\nThis reverts commit {second}.")
+    imported("git")
+    assert text_of(undone) == "Tried and reverted: Cache all rows; Warm the cache"
+
+
+@pytest.mark.parametrize(
+    "merge",
+    [
+        'Merge pull request #9 from acme/undo\n\nRevert "Cache all rows"',
+        "Merge pull request #9 from acme/undo\n\nRevert the row cache",
+        "Merge pull request #9 from acme/undo\n\nEnd the outage",
+        "Merge branch 'undo' into 'main'\n\nRevert \"Cache all rows\"\n\nSee merge request a/b!9",
+        'Revert "Cache all rows" (#9)',
+    ],
+)
+def test_a_revert_merged_through_a_pull_request_keeps_both_reasons(project, change, revert, merge):
+    tried = change("Cache all rows")
+    git(project, "switch", "-c", "undo")
+    undone = revert(tried, reason="It served stale rows.")
+    git(project, "switch", "main")
+    git(project, "merge", "--no-ff", "undo", "-m", f"{merge}\n\nCheckout was down.")
+    imported("git")
+    assert kinds() == {undone: "failure"}
+    assert text_of(undone).startswith("Tried and reverted: Cache all rows\nIt served stale rows.")
+    assert text_of(undone).endswith("Checkout was down.")
+
+
+@pytest.mark.parametrize(
+    ("versions", "is_failure"),
+    [
+        ([FEATURE], False),
+        ([FEATURE.replace("load(3)", "load(3, fresh=True)"), "rewritten since\n"], False),
+        ([FEATURE[:120], FEATURE], False),
+        (["rows = database.load()\n"], True),
+    ],
+)
+def test_code_that_is_back_under_another_title_is_no_failure(change, revert, versions, is_failure):
+    undone = revert(change("Cache all rows", FEATURE))
+    imported("git")
+    assert kinds() == {undone: "failure"}
+    for number, content in enumerate(versions):
+        change(f"Speed up the list, part {number}", content)
+    imported("git")
+    assert kinds() == ({undone: "failure"} if is_failure else {})
+
+
+def test_a_reworked_change_that_says_what_it_relands_is_no_failure(change, revert):
+    revert(change("Cache all rows (#7)"))
+    change("Keep hot rows in memory (#9)\n\nReland of #7.")
+    imported("git")
+    assert kinds() == {}
+
+
+def test_importing_again_mends_the_failures_of_an_earlier_version(workspace, commit):
+    baseless = commit("revert: restore the order table")
+    wordy = commit(f"Restore the pager\n\nThis reverts commit {commit('Scroll without end')}.")
+    earlier = [
+        Draft("Tried and reverted: restore the order table", "failure", ref=baseless),
+        Draft("Tried and reverted: Scroll without end\nRestore the pager", "failure", ref=wordy),
+    ]
+    Run(workspace).take(History(earlier))
+    imported("git")
+    assert samples.active() == ["Tried and reverted: Scroll without end"]
+
+
+def test_only_a_fix_that_could_help_later_is_kept(change):
+    why = "The server bound its port after the client had connected, so wait until it answers."
+    kept = [
+        change("Fix a crash on empty input", file="src/app.py"),
+        change("Fix the pinned numpy range", file="requirements.txt"),
+        change(f"Fix a flaky test\n\n{why}", file="tests/test_app.py"),
+    ]
+    change("Fix the tutorial's second step", file="docs/start.rst")
+    change("Fix the upload test on Windows", file="tests/test_app.py")
+    for subject in ("Doc fixes", "Fixed some minor bugs", "Fixes #574", "fix mypy findings"):
+        change(subject, file="src/app.py")
+    imported("git")
+    assert kinds() == dict.fromkeys(kept, "fix")
+
+
+def test_a_fix_that_says_nothing_is_kept_once_its_issue_is_known(project, commit):
+    fix = commit("Fixes #4")
+    imported("github", samples.write_json(project / "i.json", [samples.issue(4, "Upload hangs")]))
+    imported("git")
+    assert links() == {("#4", "followed_by", fix)}
+
+
+def test_a_shallow_clone_gets_a_warning(project, commit, tmp_path):
+    commit("Fix the login loop")
+    commit("Fix the cache key")
+    git(tmp_path, "clone", "--depth=1", project.as_uri(), "shallow")
+    assert "--unshallow" in vecmory("import", "git", "--project", tmp_path / "shallow").stderr
+    assert "shallow" not in vecmory("import", "git").stderr
+
+
+def test_gits_remedy_for_anothers_repository_is_passed_on(commit, monkeypatch):
+    commit("Fix the login loop")
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    assert "--add safe.directory" in vecmory("import", "git", code=1).stderr

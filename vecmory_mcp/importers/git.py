@@ -1,122 +1,126 @@
 """Fixes and reverts from the project's git history."""
 
 import re
-import subprocess
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from pathlib import Path
+from dataclasses import replace
 
-from vecmory_mcp import clock, project
-from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import references, reverts
+from vecmory_mcp import project, render
+from vecmory_mcp.importers import git_fixes, references, reverts
+from vecmory_mcp.importers.git_code import Code
+from vecmory_mcp.importers.git_log import Commit, Repository
+from vecmory_mcp.importers.git_merges import Changes
 from vecmory_mcp.importers.run import History, Run
 from vecmory_mcp.records import Draft, Kind, Link
 
-_FIX = re.compile(
-    r"(?i)\b(?:(?:bug|hot)?fix(?:es|ing)?|resolve[sd]|repair(?:s|ed)?|work ?around|arregl\w+"
-    r"|corrig\w+)\b|(?:^|[:\]] )(?:(?:bug|hot)?fixed\b(?!-)|prevent|correct\b|avoid|don't crash)"
-)
 _CULPRIT = re.compile(r"(?im)^Fixes: *(?:commit )?([0-9a-f]{7,64})\b")
-_REVERTED = re.compile(r"(?i)\bthis reverts commit ([0-9a-f]{7,64})\b")
 _PREVIOUS = re.compile(r"(?i)revert (?:the |my )?(?:previous|last) (?:commit|change|patch)\b")
-_REF = 12
-_SHORTEST_HASH = 7
-
-
-@dataclass(frozen=True)
-class Commit:
-    hash: str
-    ref: str
-    seconds: int
-    subject: str
-    body: str
-
-    def draft(self, kind: Kind, text: str | None = None) -> Draft:
-        text = text or references.text_of(self.subject, self.body)
-        return Draft(text, kind, ref=self.ref, created_at=clock.from_seconds(self.seconds))
-
-
-class _Log:
-    def __init__(self, commits: list[Commit]) -> None:
-        self._previous = {later.hash: earlier.hash for earlier, later in pairwise(commits)}
-        self._by_prefix: dict[str, list[Commit]] = {}
-        for commit in commits:
-            self._by_prefix.setdefault(commit.hash[:_SHORTEST_HASH], []).append(commit)
-
-    def find(self, hash: str) -> Commit | None:
-        alike = self._by_prefix.get(hash[:_SHORTEST_HASH].lower(), [])
-        return next((commit for commit in alike if commit.hash.startswith(hash.lower())), None)
-
-    def change(self, commit: Commit) -> reverts.Change:
-        hashes = _REVERTED.findall(commit.body)
-        if not hashes and _PREVIOUS.match(commit.subject) and commit.hash in self._previous:
-            hashes = [self._previous[commit.hash]]
-        change = reverts.Change.titled(commit.ref, commit.subject, hashes)
-        # After a rebase the hashes lead nowhere, and the title has to do.
-        return replace(change, names=tuple(c.ref for c in map(self.find, hashes) if c))
+_MENTIONED = re.compile(r"(?<!to )(?<!to commit )\b[0-9a-f]{7,64}\b")
+_SQUASHED = re.compile(r"(?m)^\* Revert ")
+_NAMING_LINE = re.compile(r"(?im)^(?:refs:|(?:this )?reverts\b).*")
 
 
 def import_git(run: Run) -> None:
-    root = run.workspace.project.root
-    run.take(history(read_log(root), project.origin(root).partition("/")[2]))
+    repository = Repository(run.workspace.project.root)
+    commits = repository.commits()
+    if repository.is_shallow():
+        run.workspace.notice(
+            f"this is a shallow clone, with only {render.count(len(commits), 'commit')}; "
+            "run `git fetch --unshallow`, and import again"
+        )
+    run.take(Reader(repository, commits, run.since).history())
 
 
-def read_log(root: Path) -> list[Commit]:
-    """Oldest first. All of it each time: a late commit can change what an early one meant."""
-    commits: list[Commit] = []
-    for entry in filter(None, _git_log(root).split("\0")):
-        head, subject, body = entry.split("\n", 2)
-        hash, _, seconds = head.partition(" ")
-        ref = hash[:_REF]
-        if subject.startswith("Merge pull request") and body.strip():
-            subject, _, body = body.partition("\n")
-            if commits and commits[-1].subject == subject:  # one commit and its merge
-                ref = commits[-1].ref
-        commits.append(Commit(hash, ref, int(seconds or 0), subject, body))
-    return commits
+class Reader:
+    def __init__(self, repository: Repository, commits: list[Commit], since: str) -> None:
+        self._since = since
+        self._commits = commits
+        self._changes = Changes(commits)
+        self._code = Code(repository, commits)
+        self._name = project.origin(repository.root).partition("/")[2]
+        self._drafts: dict[str, Draft] = {}
+        self._found = History()
+
+    def history(self) -> History:
+        verdicts = reverts.judge(map(self._change, self._changes))
+        # An earlier run may have made a failure of any commit that speaks of reverting.
+        withdrawn = {commit.ref for commit in self._commits if "revert" in commit.message.lower()}
+        for commit in self._changes:
+            revert = verdicts.standing.get(commit.ref)
+            if commit.time < self._since:
+                withdrawn.discard(commit.ref)
+            elif revert:
+                if self._add_failure(commit, revert):
+                    withdrawn.discard(commit.ref)
+            elif commit.ref not in verdicts.overturned:
+                self._add_fix(commit)
+        return replace(self._found, drafts=list(self._drafts.values()), withdrawn=sorted(withdrawn))
+
+    def _change(self, commit: Commit) -> reverts.Change:
+        undone = dict.fromkeys(other.ref for other in self._undone(commit) if other != commit)
+        change = reverts.Change.titled(commit.ref, commit.subject, undone)
+        again = self._pull_requests(references.RELANDS, commit)
+        return replace(change, relands=tuple(other.ref for other in again))
+
+    def _undone(self, commit: Commit) -> list[Commit]:
+        """After a rebase the hashes lead nowhere, and the title or the code has to do."""
+        if named := self._find(reverts.HASH.findall(commit.body)):
+            if _SQUASHED.search(commit.body) and not reverts.is_wrapped(commit.subject):
+                # One step of the branch was a revert, which a later step may have taken back.
+                return [other for other in named if self._code.undoes(commit, other)]
+            return named
+        if _PREVIOUS.match(commit.subject):
+            return self._find(list(commit.parents[:1]))
+        change = reverts.Change.titled(commit.ref, commit.subject)
+        if not change.is_revert:
+            return []
+        named = self._pull_requests(references.REVERTS, commit)
+        if named or not change.is_own_wording:
+            return named
+        lines = [commit.subject, *_NAMING_LINE.findall(commit.body)]
+        if named := self._find(_MENTIONED.findall("\n".join(lines))):
+            return named
+        undone = self._code.undone_by(commit)
+        return self._find([undone.hash]) if undone else []
+
+    def _add_failure(self, commit: Commit, revert: reverts.Revert) -> bool:
+        text = revert.text(commit.subject, commit.body)
+        if not text or self._code.is_back(commit):
+            return False
+        self._drafts[commit.ref] = _draft(commit, "failure", text)
+        for ref in revert.undone:
+            if ref in self._drafts or self._since:  # an earlier run may have stored an older fix
+                self._found.links.append(Link(commit.ref, "supersedes", ref))
+        self._add_links(commit)
+        return True
+
+    def _add_fix(self, commit: Commit) -> None:
+        closes = references.tickets(references.CLOSES, commit.message, self._name)
+        # In the title of a revert or a reapply, "fix" is said of another commit.
+        says_so = git_fixes.says_so(commit.subject) and not reverts.is_wrapped(commit.subject)
+        if _CULPRIT.search(commit.body):
+            self._drafts[commit.ref] = _draft(commit, "fix")
+        elif not (closes or says_so):
+            return
+        elif git_fixes.is_telling(commit) and not git_fixes.is_cosmetic(commit):
+            self._drafts[commit.ref] = _draft(commit, "fix")
+        elif closes:
+            self._found.bystanders.append(_draft(commit, "fix"))
+        self._add_links(commit)
+
+    def _add_links(self, commit: Commit) -> None:
+        for number in references.tickets(references.CLOSES, commit.message, self._name):
+            self._found.links.append(Link(f"#{number}", "followed_by", commit.ref))
+        for culprit in self._find(_CULPRIT.findall(commit.body)):
+            self._drafts.setdefault(culprit.ref, _draft(culprit, "event"))
+            self._found.links.append(Link(commit.ref, "caused_by", culprit.ref))
+
+    def _find(self, hashes: list[str]) -> list[Commit]:
+        return list(filter(None, map(self._changes.find, hashes)))
+
+    def _pull_requests(self, pattern: re.Pattern[str], commit: Commit) -> list[Commit]:
+        numbers = references.tickets(pattern, commit.message, self._name)
+        return list(filter(None, map(self._changes.pull_request, numbers)))
 
 
-def history(commits: list[Commit], repository: str) -> History:
-    log = _Log(commits)
-    changes = [log.change(commit) for commit in commits]
-    verdicts = reverts.judge(changes)
-    found = History(withdrawn=sorted(verdicts.overturned))
-    drafts: dict[str, Draft] = {}
-    for commit, change in zip(commits, changes, strict=True):
-        if commit.ref in verdicts.overturned:
-            continue
-        message = f"{commit.subject}\n\n{commit.body}"
-        closed = references.tickets(references.CLOSES, message, repository)
-        blamed = _CULPRIT.findall(commit.body)
-        if revert := verdicts.standing.get(commit.ref):
-            if not (text := revert.text(commit.subject, commit.body)):
-                continue
-            drafts[commit.ref] = commit.draft("failure", text)
-            found.links += [Link(commit.ref, "supersedes", r) for r in revert.undone if r in drafts]
-        elif closed or blamed or (_is_fix(commit.subject) and not change.names):
-            drafts.setdefault(commit.ref, commit.draft("fix"))
-        found.links += [Link(f"#{number}", "followed_by", commit.ref) for number in closed]
-        for culprit in filter(None, map(log.find, blamed)):
-            drafts.setdefault(culprit.ref, culprit.draft("event"))
-            found.links.append(Link(commit.ref, "caused_by", culprit.ref))
-    found.drafts = list(drafts.values())
-    return found
-
-
-def _is_fix(subject: str) -> bool:
-    return bool(_FIX.search(subject)) and not references.is_noise(subject)
-
-
-def _git_log(root: Path) -> str:
-    if project.locate(root)[1] is None:  # git itself would climb to the home folder's dotfiles
-        raise InputError(f"{root} is not in a git repository; name one with --project")
-    options = ["-z", "--reverse", "--topo-order", "--no-show-signature", "--encoding=UTF-8"]
-    command = ["git", "-C", str(root), "log", *options, "--format=%H %at%n%s%n%b"]
-    try:
-        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
-    except FileNotFoundError:
-        raise InputError("git is not installed, or not on PATH") from None
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise InputError(f"{root} has no git history to read ({cause})")
-    return done.stdout.decode(errors="replace")
+def _draft(commit: Commit, kind: Kind, text: str | None = None) -> Draft:
+    text = text or references.text_of(commit.subject, commit.body)
+    return Draft(text, kind, ref=commit.ref, created_at=commit.time)

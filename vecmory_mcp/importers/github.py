@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vecmory_mcp.errors import InputError
@@ -26,7 +27,8 @@ def import_github(run: Run, sources: Sequence[str]) -> None:
     trackers = _Trackers(run)
     trackers.take(exported)
     for repository in map(str.lower, repositories):
-        for page, place in gh.pages(repository, run.since or run.store.meta.bookmark(repository)):
+        since = run.since or run.store.meta.bookmark(repository)
+        for page, place in gh.pages(repository, since, run.workspace.notice):
             trackers.take(page)
             if not run.since:  # a later, full import must not pass over what this one left out
                 run.store.meta.put_bookmark(repository, place)
@@ -99,7 +101,9 @@ class Tracker:
         pattern = references.REVERTS if says_revert else references.REVERT_BUTTON
         named = references.tickets(pattern, f"{title}\n\n{body}", self._repository)
         earlier = (self._ref(other) for other in named if other < number)
-        return reverts.Change.titled(self._ref(number), title, earlier)
+        change = reverts.Change.titled(self._ref(number), title, earlier)
+        again = references.tickets(references.RELANDS, f"{title}\n\n{body}", self._repository)
+        return replace(change, relands=tuple(map(self._ref, again)))
 
     def _culprits(self, ticket: Ticket) -> list[str]:
         named = references.tickets(references.REGRESSED_BY, ticket.message, self._repository)

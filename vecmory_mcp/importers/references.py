@@ -13,6 +13,11 @@ CLOSES = re.compile(rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]*{_TICK
 REVERTS = re.compile(rf"\brevert(?:s|ed|ing)?(?: of)?(?: pr| pull request)?:? {_TICKET}", re.I)
 REVERT_BUTTON = re.compile(rf"^(?:this )?reverts {_TICKET}", re.I | re.M)
 """The line that GitHub writes into the pull request of a revert."""
+RELANDS = re.compile(
+    rf"\b(?:re-?land(?:s|ing)?|re-?appl(?:y|ies|ying)|redo|un-?reverts?)"
+    rf"(?: of)?(?: pr)?:?\s{_TICKET}",
+    re.I,
+)
 _DENIED = r"(?<!not )(?<!not a )(?<!n't )(?<!n't a )"
 DUPLICATES = re.compile(rf"\b{_DENIED}dup(?:licate|e)? of:? {_TICKET}(?!\?)", re.I)
 REGRESSED_BY = re.compile(
@@ -57,10 +62,10 @@ def is_noise(title: str) -> bool:
 
 def text_of(title: str, body: str) -> str:
     """Title and body, less what a template or a bot put there."""
-    body = _CHECKBOX_OR_TRAILER.sub("", _COMMENT.sub("", body.replace("\r\n", "\n")))
-    body = re.sub(r"\n{3,}", "\n\n", body).strip()
     if len(body) > _LONGEST_BODY:  # half a secret would not be recognised
-        body = redaction.redact(body)[:_LONGEST_BODY]
+        body = redaction.redact(body)
+    body = _CHECKBOX_OR_TRAILER.sub("", _COMMENT.sub("", body.replace("\r\n", "\n")))
+    body = re.sub(r"\n{3,}", "\n\n", body).strip()[:_LONGEST_BODY]
     return f"{' '.join(title.split())}\n{body}".strip()
 
 

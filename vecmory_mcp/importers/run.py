@@ -209,8 +209,10 @@ def progress(total: int | None, unit: str) -> "tqdm[Any]":
 
 
 def _was_edited(known: Record, draft: Draft) -> bool:
-    """A title alone, from an export without bodies, is no edit."""
-    unchanged = (known.text, known.text.partition("\n")[0])
+    """A ticket's title alone, from an export without bodies, is no edit."""
+    unchanged = [known.text]
+    if "#" in (draft.ref or ""):
+        unchanged.append(known.text.partition("\n")[0])
     return words.sameness(draft.text) not in map(words.sameness, unchanged)
 
 
