@@ -71,9 +71,14 @@ def listing(
 
 
 def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
-    """Most often repeated first, and an agent's own claims last."""
+    """Most often repeated first, then an agent's own claims, and the imported last."""
     found = [m for store in workspace.stores() for m in store.memories.corrections(limit)]
-    return sorted(found, key=lambda m: (m.source == "agent" and m.repeats == 1, -m.repeats))
+    return sorted(found, key=_rank)
+
+
+def _rank(correction: Record) -> tuple[bool, bool, int]:
+    is_only_a_claim = correction.source == "agent" and correction.repeats == 1
+    return correction.source == "import", is_only_a_claim, -correction.repeats
 
 
 def log(workspace: Workspace, limit: int, session: str | None = None) -> list[tuple[Entry, Record]]:

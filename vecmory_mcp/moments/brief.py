@@ -38,10 +38,12 @@ def respond(session: Session) -> Reply:
         postponed.catch_up(workspace)
     stores = workspace.stores()
     news = [memory for store in stores for memory in store.memories.news(_CONSIDERED)]
-    news.sort(key=lambda memory: memory.created_at, reverse=True)
+    newest = [m for store in stores for m in store.memories.newest_own_corrections(10)]
+    for recent in (news, newest):
+        recent.sort(key=lambda memory: (memory.source != "import", memory.created_at), reverse=True)
     lists = (
         history.corrections(workspace, 3 * _CONSIDERED),
-        history.listing(workspace, "correction", limit=10),
+        newest,
         news,
     )
     by_repeats, newest, news = (

@@ -115,13 +115,17 @@ class Memories:
         return self._list(where, state=state, among=json.dumps(kinds), limit=limit)
 
     def corrections(self, limit: int = -1) -> list[Record]:
-        """Those that a person said most often come first, and an agent's own claims last."""
+        """The most often said come first. An import's dates and repeats outrank none from here."""
         return self._list(
             f"""m.kind = 'correction' AND {_ACTIVE}
-                ORDER BY max({_TIMES_SAID}, m.source != 'agent') DESC, m.source = 'human' DESC,
-                m.created_at DESC LIMIT :limit""",
+                ORDER BY m.source = 'import', max({_TIMES_SAID}, m.source != 'agent') DESC,
+                m.source = 'human' DESC, m.created_at DESC LIMIT :limit""",
             limit=limit,
         )
+
+    def newest_own_corrections(self, limit: int) -> list[Record]:
+        where = f"m.kind = 'correction' AND +m.source != 'import' AND {_ACTIVE} {_NEWEST}"
+        return self._list(where, limit=limit)
 
     def news(self, limit: int) -> list[Record]:
         """Recent decisions, failures and replacements, without those of an imported history."""
@@ -131,7 +135,8 @@ class Memories:
                         UNION SELECT n FROM links CROSS JOIN memories ON id = memory
                         WHERE relation = 'supersedes' AND +kind IN ('fact', 'procedure')
                         AND +source != 'import')
-                AND {_STATE} = 'active' {_NEWEST}""",
+                AND {_STATE} = 'active'
+                ORDER BY m.source = 'import', m.created_at DESC, m.n DESC LIMIT :limit""",
             limit=limit,
         )
 
