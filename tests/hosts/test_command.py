@@ -11,9 +11,8 @@ import pytest
 
 from tests.hosts import story
 from tests.hosts.outside import HANG, hook, patched, posix_only, read_only, snapshot
-from tests.support import VECMORY, git, store, vecmory, vecmory_json
+from tests.support import VECMORY, git, vecmory, vecmory_json
 from vecmory_mcp import limits
-from vecmory_mcp.hosts import command
 
 BASH = {"tool_name": "Bash", "tool_input": {"command": story.COMMAND}}
 START = {"hook_event_name": "SessionStart"}
@@ -78,7 +77,9 @@ def test_writes_that_keep_failing_give_one_notice_until_doctor_finds_all_well(ag
 @pytest.mark.parametrize("payload", [b"", json.dumps(PROMPT).encode()], ids=["silent", "prompt"])
 def test_a_hook_ends_though_stdin_stays_open_and_another_process_is_writing(agent, payload):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with agent.store().db.transaction(), subprocess.Popen([*VECMORY, "hook"], **pipes) as process:
+    hasty = patched("from vecmory_mcp.hosts import command; command._SECONDS_FOR_WORK = 0.1")
+    command = [*(VECMORY if payload else hasty), "hook"]
+    with agent.store().db.transaction(), subprocess.Popen(command, **pipes) as process:
         process.stdin.write(payload)
         process.stdin.flush()
 
@@ -113,13 +114,11 @@ def test_input_that_is_not_json_gets_silence(data):
     assert hook(data) == {}
 
 
-def test_of_an_oversize_payload_the_start_is_still_checked(agent):
-    store(agent, "Never edit generated code.", kind="correction", avoid="generated/**")
-    write = {"file_path": "generated/api.py", "content": "x" * (limits.PAYLOAD + 2**20)}
+def test_an_oversize_or_cut_off_payload_is_left_to_the_host():
+    oversize = BEFORE_TOOL | {"padding": "x" * (limits.PAYLOAD + 2**21)}
 
-    reply = hook(BEFORE_TOOL | {"tool_name": "Write", "tool_input": write})
-
-    assert reply["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert hook(oversize) == {}
+    assert hook(json.dumps(BEFORE_TOOL).encode()[:-3]) == {}
 
 
 def test_a_huge_report_is_checked_and_the_reply_stays_small():
@@ -129,14 +128,6 @@ def test_a_huge_report_is_checked_and_the_reply_stays_small():
 
     assert story.FAILURE in reply
     assert len(reply) < 10_000
-
-
-@pytest.mark.parametrize("ensure_ascii", [True, False])
-def test_a_payload_may_be_cut_anywhere_in_its_last_text(ensure_ascii):
-    whole = json.dumps({"a": "b", "text": 'ñ"\\\\\\\n😀\\u12'}, ensure_ascii=ensure_ascii).encode()
-
-    for end in range(len(b'{"a": "b", "text": "'), len(whole) - 1):
-        assert command._parse(whole[:end], '"}')["a"] == "b"
 
 
 def test_text_survives_a_windows_code_page_and_byte_order_marks(monkeypatch):

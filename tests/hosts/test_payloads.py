@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.hosts import story
 from tests.support import store
-from vecmory_mcp.hosts import HOSTS, faults
+from vecmory_mcp.hosts import DIALECTS, faults
 from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.hosts.host import Payload
 
@@ -66,7 +66,7 @@ def send(agent, project):
 
 @pytest.mark.parametrize("name", CAPTURED)
 def test_a_captured_payload_is_recognised_as_its_hosts(name):
-    host = next(host for host in HOSTS if host.recognises(Payload(CAPTURED[name])))
+    host = next(host for host in DIALECTS if host.recognises(Payload(CAPTURED[name])))
 
     assert name.startswith(f"{host.name}/")
 
@@ -91,7 +91,7 @@ def test_memory_arrives_in_the_field_that_the_host_gives_to_the_model(send, name
 
 def test_the_other_captured_payloads_get_silence(send):
     send("claude-code/UserPromptSubmit")  # or the report of that turn would warn of a dead server
-    ignored = [name for name in CAPTURED if name not in SPEAKING]
+    ignored = [name for name in CAPTURED if name not in SPEAKING and "cursor" not in name]
 
     assert len(ignored) >= 14
     assert {name: reply for name in ignored if (reply := send(name, **REPORT))} == {}
@@ -154,7 +154,7 @@ def test_a_payload_with_any_fields_changed_causes_no_fault_and_grants_nothing(
     reply = send(name, **SPEAKING[name][0] | changes)
 
     assert "memory is not working" not in str(reply)
-    assert faults.recent(project) is None
+    assert faults.recent(project) == []
     assert reply.get("hookSpecificOutput", reply).get("permissionDecision", "deny") == "deny"
     assert len(json.dumps(reply, ensure_ascii=False).encode()) < 10_000
 

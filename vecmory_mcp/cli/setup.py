@@ -159,13 +159,19 @@ def serve() -> None:
     Example:
       vecmory serve --project ~/work/app
     """
+    from vecmory_mcp.hosts import cursor
+
+    cursor.drop_unset_variables()  # before any library reads them
+
     from vecmory_mcp.server.protocol import serve
 
-    folder = chosen_project()
+    folder, is_lost = chosen_project(), False
     if folder is None or "${" in str(folder):  # a variable that the host did not fill in
         hinted = map(os.environ.get, ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"))
-        folder = Path(next(filter(None, hinted), "."))
-    serve(folder.expanduser().absolute())
+        hint = next(filter(None, hinted), "")
+        is_lost = folder is not None and not hint
+        folder = Path(hint)
+    serve(folder.expanduser().absolute(), is_lost=is_lost)
 
 
 @click.command()

@@ -4,12 +4,13 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 
 from vecmory_mcp import home, moments
 from vecmory_mcp.errors import describe
-from vecmory_mcp.hosts import HOSTS, faults
-from vecmory_mcp.hosts.host import Payload
+from vecmory_mcp.hosts import DIALECTS, faults, whereabouts
+from vecmory_mcp.hosts.host import Dialect, Payload
 from vecmory_mcp.memory.workspace import HOOK, Workspace
 from vecmory_mcp.moments.event import Event, Reply
 from vecmory_mcp.project import is_excluded
@@ -24,10 +25,21 @@ def open_for_hook(folder: Path, actor: Actor) -> Workspace:
 
 
 def answer(
-    fields: object, open_workspace: Opener = open_for_hook, settings: Settings | None = None
+    fields: object,
+    open_workspace: Opener = open_for_hook,
+    settings: Settings | None = None,
+    started_in: Path | None = None,
 ) -> str:
-    """The text for the hook to print, which is empty when there is nothing to say."""
-    return _answered(fields, lambda event: _respond(event, open_workspace, settings))
+    """The text for the hook to print. A server gives its own folder, so that its tools agree."""
+
+    def reply_to(event: Event) -> Reply:
+        event = replace(event, folder=started_in or event.folder)
+        try:
+            return _respond(event, open_workspace, settings or Settings.read(home.data_folder()))
+        except Exception as error:
+            return _fault(event, error)
+
+    return _answered(fields, reply_to)
 
 
 def apologise(fields: object, error: Exception) -> str:
@@ -35,30 +47,52 @@ def apologise(fields: object, error: Exception) -> str:
     return _answered(fields, lambda event: _fault(event, error))
 
 
+def silence(fields: object) -> str:
+    """The text for a hook that is switched off."""
+    return _dialect(Payload(fields)).silence
+
+
+def _dialect(payload: Payload) -> Dialect:
+    return next(dialect for dialect in DIALECTS if dialect.recognises(payload))
+
+
 def _answered(fields: object, reply_to: Callable[[Event], Reply]) -> str:
     payload = Payload(fields)
-    host = next(host for host in HOSTS if host.recognises(payload))
-    event = host.read(payload)
-    output = host.write(event, reply_to(event)) if event else {}
-    return json.dumps(output) if output else ""
+    dialect = _dialect(payload)
+    event = dialect.read(payload)
+    output = dialect.write(event, reply_to(event)) if event else {}
+    return json.dumps(output) if output else dialect.silence
 
 
-def _respond(event: Event, open_workspace: Opener, settings: Settings | None) -> Reply:
+def _respond(event: Event, open_workspace: Opener, settings: Settings) -> Reply:
     actor = Actor("human" if event.moment == "prompt" else "agent", "hook", event.session or None)
-    try:
-        settings = settings or Settings.read(home.data_folder())
-        # Unlike `Path.is_dir`, this does not raise for a name that is too long.
-        if not os.path.isdir(event.folder) or is_excluded(event.folder, settings):  # noqa: PTH112
+
+    def reply_in(placed: Event) -> Reply:
+        if is_excluded(placed.folder, settings):
             return Reply()
-        with open_workspace(event.folder, actor) as workspace:
-            return moments.respond(workspace, settings, event)
-    except Exception as error:
-        return _fault(event, error)
+        with open_workspace(placed.folder, actor) as workspace:
+            return moments.respond(workspace, settings, placed)
+
+    # Unlike `Path.is_dir`, this does not raise for a name that is too long.
+    if not os.path.isdir(event.folder):  # noqa: PTH112
+        return Reply()
+    # A lost server must hear of an excluded project too, or it would serve the one before.
+    if is_excluded(event.folder, settings) and not event.server_may_be_lost:
+        return Reply()
+    followed = whereabouts.follow(event)
+    reply = reply_in(followed)
+    is_inside = event.folder.resolve() in followed.folder.parents
+    if is_inside and event.moment == "before_tool" and not reply.text:
+        return reply_in(replace(event, cwd=followed.cwd))  # the folder above may have guards too
+    return reply
 
 
 def _fault(event: Event, error: Exception) -> Reply:
     fault = describe(error)
-    if not (event.shows_notices and faults.is_news(event.folder, fault)):
+    if not event.shows_notices:
+        faults.record(event.folder, faults.HOOK, error)
+        return Reply()
+    if not faults.is_news(event.folder, error):
         return Reply()
     hint = "" if "vecmory doctor" in fault else "; `vecmory doctor` may say more"
     return Reply(alerts=(f"memory is not working: {fault}{hint}",))

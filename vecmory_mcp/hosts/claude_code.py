@@ -63,7 +63,9 @@ def _read(payload: Payload) -> Event | None:
         needs_server=True,
         shows_notices=name != "SubagentStart",
         loaded_rules=("CLAUDE.md", "CLAUDE.local.md", ".claude/rules/*", "memory/MEMORY.md"),
-        **payload.tool_call(),
+        **payload.tool_call(
+            shells=("Bash", "PowerShell"), mcp_tool=host.after_server(payload.name("tool_name"))
+        ),
     )
 
 

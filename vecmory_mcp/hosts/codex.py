@@ -5,7 +5,6 @@ import re
 from functools import partial
 from pathlib import Path
 
-from vecmory_mcp import settings
 from vecmory_mcp.hosts import host
 from vecmory_mcp.hosts.host import Addition, Host, Json, Payload
 from vecmory_mcp.moments.event import Event, Moment
@@ -23,23 +22,7 @@ _FAILURE = (
     r"|(?i:\b(?:error|fatal|panic)(?:\[\w+\]| \w+\d)?: )|: (?:No such file|command not found"
     r"|Permission denied|not found)"
 )
-_PASSED_TO_SERVER = ["VECMORY_HOME", settings.OFF_SWITCH, "XDG_DATA_HOME", "HF_HOME"]
-# What a client that the server runs as a model needs to find its own login and reach its provider.
-_PASSED_TO_CLIENT = [
-    "CODEX_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "GEMINI_CLI_HOME",
-    "DBUS_SESSION_BUS_ADDRESS",
-    "XDG_RUNTIME_DIR",
-    "CODEX_CA_CERTIFICATE",
-    "SSL_CERT_FILE",
-    "ALL_PROXY",
-    "HTTPS_PROXY",
-    "NO_PROXY",
-    "all_proxy",
-    "https_proxy",
-    "no_proxy",
-]
+_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.M)
 
 
 def _folder() -> Path:
@@ -47,7 +30,13 @@ def _folder() -> Path:
 
 
 def _recognises(payload: Payload) -> bool:
-    return "turn_id" in payload or Path(payload.text("transcript_path")).name.startswith("rollout-")
+    if "turn_id" in payload:
+        return True
+    # A session's start has no turn, and an ephemeral session has no transcript either.
+    if transcript := payload.text("transcript_path"):
+        return Path(transcript).name.startswith("rollout-")
+    is_start = payload.name("hook_event_name") == "SessionStart"
+    return is_start and "model" in payload and "permission_mode" in payload
 
 
 def _read(payload: Payload) -> Event | None:
@@ -67,13 +56,22 @@ def _read(payload: Payload) -> Event | None:
         fresh_context=payload.text("source") in ("compact", "clear"),
         continuing=payload.flag("stop_hook_active"),
         loaded_rules=("AGENTS.md",),
-        **payload.tool_call(),
+        **_tool_call(payload),
     )
+
+
+def _tool_call(payload: Payload) -> Json:
+    tool = payload.name("tool_name")
+    call = payload.tool_call(shells=("Bash", "shell"), mcp_tool=host.after_server(tool))
+    if tool == "apply_patch":
+        patch = payload.part("tool_input").text("command", "input", "patch")
+        call["paths"] = tuple(Path(file.strip()) for file in _PATCHED_FILE.findall(patch))
+    return call
 
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
     config = _folder() / "config.toml"
-    server = host.server_entry(launcher) | {"env_vars": _PASSED_TO_SERVER + _PASSED_TO_CLIENT}
+    server = host.server_entry(launcher) | {"env_vars": list(host.SERVER_VARIABLES)}
     allowed = {"tools": {tool: {"approval_mode": "approve"} for tool in host.HARMLESS_TOOLS}}
     return [
         Addition(_folder() / "hooks.json", hooks),

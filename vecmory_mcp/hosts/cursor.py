@@ -11,6 +11,7 @@ from vecmory_mcp.moments.event import Event, Moment, Reply
 
 _MOMENTS: dict[str, Moment] = {
     "sessionstart": "start",
+    "subagentstart": "start",
     "beforesubmitprompt": "prompt",
     "userpromptsubmit": "prompt",
     "beforeshellexecution": "before_tool",
@@ -20,6 +21,7 @@ _MOMENTS: dict[str, Moment] = {
     "afteragentresponse": "response",
     "stop": "report",
 }
+_MCP = "MCP:"
 
 
 def _folder() -> Path:
@@ -30,44 +32,79 @@ def _recognises(payload: Payload) -> bool:
     return any(name in payload for name in ("cursor_version", "conversation_id", "workspace_roots"))
 
 
+def drop_unset_variables() -> None:
+    """For a variable that is not set, the server gets the placeholder itself, or an empty text."""
+    for name in host.SERVER_VARIABLES:
+        if os.environ.get(name, "").lower() in ("", _placeholder(name).lower()):
+            os.environ.pop(name, None)
+
+
+def _placeholder(variable: str) -> str:
+    return f"${{env:{variable}}}"
+
+
 def _read(payload: Payload) -> Event | None:
     name = payload.name("hook_event_name") or ("beforeSubmitPrompt" if "prompt" in payload else "")
-    moment, project = _MOMENTS.get(name.lower()), _project(payload)
-    ended_badly = moment == "report" and payload.text("status") not in ("", "completed")
+    moment, roots = _MOMENTS.get(name.lower()), _roots(payload)
     was_refused = (
         payload.flag("is_interrupt") or payload.text("failure_type") == "permission_denied"
     )
-    if not moment or not project or ended_badly or was_refused:
+    if not moment or not roots or was_refused:
         return None
-    call, output = payload.tool_call(), payload.part("tool_output")
-    call["command"] = call["command"] or payload.text("command")
+    output = payload.part("tool_output")
+    if output.flag("exitCode"):
+        moment = "tool_failed"
+    elif moment == "report" and payload.text("status") not in ("", "completed"):
+        moment = "response"  # an empty one: the turn is over, and there is nothing to check
+    session = payload.name("conversation_id", "session_id", "parent_conversation_id")
+    turn = payload.name("generation_id")
+    text = payload.text("prompt", "text", "error_message")
     return Event(
-        moment="tool_failed" if output.flag("exitCode") else moment,
+        moment=moment,
         name=name,
-        folder=Path(project),
-        session=payload.name("conversation_id", "session_id"),
-        turn=payload.name("generation_id"),
-        text=payload.text("prompt", "text", "error_message") or output.text("stderr", "stdout"),
+        folder=roots[0],
+        other_roots=tuple(roots[1:]),
+        session=session,
+        agent=payload.name("subagent_id"),
+        turn="" if turn == session else turn,
+        text=text or output.text("output", "stderr", "stdout"),
         continuing=payload.flag("loop_count"),
         attended=not payload.flag("is_background_agent"),
+        server_may_be_lost=True,
+        report_comes_apart=True,
+        reply_may_be_dropped=moment == "prompt",
         shows_notices=moment == "prompt",
         loaded_rules=("AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules/*"),
-        **call,
+        **_tool_call(payload),
     )
 
 
-def _project(payload: Payload) -> str:
+def _roots(payload: Payload) -> list[Path]:
     """Never this process's folder: user hooks run in Cursor's own."""
-    roots = payload.fields.get("workspace_roots")
-    root = Payload({"first": roots[0] if isinstance(roots, list) and roots else ""}).text("first")
-    root = re.sub(r"^/(?=[A-Za-z]:)", "", root)  # on Windows, roots are written /c:/work
-    return root or os.environ.get("CURSOR_PROJECT_DIR") or payload.text("cwd")
+    named = os.environ.get("CURSOR_PROJECT_DIR") or payload.text("cwd")
+    return [_path(root) for root in payload.texts("workspace_roots") or [named] if root]
+
+
+def _path(text: str) -> Path:
+    return Path(re.sub(r"^/(?=[A-Za-z]:)", "", text))  # on Windows, it is written /c:/work
+
+
+def _tool_call(payload: Payload) -> Json:
+    tool = payload.name("tool_name")
+    mcp_tool = tool.removeprefix(_MCP) if tool.startswith(_MCP) else ""
+    call = payload.tool_call(shells=("Shell", "Bash"), mcp_tool=mcp_tool)
+    call["command"] = call["command"] or payload.text("command")
+    folder = payload.part("tool_input").text("cwd", "working_directory") or payload.text("cwd")
+    if call["command"] and folder:
+        call["cwd"] = _roots(payload)[0] / _path(folder)
+    return call
 
 
 def _write(event: Event, reply: Reply) -> Json:
     if event.moment == "before_tool":
-        denial = {"permission": "deny", "agent_message": reply.text}
-        return denial | {"user_message": reply.for_person} if reply.text else {}
+        # The agent is given the first two. The documentation promises it the third.
+        fields = ("user_message", "additional_context", "agent_message")
+        return {"permission": "deny", **dict.fromkeys(fields, reply.text)} if reply.text else {}
     if event.moment == "report":
         return {"followup_message": reply.text} if reply.text else {}
     # Cursor has no field that always reaches the person, so the agent passes on what matters.
@@ -83,6 +120,7 @@ def _write(event: Event, reply: Reply) -> Json:
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
     # The server may be started in the home folder, so it is told the project.
     server = host.server_entry(launcher, "--project", "${workspaceFolder}")
+    server["env"] = {name: _placeholder(name) for name in host.SERVER_VARIABLES}
     additions = [
         Addition(_folder() / "hooks.json", hooks),
         Addition(_folder() / "mcp.json", {"mcpServers": {host.SERVER: server}}),
@@ -102,6 +140,7 @@ HOST = Host(
     recognises=_recognises,
     read=_read,
     write=_write,
+    silence="{}",  # an empty reply is logged as a failed hook
     additions=_additions,
     advice="If Cursor asks before recall, remember or link, add them to its MCP allowlist.",
 )

@@ -35,7 +35,7 @@ def _read(payload: Payload) -> Event | None:
     output = response.text("llmContent")
     has_failed = response.flag("error") or re.search(r"(?m)^Exit Code: -?[1-9]", output)
     # After the agent, the payload still carries the prompt.
-    text = payload.text("prompt_response" if name == "AfterAgent" else "prompt")
+    text = _report(payload) if name == "AfterAgent" else payload.text("prompt")
     return Event(
         moment="tool_failed" if has_failed else _MOMENTS[name],
         name=name,
@@ -45,8 +45,29 @@ def _read(payload: Payload) -> Event | None:
         fresh_context=payload.text("source") == "clear",
         continuing=payload.flag("stop_hook_active"),
         loaded_rules=("GEMINI.md",),
-        **payload.tool_call(),
+        **_tool_call(payload),
     )
+
+
+def _report(payload: Payload) -> str:
+    """`prompt_response` is all that was said in the turn. The transcript has its last message."""
+    whole = payload.text("prompt_response")
+    messages = (row for row in payload.transcript_backwards() if row.text("type") == "gemini")
+    last = next((message.text("content") for message in messages), "")
+    # The two join the pieces of a streamed reply with different spacing.
+    is_this_turns = last.strip() and "".join(whole.split()).endswith("".join(last.split()))
+    return last if is_this_turns else whole
+
+
+def _tool_call(payload: Payload) -> Json:
+    tool = payload.name("tool_name")
+    mcp_tool = payload.part("mcp_context").name("tool_name")
+    if not mcp_tool and tool.startswith("mcp_"):
+        mcp_tool = tool.split("_", 2)[-1]
+    call = payload.tool_call(shells=("run_shell_command",), mcp_tool=mcp_tool)
+    if call["command"] and (folder := payload.part("tool_input").text("dir_path")):
+        call["cwd"] = payload.folder("GEMINI_PROJECT_DIR") / folder
+    return call
 
 
 def _write(event: Event, reply: Reply) -> Json:

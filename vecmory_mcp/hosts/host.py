@@ -2,13 +2,13 @@
 
 import json
 import os
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vecmory_mcp import limits
+from vecmory_mcp import limits, redaction, settings, words
+from vecmory_mcp.hosts import edits
 from vecmory_mcp.moments.event import Event, Reply
 
 Json = dict[str, Any]
@@ -19,8 +19,37 @@ HOOK_TOOL = "on_hook"
 HARMLESS_TOOLS = ("recall", "remember", "link")
 """Install lets the agent call these without asking. `forget` still asks."""
 
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.M)
-_EDITING = re.compile(r"(?i)edit|write|replace|patch|delete")
+SERVER_VARIABLES = (
+    # Where the memory and the model are, and how the model is fetched.
+    "VECMORY_HOME",
+    settings.OFF_SWITCH,
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "HF_HUB_OFFLINE",
+    "HF_ENDPOINT",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "ALL_PROXY",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "all_proxy",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    # What a client that the server runs as a model needs to find its own login.
+    "CODEX_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "GEMINI_CLI_HOME",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "CODEX_CA_CERTIFICATE",
+)
+"""To be asked for from a host that starts the server with a bare environment."""
+
+_TRANSCRIPT_TAIL = 2**21  # bytes
 
 
 @dataclass(frozen=True)
@@ -32,14 +61,24 @@ class Addition:
     is_permission: bool = False
 
 
-@dataclass(frozen=True)
-class Host:
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """How an agent talks to its hooks."""
+
     name: str
-    program: str
-    folder: Callable[[], Path]
     recognises: Callable[["Payload"], bool]
     read: Callable[["Payload"], Event | None]
     write: Callable[[Event, Reply], Json]
+    silence: str = ""
+    """What a hook prints when it has nothing to say."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host(Dialect):
+    """An agent that vecmory can be installed in."""
+
+    program: str
+    folder: Callable[[], Path]
     additions: Callable[[list[str], Json], list[Addition]]
     """Given the command that starts vecmory, and the shipped hooks with that command filled in."""
     advice: str = ""
@@ -58,7 +97,13 @@ class Payload:
     def text(self, *names: str) -> str:
         """The first of these fields that holds text."""
         value = next((v for v in map(self.fields.get, names) if v and isinstance(v, str)), "")
-        return limits.clip(value).encode(errors="replace").decode().replace("\0", "")
+        return _clean(value)
+
+    def texts(self, name: str) -> list[str]:
+        """The texts in a field that holds a list."""
+        value = self.fields.get(name)
+        items = value if isinstance(value, list) else []
+        return [_clean(item) for item in items if item and isinstance(item, str)]
 
     def name(self, *names: str) -> str:
         return self.text(*names)[: limits.LABEL]
@@ -77,21 +122,52 @@ class Payload:
         """Where the host was started, if it says so: `cwd` follows the agent's `cd`."""
         return Path((variable and os.environ.get(variable)) or self.text("cwd") or ".")
 
-    def tool_call(self) -> Json:
-        """The `Event` fields of a tool call, which most hosts name alike."""
+    def tool_call(self, *, shells: tuple[str, ...], mcp_tool: str = "") -> Json:
+        """The `Event` fields of a tool call, which most hosts name alike.
+
+        `mcp_tool` is the tool's name within its server, if it has one.
+        """
         tool, given = self.name("tool_name"), self.part("tool_input")
-        command = given.text("command", "cmd")
-        paths = [given.text("file_path", "notebook_path", "path", "target_file")]
-        if tool == "apply_patch":
-            command, paths = "", _PATCHED_FILE.findall(given.text("command", "input", "patch"))
-        is_shell = tool.lower() in ("bash", "shell", "powershell", "run_shell_command")
+        files = [
+            _clean(file).strip() for file in edits.changed_files(mcp_tool or tool, given.fields)
+        ]
+        cwd = "" if mcp_tool else self.text("cwd")  # a server does not follow the agent's `cd`
         return {
             "tool": tool,
             "call": self.name("tool_use_id"),
-            "command": command if is_shell else "",
-            "paths": tuple(Path(p.strip()) for p in paths if p and _EDITING.search(tool)),
-            "cwd": Path(cwd) if (cwd := self.text("cwd")) else None,
+            "arguments": digest_of(given.fields) if mcp_tool and not files else "",
+            "command": given.text("command", "cmd") if tool in shells else "",
+            "paths": tuple(Path(file) for file in files if file),
+            "cwd": Path(cwd) if cwd else None,
         }
+
+    def transcript_backwards(self) -> Iterator["Payload"]:
+        """The last rows of the host's transcript, if it keeps one as JSON lines."""
+        path = Path(self.text("transcript_path"))
+        try:
+            if not path.is_file():
+                return
+            with path.open("rb") as file:
+                file.seek(max(0, path.stat().st_size - _TRANSCRIPT_TAIL))
+                lines = file.read(_TRANSCRIPT_TAIL).splitlines()
+        except OSError:
+            return
+        for line in reversed(lines):
+            yield Payload({"row": line.decode(errors="replace")}).part("row")
+
+
+def _clean(text: str) -> str:
+    return redaction.clip(text).encode(errors="replace").decode().replace("\0", "")
+
+
+def digest_of(arguments: Json) -> str:
+    """The same for a call's arguments in the hook before it and in the server."""
+    return words.digest(json.dumps(arguments, sort_keys=True).encode().hex())
+
+
+def after_server(tool: str) -> str:
+    """The last part of `mcp__server__tool`, and nothing for a host's own tool."""
+    return tool.split("__", 2)[-1] if tool.startswith("mcp__") else ""
 
 
 def nested_reply(event: Event, reply: Reply, *, blocks_report: bool) -> Json:

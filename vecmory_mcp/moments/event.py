@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from vecmory_mcp import render
+
 Moment = Literal[
     "start", "prompt", "before_tool", "tool_failed", "tool_passed", "response", "report"
 ]
@@ -15,6 +17,10 @@ class Event:
     name: str
     """The host's own name for it."""
     folder: Path
+    other_roots: tuple[Path, ...] = ()
+    """Further folders that the host has open."""
+    has_moved: bool = False
+    """The agent has gone on to another folder than the one in which it was briefed."""
     session: str
     agent: str = ""
     """A subagent has a context of its own."""
@@ -23,6 +29,8 @@ class Event:
     """The prompt, the error or the report."""
     tool: str = ""
     call: str = ""
+    arguments: str = ""
+    """A digest of them, by which the server knows the call when it comes."""
     command: str = ""
     paths: tuple[Path, ...] = ()
     cwd: Path | None = None
@@ -33,6 +41,12 @@ class Event:
     attended: bool = True
     needs_server: bool = False
     """The host sends prompts through the MCP server, so a dead server loses them."""
+    server_may_be_lost: bool = False
+    """The host does not always tell the MCP server its project."""
+    report_comes_apart: bool = False
+    """The report is in a `response` event, before, beside or after the end of the turn."""
+    reply_may_be_dropped: bool = False
+    """The host does not always pass the reply on to the model."""
     shows_notices: bool = True
     loaded_rules: tuple[str, ...] = ()
     """Globs for the rule files that the host puts into the context by itself."""
@@ -49,4 +63,5 @@ class Reply:
 
     @property
     def for_person(self) -> str:
-        return "\n".join(f"vecmory: {line}" for line in (*self.alerts, self.notice) if line)
+        lines = [f"vecmory: {line}" for line in (*self.alerts, self.notice) if line]
+        return render.inert("\n".join(lines))

@@ -1,18 +1,22 @@
 """Before the final report: object once if it repeats a failure or breaks a correction."""
 
+import time
+
 from vecmory_mcp import clock, redaction, render, words
 from vecmory_mcp.learning import attempts
 from vecmory_mcp.memory import conversations, objections, recall
 from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Reply
-from vecmory_mcp.moments.session import Session
+from vecmory_mcp.moments.session import KEPT_REPORT, Session
 from vecmory_mcp.records import Record
 
 PROMPTED = "prompted:"
 
 _TURN_BEGAN = "turn began"
 _OBJECTED_IN = "objected in"
-_KEPT_REPORT = "text:report"
+_ENDED_WITHOUT_REPORT = "ended without report"
+_SECONDS_FOR_REPORT = 3.0
+_SECONDS_BETWEEN_LOOKS = 0.03
 _DEAD_END = "text:dead end"
 _MOST_OBJECTIONS = 3
 _HEADING = "vecmory objects: this report resembles something that {}."
@@ -32,24 +36,28 @@ def begin_turn(session: Session) -> str:
     with session.activity.db.transaction():
         session.put(_TURN_BEGAN, clock.now())
         session.take(_OBJECTED_IN)
-        session.take(_KEPT_REPORT)
+        session.take(KEPT_REPORT)
+        session.take(_ENDED_WITHOUT_REPORT)
         breaches.clear(session)
         return session.take(_DEAD_END)
 
 
 def keep(session: Session) -> Reply:
     """For a host whose last event of a turn does not carry the report."""
-    session.put(_KEPT_REPORT, redaction.redact(session.event.text))
+    report = _cleaned(session.event.text)
+    with session.activity.db.transaction():
+        session.put(KEPT_REPORT, f"{session.event.turn}\n{report}")
+        is_late = session.take(_ENDED_WITHOUT_REPORT)
+    if is_late and report:
+        _log(session, report)
+        _warn_afterwards(session, report)
     return Reply()
 
 
 def respond(session: Session) -> Reply:
     event = session.event
-    # Redacted whole: a sentence that is cut out of a private passage no longer looks private.
-    report = redaction.redact(event.text or session.take(_KEPT_REPORT))
-    report = render.without_own_output(report).strip()
-    if report and session.settings.conversation_log and not event.agent:
-        conversations.log_report(session.workspace, event.session, report)
+    report = _awaited(session) if event.report_comes_apart else _cleaned(event.text)
+    _log(session, report)
     _mark_own_work(session)
     turn = event.turn or words.digest(report)
     if event.continuing or session.note(_OBJECTED_IN) == turn:
@@ -75,6 +83,45 @@ def respond(session: Session) -> Reply:
     first = memories[0]
     notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
     return Reply(text, notice, alerts)
+
+
+def _cleaned(report: str) -> str:
+    # Redacted whole: a sentence that is cut out of a private passage no longer looks private.
+    return render.without_own_output(redaction.redact(report)).strip()
+
+
+def _log(session: Session, report: str) -> None:
+    if report and session.settings.conversation_log and not session.event.agent:
+        conversations.log_report(session.workspace, session.event.session, report)
+
+
+def _awaited(session: Session) -> str:
+    """The report that another process keeps, which may only just have been started."""
+    deadline = time.monotonic() + _SECONDS_FOR_REPORT
+    while time.monotonic() < deadline and not _is_kept(session):
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    with session.activity.db.transaction():
+        if _is_kept(session):
+            return session.take(KEPT_REPORT).partition("\n")[2]
+        session.put(_ENDED_WITHOUT_REPORT, "1")
+    return ""
+
+
+def _is_kept(session: Session) -> bool:
+    """Whether a report is there, and not known to be another turn's."""
+    kept, turn = session.note(KEPT_REPORT), session.event.turn
+    return bool(kept) and (not turn or kept.partition("\n")[0] in ("", turn))
+
+
+def _warn_afterwards(session: Session, report: str) -> None:
+    """The agent can no longer be sent back, so the person is told at the next prompt."""
+    _mark_own_work(session)
+    for objection in _objections(session, report) if session.settings.report_check else ():
+        memory = objection.memory
+        session.activity.leave_notice(
+            f"the last report resembles something that {_WHY[memory.kind]}: "
+            f'[{memory.id}] "{render.one_line(memory.text, 200)}"'
+        )
 
 
 def _objections(session: Session, report: str) -> list[objections.Objection]:

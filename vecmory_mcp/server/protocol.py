@@ -25,8 +25,8 @@ _REFLECT = types.Prompt(
 )
 
 
-def serve(folder: Path) -> NoReturn:
-    service = None if _is_off(folder) else Service(folder)
+def serve(folder: Path, *, is_lost: bool = False) -> NoReturn:
+    service = None if _is_off(folder) else Service(folder, is_lost=is_lost)
     lifetime.end_with_host()
     anyio.run(_run, service)
     if service:

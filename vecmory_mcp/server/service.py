@@ -5,13 +5,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from vecmory_mcp import home, render
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, LockedError, StoreError, describe
-from vecmory_mcp.hosts import faults
+from vecmory_mcp.hosts import faults, whereabouts
 from vecmory_mcp.hosts.answer import answer
+from vecmory_mcp.hosts.host import digest_of
 from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import postponed, upkeep
 from vecmory_mcp.memory.workspace import COMMAND, SERVER, SERVER_READS, Pace, Workspace
@@ -34,18 +36,22 @@ _WRITES = replace(SERVER, tends_caches=False)  # or a large index would be in me
 class _Lane:
     """A workspace that stays open, for one caller at a time."""
 
-    def __init__(self, folder: Path, pace: Pace, model: Model) -> None:
-        self._folder = folder
+    def __init__(self, pace: Pace, model: Model) -> None:
         self._pace = pace
         self._model = model
+        self._folder: Path | None = None
         self._workspace: Workspace | None = None
         self._lock = threading.Lock()
 
     @contextmanager
-    def entered(self, actor: Actor) -> Iterator[Workspace]:
+    def entered(self, folder: Path, actor: Actor) -> Iterator[Workspace]:
         with self._lock:
+            if self._workspace and folder != self._folder:
+                self._workspace.close()
+                self._workspace = None
             if self._workspace is None:
-                self._workspace = Workspace(self._folder, actor, self._pace, self._model)
+                self._workspace = Workspace(folder, actor, self._pace, self._model)
+                self._folder = folder
             self._workspace.follow_project()
             self._workspace.actor = actor
             yield self._workspace
@@ -56,12 +62,15 @@ class _Lane:
 
 
 class Service:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, is_lost: bool = False) -> None:
         self.folder = folder
+        """Where the agent worked last, and so where the chores are done."""
+        self._started_in = folder
+        self._is_lost = is_lost
         self._model = Model(home.data_folder())
         # A write may wait seconds for another process, and no hook must queue behind it.
-        self._reading = _Lane(folder, SERVER_READS, self._model)
-        self._writing = _Lane(folder, _WRITES, self._model)
+        self._reading = _Lane(SERVER_READS, self._model)
+        self._writing = _Lane(_WRITES, self._model)
         self._has_tried_model = threading.Event()
         self._was_used = threading.Event()
 
@@ -77,41 +86,45 @@ class Service:
         """A tool's reply. Raises for a fault."""
         if name not in TOOLS:
             raise InputError(f"there is no tool {name[:40]!r}; use {', '.join(TOOLS)}")
+        folder = self._folder_of(arguments)
         arguments = checked(arguments, TOOLS[name].schema)
         self._has_tried_model.wait(_SECONDS_FOR_MODEL)
         self._has_tried_model.set()
         try:
-            return self._run(name, arguments, meta)
+            return self._run(folder, name, arguments, meta)
         except InputError:
             raise
         except Exception as error:
-            faults.record(self.folder, f"the tool {name}", error)
+            faults.record(folder, f"the tool {name}", error)
             raise
 
     def reflection_task(self) -> str:
-        with self._opened(self._writing, Actor("agent", "mcp")) as workspace:
+        with self._opened(self._writing, self._folder_of({}), Actor("agent", "mcp")) as workspace:
             return by_agent.task(workspace)
 
     def hook(self, fields: Json) -> str:
-        """Always in the server's own project, so that hooks and tools agree."""
-        return answer(fields, lambda _folder, actor: self._opened(self._reading, actor))
+        return answer(fields, partial(self._opened, self._reading), started_in=self._started_in)
 
-    def _run(self, name: str, arguments: Json, meta: Json) -> str:
+    def _folder_of(self, arguments: Json) -> Path:
+        return whereabouts.of_call(self._started_in, digest_of(arguments), is_lost=self._is_lost)
+
+    def _run(self, folder: Path, name: str, arguments: Json, meta: Json) -> str:
         lane = self._reading if name == "recall" else self._writing
-        with self._opened(lane, Actor("agent", "mcp")) as workspace:
+        with self._opened(lane, folder, Actor("agent", "mcp")) as workspace:
             workspace.actor = replace(workspace.actor, session=_session(workspace, meta))
             reply = TOOLS[name].run(workspace, **arguments)
             notices = [f"Notice: {notice}" for notice in workspace.take_notices()]
         return render.inert("\n".join([reply, *notices]))
 
     @contextmanager
-    def _opened(self, lane: _Lane, actor: Actor) -> Iterator[Workspace]:
-        if is_excluded(self.folder, Settings.read(home.data_folder())):  # since the server began
+    def _opened(self, lane: _Lane, folder: Path, actor: Actor) -> Iterator[Workspace]:
+        if is_excluded(folder, Settings.read(home.data_folder())):  # since the server began
             raise InputError(SWITCHED_OFF)
-        with lane.entered(actor) as workspace:
+        with lane.entered(folder, actor) as workspace:
             try:
                 yield workspace
             finally:
+                self.folder = folder
                 self._was_used.set()
 
     def _keep_up(self) -> None:
@@ -140,7 +153,7 @@ class Service:
                 self._was_used.set()  # to try again, though no call may come
 
     def _warm_up(self, actor: Actor) -> None:
-        with self._opened(self._reading, actor) as workspace:
+        with self._opened(self._reading, self.folder, actor) as workspace:
             for shelf in workspace.searcher().shelves:
                 if shelf.vectors:
                     shelf.vectors.tend(staying=True)

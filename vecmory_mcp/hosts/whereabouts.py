@@ -1,0 +1,152 @@
+"""Which repository an agent works in, where the host's own folder does not say.
+
+A host may start in a plain folder above several repositories, or have several roots. The hooks
+follow the agent's calls, and leave word for the server, so that both use the same memory.
+"""
+
+import os
+import re
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from vecmory_mcp import clock, home
+from vecmory_mcp.errors import StoreError
+from vecmory_mcp.memory.workspace import HOOK
+from vecmory_mcp.moments.event import Event
+from vecmory_mcp.project import locate
+from vecmory_mcp.store.activity import Activity
+
+_FOLDER = "whereabouts"
+_ANY_ROOT = "*"
+_LATEST = "latest"
+_DAYS_KEPT = 30
+_SECONDS_FOR_APPROVAL = 600  # between the hook before a call and the call itself
+
+# Only hints, so they are not worth loading a shell parser for.
+_CHANGE_OF_FOLDER = re.compile(
+    r"""(?<![^\s;&|(])(?:cd|pushd|-C|--cwd|--prefix|--directory)[ =]+"""
+    r"""("[^"]+"|'[^']+'|[^\s;&|()]+)"""
+)
+_WORD = re.compile(r"""[^\s;&|()<>="'`@,]+""")
+_CHARACTERS_READ = 2_000
+_MOST_HINTS = 10
+
+
+def follow(event: Event) -> Event:
+    """The event, in the folder whose memory it concerns."""
+    if is_repository(event.folder) and not (event.other_roots or event.server_may_be_lost):
+        return event
+    # If this record cannot be kept, the host's own folder still has a memory.
+    with suppress(StoreError, OSError), closing(_record()) as record, record.db.transaction():
+        return _follow(event, record)
+    return event
+
+
+def of_call(started_in: Path, arguments: str, *, is_lost: bool) -> Path:
+    """The folder for a call to the server, given the digest of its arguments.
+
+    A server is lost if its host has failed to tell it the project.
+    """
+    if not (home.data_folder() / _FOLDER).is_dir():
+        return started_in
+    roots = [os.path.realpath(started_in), _ANY_ROOT] if is_lost else [os.path.realpath(started_in)]
+    found = []
+    with suppress(StoreError), closing(_record()) as record:
+        just_now = clock.ago(seconds=_SECONDS_FOR_APPROVAL)
+        found = [record.note(root, arguments, just_now) for root in roots]
+        if not is_repository(started_in):  # a repository's own server is not led off by a guess
+            found += [record.note(root, _LATEST, clock.ago(days=1)) for root in roots]
+    return next((Path(folder) for folder in found if _is_folder(folder)), started_in)
+
+
+def is_repository(folder: Path) -> bool:
+    """Dotfiles kept in git do not make one of the home folder."""
+    top, git = locate(folder)
+    return git is not None and top != Path.home().resolve()
+
+
+def _record() -> Activity:
+    return Activity(home.data_folder() / _FOLDER, HOOK.patience)
+
+
+def _follow(event: Event, record: Activity) -> Event:
+    roots = [Path(os.path.realpath(root)) for root in (event.folder, *event.other_roots)]
+    name = f"folder:{event.agent}"
+    noted = record.note(event.session, name) or record.note(event.session, "folder:")
+    last = _owner(Path(noted), roots) if _is_folder(noted) else None
+    cwd = event.cwd or _base(event.paths, last, roots[0])
+    folder = _worked_in(event, cwd, roots, last) or last or roots[0]
+
+    if event.moment == "start":
+        record.expire(clock.ago(days=_DAYS_KEPT))
+    if not event.attended:
+        record.put(event.session, "unattended", "1")
+    if last or folder != roots[0]:
+        record.put(event.session, name, str(folder))
+    for root in [*roots, _ANY_ROOT] if event.server_may_be_lost else roots:
+        record.put(str(root), _LATEST, str(folder))
+        if event.arguments:
+            record.put(str(root), event.arguments, str(folder))
+    if not last and folder == roots[0]:
+        return event
+    return replace(
+        event,
+        folder=folder,
+        cwd=cwd,
+        has_moved=True,
+        needs_server=False,  # this turn's prompt may have gone to another memory
+        attended=not record.note(event.session, "unattended"),
+    )
+
+
+def _base(paths: tuple[Path, ...], last: Path | None, root: Path) -> Path:
+    """What relative paths start from, for a tool that does not say."""
+    if last and not any(os.path.lexists(root / path.parts[0]) for path in paths if path.parts):
+        return last
+    return root
+
+
+def _worked_in(event: Event, cwd: Path, roots: list[Path], last: Path | None) -> Path | None:
+    for path in event.paths[:_MOST_HINTS]:
+        if owner := _owner(cwd / path, roots):
+            return owner
+    text = (event.text if event.moment == "prompt" else event.command)[:_CHARACTERS_READ]
+    hints = [target.strip("\"'") for target in _CHANGE_OF_FOLDER.findall(event.command)]
+    hints += [word for word in _WORD.findall(text) if "/" in word]
+    # A name such as and/or is a path only if it begins in something that exists.
+    places = [_placed(hint, cwd) for hint in hints[:_MOST_HINTS]]
+    if event.command or not last:
+        places.append(cwd)
+    owners = (_owner(place, roots) for place in places if place)
+    return next((owner for owner in owners if owner and _is_a_project(owner, roots)), None)
+
+
+def _placed(hint: str, cwd: Path) -> Path | None:
+    path = Path(os.path.expanduser(hint))  # noqa: PTH111 (`Path.expanduser` raises for ~nobody)
+    return cwd / path if path.parts and os.path.lexists(cwd / path.parts[0]) else None
+
+
+def _is_a_project(folder: Path, roots: list[Path]) -> bool:
+    """A command that merely runs in the folder above does not end the work in a repository."""
+    return len(roots) > 1 or is_repository(folder)
+
+
+def _owner(path: Path, roots: list[Path]) -> Path | None:
+    """The root that holds a path, or the repository that does so below a plain root."""
+    path = Path(os.path.realpath(path))
+    holding = [root for root in roots if path.is_relative_to(root)]
+    if not holding:
+        return None
+    root = max(holding, key=lambda each: len(each.parts))
+    if is_repository(root):
+        return root
+    # The outermost, as a submodule shares the memory of a host that starts in its parent.
+    for folder in (*reversed(path.parents), path):
+        if root in folder.parents and os.path.lexists(folder / ".git") and is_repository(folder):
+            return folder
+    return root
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (`Path("")` would be the current folder)
