@@ -37,6 +37,8 @@ from vecmory_mcp.guards import checks
         ("No, use pnpm, not npm.", ("npm", None)),
         ("Always use `uv` instead of `pip` for installing packages", ("pip install", None)),
         ("Prefer **pnpm** over npm or yarn for package management.", ("npm, yarn", None)),
+        ("IMPORTANT: in this repo use pnpm instead of npm", ("npm", None)),
+        ("Don't commit and never run `git push`.", ("git push", None)),
         ("Use pnpm (not npm).", ("npm", None)),
         ("Use `uv` instead of `pip` for the docs build.", (None, None)),
         ("Never use npm, pnpm only.", ("npm", None)),

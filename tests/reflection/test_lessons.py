@@ -240,6 +240,7 @@ def test_what_the_person_has_reverted_does_not_come_back_from_the_same_turn(proj
         ("the format is off", "rm", False),
         ("the pipeline is off", "pip install", False),
         ("quit rebasing my work", "git rebase", True),
+        ("drop the Co-Authored-By line", "Co-Authored-By", False),
         ("这里不要用npm安装", "npm install", True),
     ],
 )

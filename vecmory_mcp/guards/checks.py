@@ -23,7 +23,10 @@ _PROSE_OPENING = (
     r"|select|function|when|unless|only|user|explicitly|asked|files|import|from|var|nunca"
     r"|(?:add|chang|commit|delet|mock|modify|push|touch|writ|install)t?ing)(?: |$)|console\.\w+$"
 )
-_PROSE_WITHIN = r" (?:the|to|in|on|of|and|with|without|when|unless|instead|is|are|by) \S"
+_PROSE_WITHIN = (
+    r"(?i) (?:the|to|in|on|of|and|with|without|when|unless|instead|is|are|by) \S"
+    r"|(?<!\S)\w[\w-]*-by(?::| |$)"  # a commit's trailer
+)
 
 
 def checked(rule: str, avoid: str | None, unless: str | None) -> Guard:
@@ -84,7 +87,7 @@ def _is_prose(text: str) -> bool:
 
 def _is_command(pattern: str) -> bool:
     unquoted = re.sub(r""""[^"]*"|'[^']*'""", "x", pattern)
-    if re.search(r"""[<>()`"']|\\[sb]|\s#|\.\*\S|\s=""", unquoted):
+    if re.search(r"""[<>()`"']|\\[sb]|\s#|\.\*\S|\s=|/-|^\S*//""", unquoted):
         return False
     parts = form.commands(pattern)
     for part in parts:
@@ -96,7 +99,7 @@ def _is_command(pattern: str) -> bool:
 def _is_path(pattern: str) -> bool:
     if not paths.is_glob(pattern):
         return bool(re.fullmatch(_FILE_NAME, pattern))
-    is_code = re.search(r"""[<>|&;=`"'$^]|\w\(|\\[sb]\W|^[!#-]|(?:^|/)\.\.(?:/|$)""", pattern)
+    is_code = re.search(r"""[<>|&;=`"'$^]|\w\(|\\[sb]\W|^[!#-]|/-\w$|(?:^|/)\.\.(?:/|$)""", pattern)
     is_phrase = " " in pattern and (
         not re.search(r"[/\\]|\.\w+$", pattern) or re.search(r" [-*.]|^\*", pattern)
     )

@@ -10,20 +10,23 @@ from vecmory_mcp.guards import programs, wording
 from vecmory_mcp.guards.shell import Command
 
 _WRAPPINGS = (
+    r"```\w*\n(.+)```",
     r"`+([^`]+)`+\.?",
     r'"([^"]+)"\.?',
     r"'([^']+)'\.?",
     r"[“‘]([^”’]+)[”’]\.?",
     r"(?:[$%*-]|or) (.+)",  # a shell's prompt, or an item of a list
     r"(?:Bash|Shell|Edit|Write)\((.+?)(?::\*| \*)?\)",  # a host's permission rule
-    r"(.+?)(?::\*| \.\.\.| ?…| <[\w -]+>|;)",  # "and whatever follows"
+    r"(.+?)(?::\*| \.\.\.| ?…| <[\w -]+>| \[\w{3,}\]| \{\w+\}|;)",  # "and what follows"
+    rf"\**((?:{programs.UNMISTAKABLE})(?: [\w -]*\w)?)\*+",
     r"(.*\w)\.",
 )
-_QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^']*'|`[^`]*`)|\{[^{}]*\}"""
+_QUOTED = r"""(?<!\w)(?:"[^"]*"|'[^']*'|`+[^`]*`+)|\{[^{}]*\}"""
 _SEPARATOR = (
     rf"""\n|,(?=\s|$|["'`]|(?:{programs.KNOWN})\b)| or | / """
     r"|(?<=[*/]),"
 )
+_PLAINLY_A_PATH = r"\*|/$|^\.env|\.(?:lock|json|ya?ml|toml|md|txt)$"
 _MOST_PATTERNS = 50
 
 
@@ -110,15 +113,17 @@ def _pieces(text: str) -> list[str]:
 def _alternatives(item: str) -> list[str]:
     """Lists with no usual separator: `npm|yarn`, `a.lock,b.lock` and `gen/** dist/**`."""
     item = re.sub(r"<[\w-]+>", "*", item)
+    item = re.sub(r" [—–](?=\w)", " --", item)  # as an editor sets two dashes
     first = item.partition(" ")[0]
     if first != item and re.fullmatch(programs.KNOWN, first.lower()):
-        item = first.lower() + item.removeprefix(first)
+        is_title = first != first.lower() and item.split()[1][0].isupper()
+        item = item.lower() if is_title else first.lower() + item.removeprefix(first)
     elif re.fullmatch(programs.INSTALLERS, item.lower()):
         item = item.lower()
-    parts = [part.strip() for part in re.split(r"[|/]", item)]
-    if all(re.fullmatch(rf"(?:{programs.INSTALLERS})(?: [\w -]+)?", part) for part in parts):
+    parts = [part.strip() for part in re.split(r"[|/;]", item)]
+    if all(re.fullmatch(rf"(?:{programs.INSTALLERS}|git)(?: [\w -]+)?", part) for part in parts):
         return parts
-    if all("*" in word or word.endswith("/") for word in item.split()):
+    if all(re.search(_PLAINLY_A_PATH, word) for word in item.split()):
         return item.split()
     if " " not in item and "{" not in item:
         return [part for part in item.split(",") if part]

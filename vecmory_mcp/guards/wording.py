@@ -39,7 +39,8 @@ _PATH = r"`?(?P<path>(?=[\w.*/-]*[/*.][a-z_*]|[\w.-]+/)[\w.*/-]*[\w*/])`?"
 # As an order, and not in "you use npm instead of pnpm" or "it is wrong to use".
 _USE = (
     r"(?:^|[,;:.!—–-] |\b(?:always|please|just|only|we|must|should|let['’]s|and|so|now on|siempre"
-    r"|(?:remember|sure|have|need) to) )(?P<order>use|prefer|usa\w*) (?P<wanted>[^,.]{1,60}?)"
+    r"|this \w+|here|(?:remember|sure|have|need|want you) to) )"
+    r"(?P<order>use|prefer|usa\w*) (?P<wanted>[^,.]{1,60}?)"
 )
 _RATHER = rf"{_USE}(?:, (?:not|never|no|nunca)| \((?:not|never)| {_INSTEAD}) {_COMMANDS}"
 _BAN = (
@@ -55,7 +56,7 @@ _IMPLYING = (
     rf"(?:(?:anything|(?:the |any )?files?|nada) (?:in|under|de|en) |the )?{_PATH}"
     rf"(?: (?:folder|directory|files?))?{_END}",
 )
-_NEGATION = r"\b(?:never|not|no(?![,.])|\w+n['’]?ts?|cannot|stop|avoid|nunca|jam[aá]s)\b"
+_NEGATION = r"\b(?:never|not|no(?![,.])|\w+n['’]t|don['’]?ts?|cannot|stop|avoid|nunca|jam[aá]s)\b"
 # What turns the words after it round, as in "never stop using" and "why do you always use".
 _REVERSING = (
     rf"(?i)(?:{_NEGATION}|\b(?:why|wrong|bad|forbidden|you (?:always|just|only))\b)"
@@ -75,7 +76,7 @@ def implied(rule: str) -> tuple[str | None, str | None]:
     rule = re.sub(r"(?<![\w/*])\*\*([\w`][^*/]*)\*\*", r"\1", rule)  # bold type
     for pattern in _IMPLYING:
         found = re.search(pattern, rule, re.I)
-        if not found or re.search(_REVERSING, rule[: found.start("order")]):
+        if not found or _is_reversed(rule, found):
             continue
         parts = found.groupdict()
         if path := parts.get("path"):
@@ -99,6 +100,12 @@ def recommends(rule: str, name: str) -> bool:
     """Whether a rule names something other than to speak against it."""
     wanted = re.sub(_AGAINST, "", rule[:_LONGEST_RULE])
     return bool(re.search(rf"(?i)\b{re.escape(name)}\b", wanted))
+
+
+def _is_reversed(rule: str, found: re.Match[str]) -> bool:
+    before = rule[: found.start("order")]
+    is_second_ban = before.endswith(" and ") and re.fullmatch(_NEVER, found["order"], re.I)
+    return not is_second_ban and bool(re.search(_REVERSING, before))
 
 
 def _commands(parts: dict[str, str | None]) -> list[str]:
