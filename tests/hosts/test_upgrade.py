@@ -99,3 +99,20 @@ def test_powershell_runs_a_hook_from_a_path_that_needs_quoting(home, name):
     )
 
     assert done.stdout.split() == [b"hook", b"{}"]
+
+
+@pytest.mark.parametrize("command", ["install", "uninstall", "doctor"])
+@pytest.mark.parametrize(
+    "tools", ["", '[mcp_servers.vecmory.tools.link]\napproval_mode = "approve"\n']
+)
+def test_settings_that_an_earlier_install_captured_are_named_and_kept(
+    home, project, command, tools
+):
+    ours = '[mcp_servers.vecmory]\ncommand = "vecmory"\nargs = ["serve"]\n'
+    text = f'mcp_servers.docs.command = "x"\n\n{ours}{tools}model = "m"\nsandbox_mode = "s"\n'
+    path = home / ".codex/config.toml"
+    path.parent.mkdir()
+    path.write_text(text, "utf-8")
+
+    assert "put your model, sandbox_mode in vecmory's tables" in vecmory(command, code=1).output
+    assert path.read_text("utf-8") == text

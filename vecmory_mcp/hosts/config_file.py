@@ -31,6 +31,11 @@ class ConfigFile:
             raise self._refusal("it does not hold an object")
         if not (is_toml or allows_comments) and json_text.comments(self._text):
             raise self._refusal("it has a comment, and its host reads plain JSON")
+        if keys := entries.captured(self._text, self.settings):
+            raise self._refusal(
+                f"an earlier install put your {', '.join(keys)} in vecmory's tables, "
+                "and they belong above [mcp_servers.vecmory]"
+            )
         self._outline = self._drawn_outline()
 
     @property

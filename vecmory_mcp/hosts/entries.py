@@ -10,6 +10,10 @@ _LAUNCHER = r"""(?:(?:^|[/\\'"])vecmory(?:\.exe)?['"]?| -m vecmory_mcp)"""
 _OUR_HOOK = re.compile(rf"{_LAUNCHER} hook$", re.I)
 _OUR_SERVER = re.compile(rf"{_LAUNCHER} serve\b", re.I)
 _MEANINGFUL_WHEN_EMPTY = "mcpAllowlist"
+_AFTER_DOTTED_SERVER = re.compile(
+    r"""^\W*mcp_servers['" ]*\..*^\[mcp_servers\.vecmory]""", re.M | re.S
+)
+_CODEX_SERVER_KEY = re.compile(r"command|args|env|env_vars|cwd|enabled|required|.*(tool|timeout).*")
 
 
 def add(settings: Json, content: Json) -> None:
@@ -69,6 +73,18 @@ def programs(settings: Json) -> set[tuple[str, str]]:
         elif isinstance(server := value.get(SERVER), dict) and _is_our_server(server):
             found.add((SERVER, str(server.get("command"))))
     return found
+
+
+def captured(text: str, settings: Json) -> list[str]:
+    """The person's keys that the first release pulled into our tables in Codex's settings."""
+    if not _AFTER_DOTTED_SERVER.search(text):
+        return []
+    match settings:
+        case {"mcp_servers": {"vecmory": {"tools": {"link": dict(last_table)}}}}:
+            return [key for key in last_table if key != "approval_mode"]
+        case {"mcp_servers": {"vecmory": dict(server)}} if _is_our_server(server):
+            return [key for key in server if not _CODEX_SERVER_KEY.fullmatch(key)]
+    return []
 
 
 def _hook_programs(entries: Any) -> list[str]:
