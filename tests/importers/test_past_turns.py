@@ -126,3 +126,12 @@ def test_a_rollout_that_an_editor_saved_reads_the_same(home, project, encoding):
     path.write_bytes(f"\n{path.read_text('utf-8')}".replace("\n", "\r\n\r\n").encode(encoding))
     imported("transcripts")
     assert logged() == [TURN]
+
+
+def test_a_private_passage_that_opens_in_a_clipped_middle_is_not_logged(project):
+    text = f"{TASK}\n" * 4_300 + "<private>" + "Zanzibar is next.\n" * 3_400 + "</private>"
+    transcript(project, [row(project, text), prose(text)])
+    imported("transcripts")
+    [turn] = logged()
+    assert "Zanzibar" not in turn
+    assert TASK in turn

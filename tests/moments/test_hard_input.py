@@ -55,3 +55,12 @@ def test_a_huge_report_is_not_embedded_line_by_line_yet_one_line_counts(failure,
     lines.insert(700, "- The index is now loaded with pickle.")
     assert failure.id in chat.report("\n".join(lines)).to_model
     assert len(embedded) < 100
+
+
+def test_a_private_passage_that_opens_in_a_clipped_middle_reaches_no_file(data, chat):
+    text = "Add a footer.\n" * 4_300 + "<private>" + "Zanzibar is next.\n" * 3_400 + "</private>"
+    chat.prompt(text)
+    chat.report(text)
+    files = [file for file in data.rglob("*") if file.is_file() and "models" not in file.parts]
+    stored = b"".join(file.read_bytes() for file in files).lower()
+    assert (b"footer" in stored, b"zanzibar" in stored) == (True, False)

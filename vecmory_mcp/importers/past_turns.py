@@ -58,7 +58,7 @@ class PastTurns:
         report, self._report = self._report, ""
         if not (report and self.awaiting):
             return
-        report = render.without_own_output(redaction.redact(limits.clip(report))).strip()
+        report = render.without_own_output(redaction.redact(redaction.clip(report))).strip()
         if not self._is_purged(report):
             kept = conversations.kept_of(report, limits.LOGGED_REPORT)
             self._workspace.conversations().put_report(self.awaiting, kept)

@@ -138,7 +138,7 @@ def _first_row(path: Path) -> Row:
 
 def _cleaned(prompt: Prompt, path: Path) -> Prompt:
     """As the prompt hook would have had it."""
-    text = speech.without_injections(redaction.redact(limits.clip(prompt.text)))
+    text = speech.without_injections(redaction.redact(redaction.clip(prompt.text)))
     return replace(
         prompt,
         text=text,

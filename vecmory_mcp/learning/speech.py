@@ -29,7 +29,7 @@ _SOUNDS_TYPED = re.compile(
     r"[a-z][a-z']*,? [a-z]|(?:Can|Could) (?:you|we) |(?:Please|Also|And|Btw|BTW|From now on)\b"
 )
 _TAGGED = re.compile(
-    r"<(hook_context|system-reminder|private|untrusted_context|task-notification|ide_\w+|pasted\w*"
+    r"<(hook_context|system-reminder|untrusted_context|task-notification|ide_\w+|pasted\w*"
     r"|logs?|output|error|result|code|file|document)\b[^>]{0,200}>.*?(?:</\1>|\Z)",
     re.S,
 )

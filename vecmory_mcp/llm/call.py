@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from vecmory_mcp import home, limits, render, settings, textfiles
+from vecmory_mcp import home, limits, redaction, render, settings, textfiles
 from vecmory_mcp.errors import LlmError
 from vecmory_mcp.llm import clients
 from vecmory_mcp.llm.choice import Choice
@@ -65,7 +65,8 @@ def _run(
             code = _wait(process, seconds, (output, errors))
         reply = _printed(output)
         if code:
-            last_words = (_printed(errors).strip() or reply.strip()).rpartition("\n")[2]
+            printed = redaction.clip(_printed(errors).strip() or reply.strip())
+            last_words = redaction.redact(printed).rpartition("\n")[2]
             raise LlmError(f"it failed: {render.one_line(last_words, 200) or f'exit code {code}'}")
         return reply
 

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from vecmory_mcp import invisible
 from vecmory_mcp.errors import LlmError
 
 Json = dict[str, Any]
@@ -15,7 +16,7 @@ _MOST_STARTS = 2_000
 def as_data(item: Json) -> str:
     """One line that no text can break out of. Clients would expand `@path` and `$skill`."""
     line = json.dumps({name: value for name, value in item.items() if value}, ensure_ascii=False)
-    return line.replace("@", "\\u0040").replace("$", "\\u0024")
+    return invisible.removed(line).replace("@", "\\u0040").replace("$", "\\u0024")
 
 
 def listed(reply: str, name: str) -> list[Json]:

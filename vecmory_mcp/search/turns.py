@@ -110,7 +110,7 @@ def standouts(
 
 def passage(sentences: Sequence[str], subject: Subject, width: int) -> str:
     """The run of sentences that fits a width and has the most of a subject."""
-    sentences = [render.one_line(sentence, max(width, 1)) for sentence in sentences]
+    sentences = [render.one_line(render.unattributed(s), max(width, 1)) for s in sentences]
     terms = [words.terms(sentence) for sentence in sentences]
     best, most = "", -1.0
     for start in range(len(sentences)):
