@@ -18,14 +18,15 @@ _CHECKING_FILE = re.compile(
     r"|[._](?:unit)?(?:test|spec)\.\w+$|^\.(?:github|circleci|gitlab-ci|travis|azure|pre-commit)"
 )
 _COSMETIC = re.compile(
-    r"(?i)^(?:docs?|style)\b|\b(?:typos?|spelling|misspel\w+|grammar|wording|docstrings?|docs"
+    r"(?i)^(?:docs?|style|clarify)\b|\b(?:rst|sphinx) (?:markup|syntax|directive|role)s?\b"
+    r"|\b(?:typos?|spelling|misspel\w+|grammar|wording|docstrings?|docs"
     r"|documentation|readme|changelog|pep ?8|nits?|rewrap\w*|capitali[sz]ation|punctuation"
     r"|doc (?:\w+ )?(?:fix\w*|links?|strings?|comments?)|(?:code|black) (?:style|formatting)"
     r"|review (?:comments?|feedback)|merge conflicts?|(?:bad|broken) merge)\b"
     r"|\bfix\w* (?:\w+ )?(?:comments?|links?)\W*$"
 )
 _ABOUT_CHECKS = re.compile(
-    r"(?i)\b(?:tests|ci|mypy|pyright|typing|(?:py|es)?lint\w*|flake8|clippy|ruff|pre-commit"
+    r"(?i)\b(?:tests?|ci|mypy|pyright|typing|(?:py|es)?lint\w*|flake8|clippy|ruff|pre-commit"
     r"|type[ -](?:hint|annotation|check|signature)\w*)\b"
 )
 _TRAILER = re.compile(r"(?im)^(?:\w+(?:-\w+)+:|bug[:=]).*")
@@ -37,7 +38,7 @@ _GENERAL = frozenset(
     bugfix hotfix close closes closed resolve resolves resolved correct refs see bug bugs issue
     issues error errors problem problems regression case cases thing things stuff code test tests
     build ci warning warnings import imports merge pr minimal handling behavior behaviour logic
-    support type types version python""".split()  # noqa: SIM905
+    support type types version python windows linux macos non systems caused causing when""".split()  # noqa: SIM905
 )
 _WORDS_OF_A_SUBJECT = 2
 _WORDS_OF_AN_EXPLANATION = 10

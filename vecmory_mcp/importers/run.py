@@ -1,6 +1,7 @@
 """One run of an importer: short transactions, journalled under one name."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import astuple, dataclass, field, replace
@@ -138,7 +139,9 @@ class Run:
         return None
 
     def _update(self, edit: Edit, known: Record, draft: Draft) -> None:
-        id = corrections.rephrase(edit, self.store, known, replace(draft, created_at=None))
+        if not _is_commit(draft):  # it was edited since; a commit is only read anew
+            draft = replace(draft, created_at=None)
+        id = corrections.rephrase(edit, self.store, known, draft)
         for link in self.store.memories.links_to([known.id], ["similar_to"]):
             edit.link(replace(link, target=id))  # its duplicates still await its fix
 
@@ -208,10 +211,14 @@ def progress(total: int | None, unit: str) -> "tqdm[Any]":
     return tqdm(total=total, unit=f" {unit}", disable=None, delay=0.5, leave=False)
 
 
+def _is_commit(draft: Draft) -> bool:
+    return bool(re.fullmatch("[0-9a-f]+", draft.ref or ""))
+
+
 def _was_edited(known: Record, draft: Draft) -> bool:
     """A ticket's title alone, from an export without bodies, is no edit."""
     unchanged = [known.text]
-    if "#" in (draft.ref or ""):
+    if not _is_commit(draft):
         unchanged.append(known.text.partition("\n")[0])
     return words.sameness(draft.text) not in map(words.sameness, unchanged)
 
