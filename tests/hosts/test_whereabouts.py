@@ -60,7 +60,8 @@ async def remember(client, chat, text=NEWS):
     ],
     ids=["edit", "cd", "git -C", "argument", "cwd", "prompt"],
 )
-def test_from_the_folder_above_the_memory_follows_the_work(chat, shop, work):
+def test_from_the_folder_above_the_memory_follows_the_work(chat, shop, work, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(chat.project))
     assert story.RULE not in chat.start().to_model
 
     said = [work(chat, shop), chat.bash("ls"), chat.prompt(story.PROMPT), chat.prompt("Go on.")]
