@@ -17,9 +17,14 @@ HITS = 1_000
 BATCH = 5_000
 """Memories, and links, in one `remember` call."""
 PAYLOAD = 32 * 2**20
-"""Bytes of a hook's input, and of one line of a transcript."""
+"""Bytes of a hook's input."""
 IMPORT = 2**30
 """Bytes of an imported file."""
+IMPORTED_ITEM = 8 * 2**20
+"""Characters in one object of an imported file, and bytes in a transcript's line, less images."""
+IMPORTED_ITEMS = 1_000_000
+IMPORTED_TEXT = 250_000_000
+"""The items, and the characters of their text, that an import holds while it checks them all."""
 LLM_REPLY = 2**20
 """Bytes that the person's model prints."""
 RULE_FILE = 5 * 2**20
@@ -31,5 +36,8 @@ def check(what: str, size: int, limit: int, unit: str = "characters") -> None:
 
 
 def clip(text: str, limit: int = QUERY) -> str:
-    """The start and the end of an overlong text, where its point usually is."""
+    """The start and the end of an overlong text, where its point usually is.
+
+    Text that is yet to be redacted goes through `redaction.clip`.
+    """
     return text if len(text) <= limit else f"{text[: limit // 2 - 1]}\n{text[-(limit // 2) :]}"
