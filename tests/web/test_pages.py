@@ -4,7 +4,7 @@ from tests.web.support import CAUSE, FAILURE, FIX, MARKUP, REPORT, put, read, st
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.memory import curate
 from vecmory_mcp.memory.purge import purge
-from vecmory_mcp.records import MEMORY_MODES
+from vecmory_mcp.records import MEMORY_MODES, Draft
 from vecmory_mcp.store.activity import Act
 
 LISTS = ("/", "/search", "/memories", "/activity", "/journal")
@@ -34,6 +34,15 @@ def test_corrections_of_both_scopes_come_by_repeats(client, workspace, address):
     put(workspace, "Once.", "correction", said=1)
     page = read(client.get(address))
     assert page.index("5× Five times.") < page.index("3× Thrice.") < page.index("1× Once.")
+
+
+def test_a_guard_is_said_to_stop_only_what_it_can(client, workspace):
+    with workspace.store().edit("remember", workspace.actor) as edit:
+        edit.add(Draft("Use pnpm.", "correction", avoid="$ yarn add"))
+        edit.add(Draft("Add no trailers.", "correction", avoid="Co-Authored-By"))
+    page = read(client.get("/memories"))
+    assert "stops yarn add" in page
+    assert "unusable guard Co-Authored-By" in page
 
 
 def test_the_overview_shows_what_the_hooks_did_and_what_set_them_off(

@@ -3,12 +3,14 @@
 import re
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from vecmory_mcp import redaction
 from vecmory_mcp.guards import programs, wording
 from vecmory_mcp.guards.shell import Command
 
+# Most guards need no tidying, and a hook then saves compiling the expressions below.
+_PLAIN = r"(?!or )[a-z]+(?: (?!or )[a-z-]+)*|[\w./-]*/\*{0,2}"
 _WRAPPINGS = (
     r"```\w*\n(.+)```",
     r"`+([^`]+)`+\.?",
@@ -30,8 +32,7 @@ _PLAINLY_A_PATH = r"\*|/$|^\.env|\.(?:lock|json|ya?ml|toml|md|txt)$"
 _MOST_PATTERNS = 50
 
 
-@dataclass(frozen=True)
-class Guard:
+class Guard(NamedTuple):
     rule: str
     patterns: tuple[str, ...]
     """Each is a command prefix or a path glob, and any one of them is enough."""
@@ -40,7 +41,10 @@ class Guard:
     @classmethod
     def read(cls, rule: str, avoid: str | None, unless: str | None) -> "Guard":
         """Never fails, since a stored guard may be older than the checks on new ones."""
-        patterns = [each for item in _items(avoid or "") for each in _alternatives(item)]
+        if avoid and re.fullmatch(_PLAIN, avoid):
+            patterns = [avoid]
+        else:
+            patterns = [each for item in _items(avoid or "") for each in _alternatives(item)]
         if patterns and (meant := wording.meant_instead(rule, patterns[0])):
             patterns = _items(meant)
         return cls(rule, tuple(dict.fromkeys(patterns)), tuple(_items(unless or "")))
@@ -89,6 +93,8 @@ def globs(pattern: str) -> list[str]:
 
 
 def _items(text: str) -> list[str]:
+    if not text:
+        return []
     items = []
     for piece in _pieces(re.sub(r"[^\S\n]+", " ", text.replace(redaction.MARK, "*"))):
         wrapped = (re.fullmatch(wrapping, piece, re.S) for wrapping in _WRAPPINGS)

@@ -2,8 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from vecmory_mcp import project
 from vecmory_mcp.guards import commands, form, programs
@@ -12,8 +12,7 @@ from vecmory_mcp.guards.form import Guard
 _MOST_WILDCARDS = 6  # matching slows steeply with each
 
 
-@dataclass(frozen=True)
-class File:
+class File(NamedTuple):
     path: Path
     checkout: Path
     """The top of the checkout that holds it, or else of the project."""

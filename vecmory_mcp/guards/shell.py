@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import takewhile
+from typing import NamedTuple
 
 from vecmory_mcp.guards import programs
 
@@ -13,8 +13,7 @@ _LONGEST_FOLDER = 500
 _FOLDERS_KEPT = 20
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(NamedTuple):
     words: tuple[str, ...]
     program: str
     before: tuple[str, ...] = ()

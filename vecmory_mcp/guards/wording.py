@@ -88,7 +88,8 @@ def implied(rule: str) -> tuple[str | None, str | None]:
 
 def meant_instead(rule: str, avoid: str) -> str | None:
     """What "never use npm instead of pnpm" rules out, if its guard is on the wrong one."""
-    if not re.search(rf"(?i){_INSTEAD} `?{re.escape(avoid)}", rule[:_LONGEST_RULE]):
+    # Hooks come here for every guard, so the quick look goes first.
+    if not any(sign in rule.lower() for sign in ("instead of", "en vez de")):
         return None
     found = re.search(_BAN, rule[:_LONGEST_RULE], re.I)
     if found and (found["wanted"] or "").strip("`").lower() == avoid.lower():
