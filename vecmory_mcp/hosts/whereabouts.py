@@ -142,8 +142,12 @@ def _owner(path: Path, roots: list[Path]) -> Path | None:
     if is_repository(root):
         return root
     # The outermost, as a submodule shares the memory of a host that starts in its parent.
-    for folder in (*reversed(path.parents), path):
-        if root in folder.parents and os.path.lexists(folder / ".git") and is_repository(folder):
+    folder = root
+    for name in path.relative_to(root).parts:
+        folder /= name
+        if not _is_folder(str(folder)):
+            break
+        if os.path.lexists(folder / ".git") and is_repository(folder):
             return folder
     return root
 
