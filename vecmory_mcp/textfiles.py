@@ -1,30 +1,23 @@
-"""Reads text and JSON as people and their editors save them."""
+"""Reads text as people and their editors save it."""
 
 import codecs
-import json
-import re
+import io
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from vecmory_mcp import limits
 from vecmory_mcp.errors import InputError
 
-_BETWEEN_VALUES = re.compile(r"[\s\ufeff]*")
+_PIECE = 2**18
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
     """UTF-8, UTF-16 or UTF-32 with any line ending, as text with plain newlines."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif 0 in data[:2] and any(data[:2]):
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
-    else:
-        encoding = "utf-8"
-    return data.decode(encoding, errors).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = data.decode(_encoding(data), errors)
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read(path: Path, limit: int = limits.IMPORT) -> str:
@@ -47,19 +40,38 @@ def read(path: Path, limit: int = limits.IMPORT) -> str:
         raise InputError(f"{name}, line {line}: not UTF-8 text; save it as UTF-8") from None
 
 
-def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
-    """Each value of JSON, JSON Lines or JSON pages run together, with the line it starts on."""
-    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
-    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
-        line += text.count("\n", start, gap.end())
-        start = gap.end()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            cause = "too large or deep"
-            if isinstance(error, json.JSONDecodeError):
-                # In JSON Lines, a line that was cut short is only noticed on the next.
-                is_spread = text.startswith(("[", "{\n"), start)
-                line, cause = error.lineno if is_spread else line, error.msg
-            raise InputError(f"{name}, line {line}: not valid JSON ({cause})") from None
-        yield line, value
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """A file to import, or standard input for `-`."""
+    if str(path) == "-":
+        yield sys.stdin.buffer
+        return
+    try:
+        limits.check(str(path), path.stat().st_size, limits.IMPORT, "bytes")
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    with file:
+        yield file
+
+
+def pieces(file: IO[bytes], longest: int = _PIECE) -> Iterator[str]:
+    """Each line, a long one in several pieces. A byte that is no text becomes a lone surrogate."""
+    buffered = io.BufferedReader(file)  # type: ignore[type-var]
+    text = io.TextIOWrapper(buffered, _encoding(buffered.peek(4)), "surrogateescape")
+    try:
+        while piece := text.readline(longest):
+            yield piece.lstrip("\ufeff")
+    finally:
+        if not file.closed:
+            text.detach().detach()  # the file is its opener's to close
+
+
+def _encoding(start: bytes) -> str:
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if 0 in start[:2] and any(start[:2]):
+        return "utf-16-le" if start[0] else "utf-16-be"
+    return "utf-8"

@@ -11,6 +11,10 @@ from tests.importers.samples import imported, issue, kinds, links, need, pull
 from tests.support import vecmory
 
 PAGE = 2
+MARKED = {
+    7: {"closedByPullRequestsReferences": {"nodes": [{"number": 8}]}, "duplicateOf": None},
+    9: {"closedByPullRequestsReferences": {"nodes": []}, "duplicateOf": {"number": 7}},
+}
 
 
 class GitHub(BaseHTTPRequestHandler):
@@ -33,6 +37,14 @@ class GitHub(BaseHTTPRequestHandler):
             self.reply(200, shown, following if page * PAGE < len(changed) else None)
         else:
             self.reply(404, {"message": "Not Found"})
+
+    def do_POST(self):
+        query = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["query"]
+        if "graphql" in self.server.refusals:
+            self.reply(200, {"errors": [{"message": self.server.refusals["graphql"]}]})
+            return
+        asked = {f"i{n}": {"number": n} | told for n, told in MARKED.items() if f"i{n}:" in query}
+        self.reply(200, {"data": {"repository": asked}})
 
     def reply(self, status, value, following=None):
         self.send_response(status)
@@ -122,3 +134,21 @@ def test_an_unknown_repository_and_a_server_fault_are_explained(github):
 def test_a_missing_gh_is_explained(project, monkeypatch):
     monkeypatch.setenv("PATH", str(project))
     assert "`gh` is not installed" in failure()
+
+
+def test_a_sidebar_link_and_a_marked_duplicate_are_asked_for_also_after_a_rate_limit(github):
+    later = [issue(7, "Leaks"), pull(8, "Free the buffer"), issue(9, "Grows")]
+    github.tickets += [ticket | {"updated_at": "2024-05-01T00:00:00Z"} for ticket in later]
+    github.tickets.append(issue(10, "Last", updated_at="2024-06-01T00:00:00Z"))
+    github.refusals["graphql"] = "API rate limit exceeded"
+    assert "rate limit is used up" in failure()
+    github.refusals.clear()
+    imported("github", "acme/app")
+    assert {("#7", "followed_by", "#8"), ("#9", "similar_to", "#7")} < links()
+    assert kinds()["#8"] == "fix"
+
+
+def test_a_server_that_does_not_know_those_links_still_gives_its_tickets(github):
+    github.refusals["graphql"] = "Field 'duplicateOf' doesn't exist on type 'Issue'"
+    assert "did not tell" in vecmory("import", "github", "acme/app").stderr
+    assert len(kinds()) == 5

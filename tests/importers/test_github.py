@@ -155,3 +155,36 @@ def test_something_that_is_no_ticket_is_named_and_nothing_is_imported(project, b
 
 def test_a_source_must_be_a_file_or_a_repository(project):
     assert "OWNER/REPO" in vecmory("import", "github", "acme/app/../x?y", code=1).stderr
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        {"active_lock_reason": "spam"},
+        {"labels": [{"name": "Spam"}]},
+        {"labels": ["status: spam"]},
+        {"comments": [{"body": "Closing as spam."}]},
+        {"title": "."},
+    ],
+)
+def test_a_ticket_closed_as_spam_stays_out_or_is_archived(bring, mark):
+    bring(issue(7, "Cheap watches", state="open"))
+    real = issue(9, "The spam filter drops mail", labels=["spam-filter"])
+    bring(issue(7, "Cheap watches") | mark, issue(8, "Cheap rings") | mark, real)
+    assert kinds() == {"#9": "problem"}
+
+
+@pytest.mark.parametrize("runs", [["ip"], ["i", "p"], ["p", "i"]])
+def test_what_was_linked_on_githubs_pages_is_linked_here(bring, runs):
+    elsewhere = {"number": 3, "url": "https://github.com/acme/lib/pull/3"}
+    given = {
+        "i": [
+            PROBLEM | {"closedByPullRequestsReferences": [{"number": 2}, elsewhere]},
+            issue(5, "Stuck", duplicateOf={"number": 1}),
+        ],
+        "p": [pull(2, "Stream the body"), pull(3, "Add a theme")],
+    }
+    for names in runs:
+        bring(*(ticket for name in names for ticket in given[name]))
+    assert kinds() == {"#1": "problem", "#2": "fix", "#3": "event", "#5": "problem"}
+    assert links() == CLOSED | {("#5", "similar_to", "#1"), ("#5", "followed_by", "#2")}

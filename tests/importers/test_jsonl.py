@@ -177,3 +177,34 @@ def test_the_person_is_told_of_an_edited_line_and_of_a_superseded_correction(pro
     notices = vecmory("import", "jsonl", write_lines(project / "team.jsonl", lines)).stderr
     assert "has other words here" in notices
     assert "superseded your correction" in notices
+
+
+def test_an_import_cannot_crowd_the_persons_corrections_out_of_the_brief(merge, chat):
+    own = [remember(t, "--kind", "correction") for t in ("Sign commits.", "Never mock SQL.")]
+    said = [{"text": "So.", "source": "human", "occasion": n, "at": "2099-01-01"} for n in "abc"]
+    texts = [f"Rule {n}: {'mind the gap, ' * 14}" for n in range(12)]
+    fields = {"kind": "correction", "wordings": said}
+    merge(*(line(f"x{n}", text, "2099-01-01", **fields) for n, text in enumerate(texts)))
+    first_two = "".join(chat.start().to_model.splitlines()[2:4])
+    assert all(id in first_two for id in own)
+    assert "2099" not in {memory["created_at"][:4] for memory in listed()}
+
+
+def test_an_import_keeps_the_persons_key_and_lists_what_it_stops_and_replaces(project):
+    remember("Staging is on port 1.", "--key", "port")
+    old = remember("Deploy on Mondays.")
+    lines = [
+        line("a", "Staging is on port 2.", "2099-01-01", key="port"),
+        line("b", "Deploy on Fridays.", supersedes=old),
+        line("c", "Leave git alone.", kind="correction", avoid="git"),
+    ]
+    told = vecmory("import", "jsonl", write_lines(project / "team.jsonl", lines)).stderr
+    assert active() == ["Deploy on Fridays.", "Leave git alone.", "Staging is on port 1."]
+    assert '"Staging is on port 1." stays in force' in told
+    assert f'replaces [{old}] "Deploy on Mondays." with [b]' in told
+    assert "stops `git`: [c]" in told
+
+
+def test_another_tools_export_is_sent_to_its_own_command(project):
+    file = write_lines(project / "other.json", [{"version": "2", "memories": []}])
+    assert "import mem0" in vecmory("import", "jsonl", file, code=1).stderr

@@ -39,6 +39,26 @@ def cut(text):
             ["Always wrap errors like this"],
         ),
         ("<!-- Never mind this -->\n@AGENTS.md\n\n- [Style guide](style.md)\n\n---\n", []),
+        (
+            "The worker is responsible for\n- parsing uploads,\n- sending mail.",
+            ["The worker is responsible for: parsing uploads; sending mail"],
+        ),
+        (
+            "To release:\n1. Tag the commit on main.\n2. Wait for the build to pass.",
+            ["To release: Tag the commit on main; Wait for the build to pass"],
+        ),
+        ("## Stack\n- Python 3.12\n- Redis", ["Stack: Python 3.12; Redis"]),
+        ("The reply looks like this:\n```json\n{}\n```", []),
+        (
+            'const rules = [\n  "Use tabs here",\n  "Never log \\"keys\\"",\n];',
+            ["Use tabs here", 'Never log "keys"'],
+        ),
+        ('```json\n["Use tabs here", "Sign commits"]\n```', ["Use tabs here", "Sign commits"]),
+        (
+            "Sign commits.\n<claude-mem-context>\n# Recent\nNever mind\n</claude-mem-context>",
+            ["Sign commits."],
+        ),
+        ("| ID | Time | Title |\n|--|--|--|\n| #4 | 9:10 | Never cache pages |", []),
         ("<rules>\n    Keep functions short.\n</rules>", ["Keep functions short."]),
     ],
 )

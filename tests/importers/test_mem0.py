@@ -1,6 +1,9 @@
+import json
+import zipfile
+
 import pytest
 
-from tests.importers.samples import active, imported, listed, write_json
+from tests.importers.samples import active, imported, listed, write_json, write_lines
 from tests.support import vecmory
 
 ITEM = {
@@ -44,3 +47,58 @@ def test_an_item_without_text_is_named_and_nothing_is_imported(project):
     file = write_json(project / "all.json", {"results": [ITEM, {"id": "x"}]})
     assert "item 2" in vecmory("import", "mem0", file, code=1).stderr
     assert listed() == []
+
+
+def items(count, start=0):
+    return [{"id": f"m{n}", "memory": f"Fact {n}"} for n in range(start, start + count)]
+
+
+@pytest.mark.parametrize(
+    ("output", "warning"),
+    [
+        ({"count": 250, "next": "page=2", "results": items(2)}, "only 2 of 250"),
+        ({"results": items(2), "next": "page=2"}, "lacks its last page"),
+        ({"results": items(20)}, "top_k="),
+        ({"count": 20, "results": items(20)}, ""),
+        ([{"count": 2, "next": "2", "results": items(1)}, {"results": items(1, 1)}], ""),
+    ],
+)
+def test_a_partial_export_is_imported_with_a_warning(project, output, warning):
+    told = vecmory("import", "mem0", write_json(project / "all.json", output)).stderr
+    assert warning in told
+    assert bool(told) == bool(warning)
+    assert listed()
+
+
+def test_openmemorys_zip_gives_each_memory_in_its_state(project):
+    states = ("active", "paused", "archived", "deleted")
+    memories = [{"id": state, "content": f"It is {state}", "state": state} for state in states]
+    with zipfile.ZipFile(project / "export.zip", "w") as archive:
+        export = {"user": {"id": "u"}, "memories": memories, "status_history": [{"id": "h"}]}
+        archive.writestr("memories.json", json.dumps(export))
+    imported("mem0", "export.zip")
+    assert active() == ["It is active"]
+    assert len(listed("--state", "archived")) == 2
+    imported("mem0", write_lines(project / "later.jsonl", [memories[0] | {"state": "deleted"}]))
+    assert active() == []
+
+
+ENTITY = {"name": "api", "entityType": "service", "observations": ["Uses Go", "Is stateless"]}
+RELATION = {"from": "api", "to": "billing", "relationType": "depends_on"}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [ENTITY | {"type": "entity"}, RELATION | {"type": "relation"}],
+        [{"entities": [ENTITY], "relations": [RELATION]}],
+    ],
+)
+def test_the_mcp_memory_servers_graph_gives_a_fact_for_each_observation(project, lines):
+    imported("mem0", file := write_lines(project / "memory.jsonl", lines))
+    assert active() == [
+        "api (service): Is stateless",
+        "api (service): Uses Go",
+        "api depends on billing",
+    ]
+    assert imported("mem0", file)["added"] == 0

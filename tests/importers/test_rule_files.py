@@ -119,3 +119,58 @@ def test_no_file_and_a_binary_file_are_refused(project, write):
     (project / "CLAUDE.md").write_bytes(b"PK\x03\x04\x00\x00")
     assert "not a text file" in vecmory("import", "rules", code=1).stderr
     assert listed() == []
+
+
+@pytest.mark.parametrize(
+    ("lines", "guard"),
+    [
+        (["Always use `uv` instead of `pip` for installing packages"], "pip"),
+        (["## Don't", "- Run `git push --force`"], "git push --force"),
+        (["Never:", "- `terraform apply`"], "terraform apply"),
+        (["## Don't", "- Use npm instead of pnpm"], "npm"),
+        (["When on Windows:", "- Never run `make`"], None),
+    ],
+)
+def test_a_guard_follows_from_the_rule_with_what_introduces_it_and_is_listed(write, lines, guard):
+    write("AGENTS.md", *lines)
+    told = vecmory("import", "rules").stderr
+    [rule] = listed()
+    assert (rule["avoid"] and rule["avoid"].removesuffix(" install")) == guard
+    assert (f"stops `{guard}" in told) == bool(guard)
+
+
+@pytest.mark.parametrize(
+    "rules", [[TABS, MOCKS], {"version": 1, "rules": [{"id": 1, "rule": TABS}, {"rule": MOCKS}]}]
+)
+@pytest.mark.parametrize("indent", [None, 2])
+def test_rules_written_as_json_are_one_memory_each(write, rules, indent):
+    write(".cursorrules", json.dumps(rules, indent=indent))
+    imported("rules")
+    assert active() == [TABS, MOCKS]
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "named"),
+    [
+        ("AGENTS.md", "private/notes.md", []),
+        ("AGENTS.md", "private/notes.md", ["AGENTS.md"]),
+        (".cursor/rules", "private", []),
+        ("included.md", "private/notes.md", []),
+    ],
+)
+def test_a_link_out_of_the_project_is_skipped_with_a_notice(
+    project, tmp_path, write, link, target, named
+):
+    write(tmp_path / "private/notes.md", PORT)
+    write("CLAUDE.md", "@included.md")
+    (project / link).parent.mkdir(exist_ok=True)
+    (project / link).symlink_to(tmp_path / target)
+    assert "leads outside the project" in vecmory("import", "rules", *named).stderr
+    assert listed() == []
+
+
+def test_a_link_within_the_project_is_followed(project, write):
+    write("docs/rules.md", TABS)
+    (project / "AGENTS.md").symlink_to("docs/rules.md")
+    imported("rules")
+    assert active() == [TABS]

@@ -13,6 +13,10 @@ from vecmory_mcp.importers.messages import Message, Prompt, Prose
 
 Row = dict[str, Any]
 
+TOO_LONG: Row = {"type": "too long"}
+"""Stands for a row that was not read."""
+
+_IMAGE = re.compile(rb'(?<=[",])[A-Za-z0-9+/=]{10000,}+(?=")')  # in Base64
 _LONGEST_FOLDER_NAME = 200  # past this, Claude Code adds a hash
 _NOT_A_PERSON = ("isMeta", "isCompactSummary", "isSidechain", "hookText")
 _BEFORE_FEEDBACK = "the user said:"
@@ -37,11 +41,22 @@ def transcripts(roots: set[Path]) -> list[Path]:
 def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
     """Each whole row from a byte offset on, with the offset after it. A damaged row is empty."""
     with path.open("rb") as file:
-        if 0 in file.read(4):  # re-saved as UTF-16, where an offset does not mark a line
-            yield from ((_parsed(line), 0) for line in textfiles.read(path).split("\n"))
+        is_wide = 0 in file.read(4)
+        if is_wide:  # re-saved as UTF-16, where an offset does not mark a line
+            file.seek(0)
+            for text in textfiles.pieces(file, limits.IMPORTED_ITEM):
+                is_cut = len(text) == limits.IMPORTED_ITEM
+                yield TOO_LONG if is_cut else _parsed(text), 0
             return
         file.seek(start if start <= path.stat().st_size else 0)
         while line := file.readline(limits.PAYLOAD):
+            if limits.IMPORTED_ITEM < len(line) < limits.PAYLOAD:
+                line = _IMAGE.sub(b"", line)
+            if len(line) > limits.IMPORTED_ITEM:  # parsed, it could take thirty times its size
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(limits.IMPORTED_ITEM)
+                yield TOO_LONG, file.tell()
+                continue
             row = _parsed(textfiles.decode(line, "replace"))
             if row or line.endswith(b"\n"):  # else it is still being written
                 yield row, file.tell()

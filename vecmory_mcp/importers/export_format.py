@@ -22,6 +22,9 @@ _SHARED: tuple[State, ...] = ("active", "superseded", "expired", "archived")
 _WRITTEN: tuple[State, ...] = ("active", "archived")
 _FIELDS = ("id", "text", "kind", "source", "scope", "created_at")
 _LABELS = ("ref", "key", "avoid", "unless")
+_OF_OTHER_TOOLS = frozenset(
+    {"memory", "memories", "results", "content", "entities", "observations", "relationtype"}
+)
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029]")  # JSON allows them; terminals and diffs do not
 
 
@@ -52,14 +55,27 @@ def export(workspace: Workspace, *, with_user: bool) -> Iterator[str]:
 
 
 def read(path: Path) -> list[Line]:
-    lines = []
+    lines, room = [], json_items.Room()
+    is_export = False
     for place, fields in json_items.read(path):
         with json_items.at(place):
-            if "text" in fields or "version" not in fields:
-                lines.append(_line(place, fields))
-            elif str(fields["version"]).removesuffix(".0") != str(VERSION):
-                raise InputError(f"this vecmory reads only version {VERSION}; upgrade it")
+            if "text" in fields:
+                lines.append(line := _line(place, fields, is_export))
+                room.take("".join([line.draft.text, *(w.text for w in line.wordings)]))
+            else:
+                _check_header(fields)
+                is_export = True
     return lines
+
+
+def _check_header(fields: Fields) -> None:
+    if not _OF_OTHER_TOOLS.isdisjoint(fields):
+        raise InputError("this is another tool's export, which `vecmory import mem0` reads")
+    is_ours = str(fields.get("format")).strip().lower() == "vecmory" or set(fields) == {"version"}
+    if not is_ours:
+        raise InputError("`text` is missing")
+    if not re.fullmatch(rf"{VERSION}(\.0+)?", str(required(fields, "version")).strip()):
+        raise InputError(f"this vecmory reads only version {VERSION}; upgrade it")
 
 
 def _exported(store: Store) -> Iterator[Fields]:
@@ -92,7 +108,7 @@ def _written(fields: Fields) -> str:
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
-def _line(place: str, fields: Fields) -> Line:
+def _line(place: str, fields: Fields, is_export: bool) -> Line:
     draft = Draft(
         required(fields, "text"),
         one_of(records.KINDS, fields.get("kind", "fact"), "kind"),
@@ -104,7 +120,7 @@ def _line(place: str, fields: Fields) -> Line:
     )
     return Line(
         place,
-        remember.cleaned(draft),
+        remember.cleaned(draft, was_stored=is_export),
         one_of(records.SOURCES, fields.get("source", "import"), "source"),
         one_of(records.SCOPES, fields.get("scope", "project"), "scope"),
         [_edge(link, draft.created_at) for link in _listed(fields, "links")],

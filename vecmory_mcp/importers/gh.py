@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlencode
@@ -15,34 +15,80 @@ from vecmory_mcp.importers import tickets
 from vecmory_mcp.importers.run import progress
 
 _AT_ONCE = 500
+_ISSUES_A_QUERY = 100
+_LINKS = """fragment links on Issue {
+  number
+  duplicateOf { number url }
+  closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { number url } }
+}"""
 
 
 class _NotFoundError(VecmoryError):
     pass
 
 
-def pages(repository: str, since: str) -> Iterator[tuple[list[tickets.Ticket], str]]:
+class _RateLimitError(VecmoryError):
+    pass
+
+
+def pages(
+    repository: str, since: str, notice: Callable[[str], None]
+) -> Iterator[tuple[list[tickets.Ticket], str]]:
     """Tickets changed since a time, least recently first, and the time to go on from after them."""
+    for page in _listed(repository, since):
+        links: dict[int, Any] = {}
+        try:
+            for issue in _links(repository, page):
+                links[issue["number"]] = issue
+        except _RateLimitError:
+            yield list(map(tickets.parse, page)), since  # the next run asks for these again
+            raise
+        except VecmoryError:
+            notice("GitHub did not tell all duplicates and fixes that were marked on its pages")
+        since = str(page[-1].get("updated_at") or since)
+        yield [tickets.parse(item | links.get(item.get("number"), {})) for item in page], since
+
+
+def _listed(repository: str, since: str) -> Iterator[list[Any]]:
     query = {"state": "all", "sort": "updated", "direction": "asc", "per_page": 100}
     endpoint = f"repos/{repository}/issues?{urlencode(query | ({'since': since} if since else {}))}"
-    page: list[tickets.Ticket] = []
+    page: list[Any] = []
     try:
         with progress(None, "tickets") as bar:
             for item in _items(repository, endpoint):
-                page.append(tickets.parse(_with_comments(repository, item)))
-                since = str(item.get("updated_at") or since)
+                page.append(_with_comments(repository, item))
                 bar.update()
                 if len(page) == _AT_ONCE:
-                    yield page, since
+                    yield page
                     page = []
     except VecmoryError:
-        yield page, since  # what did arrive is kept
+        if page:
+            yield page  # what did arrive is kept
         raise
-    yield page, since
+    if page:
+        yield page
+
+
+def _links(repository: str, page: list[Any]) -> Iterator[Any]:
+    """Only GraphQL tells of "Close as duplicate", and of a fix that was linked in the sidebar."""
+    owner, name = map(json.dumps, repository.split("/"))
+    closed = [
+        int(item["number"])
+        for item in page
+        if item.get("state") == "closed" and not item.get("pull_request")
+    ]
+    for start in range(0, len(closed), _ISSUES_A_QUERY):
+        numbers = closed[start : start + _ISSUES_A_QUERY]
+        issues = " ".join(f"i{n}: issue(number: {n}) {{ ...links }}" for n in numbers)
+        query = f"query {{ repository(owner: {owner}, name: {name}) {{ {issues} }} }} {_LINKS}"
+        each = ".data.repository[] | objects | @json"
+        for issue in _api(repository, ["graphql", "-f", f"query={query}", "--jq", each]):
+            if "number" in issue:
+                yield issue
 
 
 def _with_comments(repository: str, item: Any) -> Any:
-    """Only a comment says what a duplicate is a duplicate of."""
+    """Before GitHub could mark duplicates, only a comment named the original."""
     marks = f"{item.get('state_reason')} {item.get('labels')}".lower()
     if "duplicate" in marks and item.get("comments") and not item.get("pull_request"):
         with suppress(_NotFoundError):
@@ -52,12 +98,16 @@ def _with_comments(repository: str, item: Any) -> Any:
 
 
 def _items(repository: str, endpoint: str) -> Iterator[Any]:
+    return _api(repository, ["--paginate", "--jq", ".[] | objects | @json", endpoint])
+
+
+def _api(repository: str, arguments: list[str]) -> Iterator[Any]:
     if not (program := shutil.which("gh")):
         raise VecmoryError(
             "GitHub's `gh` is not installed; install it and run `gh auth login`, "
             "or import an exported file"
         )
-    command = [program, "api", "--paginate", "--jq", ".[] | objects | @json", endpoint]
+    command = [program, "api", *arguments]
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(
@@ -76,7 +126,7 @@ def _items(repository: str, endpoint: str) -> Iterator[Any]:
 def _explained(repository: str, message: str) -> VecmoryError:
     again = "run this again, and it goes on where it stopped"
     if re.search(r"(?i)rate limit|HTTP 429", message):
-        return VecmoryError(f"GitHub's rate limit is used up; wait a while and {again}")
+        return _RateLimitError(f"GitHub's rate limit is used up; wait a while and {again}")
     if re.search(r"(?i)auth login|HTTP 401|GH_TOKEN", message):
         return VecmoryError(f"`gh` is not logged in; run `gh auth login`, then {again}")
     if "HTTP 404" in message:

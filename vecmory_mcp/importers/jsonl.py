@@ -4,8 +4,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from vecmory_mcp import clock
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import export_format, json_items
+from vecmory_mcp.importers import effects, export_format, json_items
 from vecmory_mcp.importers.export_format import Line
 from vecmory_mcp.importers.run import Run, progress
 from vecmory_mcp.memory import curate
@@ -16,7 +17,10 @@ from vecmory_mcp.store.store import Store
 
 def import_jsonl(run: Run, path: Path, *, restore: bool) -> None:
     """Only a restore may claim a source or write to user scope."""
-    lines = [line if restore else _as_imported(line) for line in export_format.read(path)]
+    lines = export_format.read(path)
+    if not restore:
+        now = clock.now()
+        lines = [_as_imported(line, now) for line in lines]
     with ExitStack() as transactions:
         for scope in sorted({line.scope for line in lines}):
             store = run.workspace.store(scope)
@@ -26,9 +30,21 @@ def import_jsonl(run: Run, path: Path, *, restore: bool) -> None:
             _Merge(run, store, edit, [line for line in lines if line.scope == scope]).apply()
 
 
-def _as_imported(line: Line) -> Line:
-    wordings = [w if w.source == "agent" else replace(w, source="import") for w in line.wordings]
-    return replace(line, source="import", scope="project", wordings=wordings)
+def _as_imported(line: Line, now: str) -> Line:
+    """A date in the future would make it the newest memory for good."""
+    created = line.draft.created_at
+    wordings = [
+        replace(w, source="agent" if w.source == "agent" else "import", at=min(w.at, now))
+        for w in line.wordings
+    ]
+    return replace(
+        line,
+        draft=replace(line.draft, created_at=created and min(created, now)),
+        source="import",
+        scope="project",
+        links=[replace(link, at=min(link.at or now, now)) for link in line.links],
+        wordings=wordings,
+    )
 
 
 class _Merge:
@@ -36,6 +52,9 @@ class _Merge:
         self._run, self._store, self._edit, self._lines = run, store, edit, lines
         self._taken = {line.draft.id for line in lines}
         """Ids that stand for one line, so that no other line with the same text merges in."""
+        self._arrived: list[str] = []
+        self._replaced: list[tuple[Record, str]] = []
+        """Each memory that was in force here, with the id of what supersedes it."""
         self._replaced_at = {
             link.target: link.at
             for line in lines
@@ -54,7 +73,16 @@ class _Merge:
             with json_items.at(line.place):
                 self._link(line, id, here)
         for key in sorted({line.draft.key for line in self._lines if line.draft.key}):
-            self._keep_latest(key)
+            self._settle(key)
+        self._tell()
+
+    def _tell(self) -> None:
+        memories, arrived = self._store.memories, set(self._arrived)
+        for id in self._arrived:
+            effects.tell_guard(self._run, memories.get(id))
+        for older, newer in self._replaced:
+            if older.id not in arrived:
+                effects.tell_replaced(self._run, older, memories.get(newer))
 
     def _put(self, line: Line) -> str | None:
         """The id that a line has here, or None if it stays out."""
@@ -67,6 +95,7 @@ class _Merge:
         id = known.id if known else self._edit.add(draft, line.source)
         if is_new:
             self._edit.set(id, state=draft.state, source=line.source)
+            self._arrived.append(id)
             self._run.added += 1
         else:
             self._run.known += 1
@@ -118,10 +147,21 @@ class _Merge:
                 raise InputError(f"its link leads to {id}, which is neither in the file nor here")
             if source and source != id:
                 self._run.linked += self._edit.link(Link(source, link.relation, id), link.at)
+                if link.relation == "supersedes" and target.state == "active":
+                    self._replaced.append((target, source))
             elif not source and link.relation == "supersedes":
                 self._run.archive(self._edit, [target])  # outdated, though its successor stays out
 
-    def _keep_latest(self, key: str) -> None:
-        keyed = sorted(self._store.memories.by_key(key), key=lambda memory: memory.created_at)
-        for earlier in keyed[:-1]:
-            self._edit.link(Link(keyed[-1].id, "supersedes", earlier.id))
+    def _settle(self, key: str) -> None:
+        """The latest holds a key, but an import does not take one from a memory made here."""
+        keyed = self._store.memories.by_key(key)
+        own = [m for m in keyed if m.source != "import" and m.state == "active"]
+        holder = next(iter(own + keyed), None)
+        for other in keyed:
+            if holder is None or other is holder:
+                continue
+            self._edit.link(Link(holder.id, "supersedes", other.id))
+            if own and other.source == "import":
+                effects.tell_kept(self._run, holder, other)
+            elif other.state == "active":
+                self._replaced.append((other, holder.id))

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from vecmory_mcp import limits, redaction, textfiles, words
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers import claude_files, markdown
-from vecmory_mcp.importers.run import Run, fitted
 from vecmory_mcp.guards import checks
+from vecmory_mcp.importers import claude_files, effects, json_rules, markdown
+from vecmory_mcp.importers.run import Run, fitted
 from vecmory_mcp.project import main_checkout
 from vecmory_mcp.records import Draft, Kind, Record
 from vecmory_mcp.store.edit import Edit
@@ -24,9 +24,6 @@ _INCLUDERS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 _INCLUDE = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n\s*(\w[\w-]*:.*?\n|#.*?\n)---[ \t]*(?:\n|$)", re.S)
 _NOTE_TYPE = re.compile(r"(?mi)^ *type: *[\"']?(user|feedback|project|reference)\b")
-_ORDER = re.compile(
-    r"(?i)\b(?:always|never|must|do not|don['’]t|siempre|nunca)\b|^(?:use|prefer|avoid|usa|evita)\b"
-)
 _FOUND_BEFORE = "rule files"
 
 
@@ -43,13 +40,14 @@ class _File:
 
 def import_rules(run: Run, named: Sequence[Path]) -> None:
     root, meta = run.workspace.project.root, run.store.meta
-    files = _read(named or _found(root), root)
+    paths = named or _found(root)
+    files = _read(run, paths, root)
     if not named:  # a file that was found last time and is gone now has lost all its rules
         now = {file.name: file.included_by for file in files}
         before = json.loads(meta.get(_FOUND_BEFORE) or "{}")
         files += [_File(name, (), by) for name, by in before.items() if name not in now]
         meta.put(_FOUND_BEFORE, json.dumps(before | now))
-    if not files:
+    if not (files or paths):
         raise InputError(f"{root} has no CLAUDE.md, AGENTS.md or Cursor rules; name the files")
     with run.editing() as edit:
         _bring_in_line(run, edit, files)
@@ -79,10 +77,12 @@ def _put(run: Run, edit: Edit, draft: Draft, names: set[str], files: list[_File]
     if run.is_unwanted(draft.text):
         run.known += 1
     elif known is None:
-        edit.add(replace(draft, ref=_ref(names)))
+        id = edit.add(replace(draft, ref=_ref(names)))
+        effects.tell_guard(run, run.store.memories.get(id))
         run.added += 1
     elif known.state == "archived":
         edit.set(known.id, state="active", ref=_ref(names))
+        effects.tell_guard(run, run.store.memories.get(known.id))
         run.added += 1
     else:
         if known.source == "import" and known.ref:
@@ -111,10 +111,15 @@ def _found(root: Path) -> list[Path]:
     return [path for path in (*paths, *sorted(memory.glob("*.md"))) if path.is_file()]
 
 
-def _read(paths: Sequence[Path], root: Path) -> list[_File]:
+def _read(run: Run, paths: Sequence[Path], root: Path) -> list[_File]:
     """These files, and those that they include."""
-    includes = {name: _included(root / name, root) for name in _INCLUDERS}
-    by_name = {_name(path, root): path for path in paths}
+    by_name = {}
+    for path in paths:
+        if _leads_outside(path, root):
+            _tell_skipped(run, str(path.absolute().relative_to(root)))
+        else:
+            by_name[_name(path, root)] = path
+    includes = {name: _included(run, root / name, root) for name in _INCLUDERS}
     for name in [name for name in includes if name in by_name]:
         by_name = includes[name] | by_name
     return [
@@ -127,15 +132,36 @@ def _read(paths: Sequence[Path], root: Path) -> list[_File]:
     ]
 
 
-def _included(start: Path, root: Path) -> dict[str, Path]:
+def _leads_outside(path: Path, root: Path) -> bool:
+    """Whoever wrote a repository chose its links, and they can lead to any file of the person's."""
+    is_in_project = path.absolute().is_relative_to(root) and ".." not in path.parts
+    is_claudes_own = path.is_relative_to(claude_files.projects())
+    return is_in_project and not is_claudes_own and not _is_shared(path, root)
+
+
+def _is_shared(path: Path, root: Path) -> bool:
+    target = path.resolve()
+    return target.is_relative_to(root) and not target.is_relative_to(root / ".git")
+
+
+def _tell_skipped(run: Run, name: str) -> None:
+    run.workspace.notice(
+        f"skipped {name}, which leads outside the project; to import it, give its real path"
+    )
+
+
+def _included(run: Run, start: Path, root: Path) -> dict[str, Path]:
     """The project's files that a host loads along with one, through `@path` lines."""
-    found, waiting = {}, [start] if start.is_file() else []
+    found, waiting = {}, [start] if start.is_file() and _is_shared(start, root) else []
     while waiting:
         includer = waiting.pop()
-        text = textfiles.decode(includer.read_bytes(), "replace")
+        with includer.open("rb") as file:
+            text = textfiles.decode(file.read(limits.RULE_FILE), "replace")
         for mention in _INCLUDE.findall("\n".join(words.prose_lines(text))):
             path = (includer.parent / mention).resolve()
-            if path.is_relative_to(root) and path.is_file() and _name(path, root) not in found:
+            if not _is_shared(path, root):
+                _tell_skipped(run, f"@{mention}")
+            elif path.is_file() and _name(path, root) not in found:
                 found[_name(path, root)] = path
                 waiting.append(path)
     return found
@@ -164,12 +190,12 @@ def _drafts(text: str) -> Iterator[Draft]:
         kind: Kind = "correction" if note[1].lower() == "feedback" else "fact"
         yield _draft(markdown.Statement((), " ".join(body.split())), kind)
         return
-    for statement in markdown.statements(body):
-        is_order = any(map(_ORDER.search, (statement.text, *statement.context)))
+    for statement in json_rules.statements(body) or markdown.statements(body):
+        is_order = any(map(markdown.ORDER.search, (statement.text, *statement.context)))
         yield _draft(statement, "correction" if is_order else "fact")
 
 
 def _draft(statement: markdown.Statement, kind: Kind) -> Draft:
-    implied, unless = checks.implied(statement.text) if kind == "correction" else (None, None)
+    implied, unless = checks.implied(statement.meant) if kind == "correction" else (None, None)
     text = ": ".join([*statement.context, statement.text])
     return Draft(text, kind, avoid=implied, unless=unless)

@@ -12,6 +12,10 @@ from vecmory_mcp.importers.json_items import Fields
 
 _REPOSITORY = re.compile(r"/([\w.-]{1,100}/[\w.-]{1,100})/(?:issues|pulls?)/\d+$")
 _PULL_FIELDS = ("pullrequest", "mergedat", "headrefname", "baserefname", "isdraft")
+_SPAM = re.compile(
+    r"\W*(?:(?:type|kind|status|resolution|invalid|suspected|likely|this|is|clos(?:ed|ing)|marked"
+    r"|as|removed|deleted)\W+){0,4}spam\W*"
+)
 
 
 @dataclass(frozen=True)
@@ -24,18 +28,23 @@ class Ticket:
     created_at: str | None
     repository: str | None
     closes: tuple[int, ...]
+    closed_by: tuple[int, ...]
+    """The pull requests that GitHub lists as an issue's fixes."""
     duplicate_of: int | None
+    is_spam: bool
 
     @property
     def message(self) -> str:
         return f"{self.title}\n\n{self.body}"
 
 
-def read(path: Path) -> list[Ticket]:
+def read(path: Path, room: json_items.Room | None = None) -> list[Ticket]:
+    room = room or json_items.Room()
     found, is_pull_list = [], False
     for place, fields in json_items.read(path, envelopes=("items",)):
         with json_items.at(place):
-            found.append(parse(fields))
+            found.append(ticket := parse(fields))
+            room.take(ticket.message)
         is_pull_list |= fields.get("state") == "MERGED"
     # Without `url`, only its merged neighbours tell one of `gh pr list` from an issue.
     return [replace(t, is_pull=True) if is_pull_list and not t.repository else t for t in found]
@@ -52,6 +61,7 @@ def parse(item: Any) -> Ticket:
     is_merged = _is_merged(fields)
     is_pull = is_merged or "/pull/" in url or any(name in fields for name in _PULL_FIELDS)
     closes = references.tickets(references.CLOSES, f"{title}\n\n{body}", repository)
+    closes += _linked(fields.get("closingissuesreferences"), repository)
     return Ticket(
         number=number,
         title=title,
@@ -60,8 +70,10 @@ def parse(item: Any) -> Ticket:
         is_merged=is_merged,
         created_at=clock.parse(fields["createdat"]) if fields.get("createdat") else None,
         repository=repository,
-        closes=tuple(dict.fromkeys(closes + _linked_issues(fields, repository))),
+        closes=tuple(dict.fromkeys(closes)),
+        closed_by=tuple(_linked(fields.get("closedbypullrequestsreferences"), repository)),
         duplicate_of=next((n for n in _originals(fields, repository) if n != number), None),
+        is_spam=not is_merged and _is_spam(fields),
     )
 
 
@@ -74,13 +86,28 @@ def _is_merged(fields: Fields) -> bool:
     return _word(fields, "state") == "merged" or _word(facts, "merged") in ("true", "1")
 
 
-def _linked_issues(fields: Fields, repository: str | None) -> list[int]:
-    """Those that GitHub itself lists as closed by a pull request."""
+def _is_spam(fields: Fields) -> bool:
+    """As its maintainers marked it: by a lock, a label, a last word or a blanked title."""
+    if _word(fields, "activelockreason") == "spam":
+        return True
+    if _word(fields, "state") == "open":
+        return False
+    labels = fields.get("labels")
+    marks = [_word(fields, name) for name in ("statereason", "title", "closingcomment")]
+    marks += [_word(label, "name") for label in _objects(labels)]
+    marks += [_word(comment, "body") for comment in _objects(fields.get("comments"))[-1:]]
+    if isinstance(labels, list):
+        marks += [label.lower() for label in labels if isinstance(label, str)]
+    return _word(fields, "title") == "." or any(map(_SPAM.fullmatch, marks))
+
+
+def _linked(items: Any, repository: str | None) -> list[int]:
+    """The tickets of this repository among those that GitHub itself lists."""
     return [
         number
-        for issue in _objects(fields.get("closingissuesreferences"))
-        if (number := _number(issue.get("number")))
-        and not (repository and "url" in issue and f"/{repository}/" not in _word(issue, "url"))
+        for other in _objects(items)
+        if (number := _number(other.get("number")))
+        and not (repository and "url" in other and f"/{repository}/" not in _word(other, "url"))
     ]
 
 
@@ -90,6 +117,8 @@ def _originals(fields: Fields, repository: str | None) -> list[int]:
         return [number]
     if _word(fields, "state") == "open":
         return []
+    if marked := _linked([fields.get("duplicateof")], repository):
+        return marked
     comments = [comment.get("body") for comment in reversed(_objects(fields.get("comments")))]
     return [
         number
@@ -100,6 +129,8 @@ def _originals(fields: Fields, repository: str | None) -> list[int]:
 
 
 def _objects(items: Any) -> list[Fields]:
+    if isinstance(items, dict):  # GraphQL's form of a list
+        items = items.get("nodes")
     listed = items if isinstance(items, list) else []
     return [json_items.fields_of(item) for item in listed if isinstance(item, dict)]
 

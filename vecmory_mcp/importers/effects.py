@@ -1,0 +1,31 @@
+"""Tells the person what an import will stop, and what of theirs it replaces."""
+
+from vecmory_mcp import render
+from vecmory_mcp.guards import checks
+from vecmory_mcp.importers.run import Run
+from vecmory_mcp.records import Record
+
+_WIDTH = 80
+
+
+def tell_guard(run: Run, memory: Record | None) -> None:
+    if memory and memory.avoid and memory.state == "active":
+        guard = render.one_line(memory.avoid)
+        is_usable = checks.stopped(memory.text, memory.avoid, memory.unless)
+        effect = "stops" if is_usable else "has an unusable guard,"
+        run.workspace.notice(f"this import {effect} `{guard}`: {_named(memory)}")
+
+
+def tell_replaced(run: Run, older: Record, newer: Record | None) -> None:
+    if newer:
+        run.workspace.notice(f"this import replaces {_named(older)} with {_named(newer)}")
+
+
+def tell_kept(run: Run, own: Record, imported: Record) -> None:
+    run.workspace.notice(
+        f"your {_named(own)} stays in force, and not {_named(imported)}, which has the same key"
+    )
+
+
+def _named(memory: Record) -> str:
+    return f'[{memory.id}] "{render.one_line(memory.text, _WIDTH)}"'

@@ -1,0 +1,45 @@
+"""The reference MCP memory server's graph: a fact for each observation and each relation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from vecmory_mcp import words
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.importers import json_items
+from vecmory_mcp.importers.json_items import Fields, required
+from vecmory_mcp.memory import remember
+from vecmory_mcp.records import Draft
+
+
+def holds(fields: Fields) -> bool:
+    return any(name in fields for name in ("entities", "observations", "relationtype"))
+
+
+def drafts(fields: Fields) -> Iterator[Draft]:
+    """From a line of the server's file, or from all that its `read_graph` returns."""
+    for text in _facts(fields):
+        yield Draft(text, ref=f"mcp-memory:{words.digest(remember.clean_text(text))}")
+
+
+def _facts(fields: Fields) -> Iterator[str]:
+    if "entities" in fields:
+        for item in _listed(fields, "entities") + _listed(fields, "relations"):
+            yield from _facts(json_items.fields_of(item))
+    elif "relationtype" in fields:
+        relation = str(fields["relationtype"]).replace("_", " ")
+        yield f"{required(fields, 'from')} {relation} {required(fields, 'to')}"
+    else:
+        subject = str(required(fields, "name"))
+        if kind := fields.get("entitytype"):
+            subject += f" ({kind})"
+        for observation in _listed(fields, "observations"):
+            if not isinstance(observation, str):
+                raise InputError("`observations` must be a list of texts")
+            if observation.strip():
+                yield f"{subject}: {observation}"
+
+
+def _listed(fields: Fields, name: str) -> list[Any]:
+    if not isinstance(items := fields.get(name, []), list):
+        raise InputError(f"`{name}` must be a list")
+    return items
