@@ -42,6 +42,12 @@ def test_a_file_that_is_too_deep_cut_off_or_no_text_is_refused(data):
         streamed(data)
 
 
+@pytest.mark.parametrize("number", [b"9" * 5_000, b"1e" + b"9" * 30], ids=["digits", "exponent"])
+def test_a_number_that_is_too_large_is_refused(number):
+    with pytest.raises(InputError, match="not valid JSON"):
+        streamed(b"[" + number + b"]")
+
+
 @pytest.mark.parametrize("limit", ["IMPORTED_ITEM", "IMPORTED_ITEMS", "IMPORTED_TEXT"])
 @pytest.mark.parametrize("command", ["github", "jsonl", "mem0"])
 def test_each_limit_is_named_and_nothing_is_imported(project, monkeypatch, limit, command):

@@ -14,7 +14,7 @@ _FEWEST_WORDS = 3
 
 
 def statements(text: str) -> list[Statement]:
-    """None if it is not JSON."""
+    """Empty if it is not JSON."""
     try:
         value = json.loads(text, strict=False)
         return list(_within(value, ())) if isinstance(value, list | dict) else []

@@ -120,6 +120,8 @@ class JsonStream:
                 f"{self._name}, line {self._line}: not UTF-8 text; "
                 "save it as UTF-8, or unpack it if it is compressed"
             ) from None
+        except (SystemError, ArithmeticError):  # how the parser fails on thousands of digits
+            raise self._invalid("a number is too large") from None
         except ijson.JSONError as error:
             yield from events  # they tell in which value the fault is
             cause = error.args[0]
