@@ -51,10 +51,12 @@ def locate(folder: Path) -> tuple[Path, Path | None]:
     folder = folder.resolve()
     for top in (folder, *folder.parents):
         git = top / ".git"
-        if git.is_file():
+        # Unlike `Path.is_file`, this does not raise for a name that is too long.
+        if os.path.isfile(git):  # noqa: PTH113
             git = top / _first_line(git).removeprefix("gitdir:").strip()
         # Dotfiles kept in git must not make one project of everything in the home folder.
-        if (git / "HEAD").is_file() and (top == folder or top != Path.home().resolve()):
+        is_repository = os.path.isfile(git / "HEAD")  # noqa: PTH113
+        if is_repository and (top == folder or top != Path.home().resolve()):
             shared = git / "commondir"
             return top, (git / _first_line(shared) if shared.is_file() else git).resolve()
     return folder, None
