@@ -167,7 +167,9 @@ ORDINARY = [
     "fetch(url, { credentials: 'same-origin' })",
     "The trace shows <private> frames because symbols are stripped.",
     "Wrap it in `<private>` and `</private>` to hide it.",
-    "Connection to <private> failed, so retry.",
+    "The console prints <private> instead of the host.",
+    'Search the log for "<private>" first.',
+    "connect host=<private> port=443",
     "fn load() -> Vec<Private> { todo!() }",
     "password = b64decode(settings[0])",
     "password = read_secret(\n    path)",
@@ -265,7 +267,19 @@ def test_a_tag_that_is_spoken_of_does_not_stop_a_real_one():
 
 
 @pytest.mark.parametrize(
-    "text", ["Ship it <private> the buyer is Zanzibar", "Send it to <private>Zanzibar"]
+    "text",
+    [
+        "Ship it <private> the buyer is Zanzibar",
+        "Send it to <private>Zanzibar",
+        "Send it to <private> our buyer Zanzibar",
+        "Rename the <private> deal with Zanzibar",
+        "Fix the form <private> for Zanzibar only",
+        "Move it <private> in May we buy Zanzibar",
+        "Use <private>: Zanzibar",
+        "The page shows <private> our bid for Zanzibar",
+        "Read it<private> section 4 names Zanzibar",
+        "Sign with (<private> the firm Zanzibar",
+    ],
 )
 def test_a_tag_left_open_by_mistake_still_hides_the_rest(text):
     assert "Zanzibar" not in redact(text)

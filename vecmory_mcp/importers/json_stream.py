@@ -8,6 +8,7 @@ import ijson
 
 from vecmory_mcp import limits, textfiles
 from vecmory_mcp.errors import InputError
+from vecmory_mcp.importers.json_constants import ConstantsAsNull
 
 _DEEPEST = 200
 # Python and JavaScript write half of an emoji that was cut in two, which the parser mishandles.
@@ -100,6 +101,7 @@ class JsonStream:
         """The parser is fed by lines, as it does not count them."""
         events = ijson.sendable_list()
         parser = ijson.basic_parse_coro(events, multiple_values=True)
+        constants = ConstantsAsNull()
         size, is_blank = 0, True
         try:
             for piece in textfiles.pieces(file):
@@ -107,11 +109,14 @@ class JsonStream:
                 self._held += len(piece)
                 self._check_sizes(size)
                 is_blank = is_blank and not piece.strip()
-                if piece:  # an empty one would end the parse
-                    parser.send(_ESCAPE.sub(lambda found: found[1] or "?", piece).encode())
+                text = constants.replaced(_ESCAPE.sub(lambda found: found[1] or "?", piece))
+                if text:  # an empty one would end the parse
+                    parser.send(text.encode())
                 yield from events
                 events.clear()
                 self._line += piece.endswith("\n")
+            if constants.held_back:
+                parser.send(constants.held_back.encode())
             if not is_blank:
                 parser.close()
             yield from events

@@ -13,14 +13,16 @@ _PRIVATE_KEY = (
 )
 _TAG = r"<(/?)(?i:private)>"
 _NEARBY = 20  # characters
-_TAKES_AN_OBJECT = (
-    r"(?i)(?:[\w=(\[\"']|\b(?:an?|the|as|of|to|in|by|with|from|only|just|says?|said|sees?|saw"
-    r"|(?:show|print|log|display|return|contain|read|get|use)(?:s|n|ed|ing|ging|ged)?) )\Z"
-)
-_SENTENCE_GOES_ON = r"[.,;:)\]>\"'](?!\w)| [a-z]+\b| ?[=({]"
-_SAID_OF_A_TAG = (
-    r" (?:(?:tag|frame|marker|placeholder|element|block|section|field|value)s?"
-    r"|entries|instead|means|appears|everywhere|in|for)\b"
+_ENDS_A_CLAUSE = r"[.,;)\]](?!\w)"
+# What stands before and after a tag that is plainly a mention. In doubt, it hides.
+_MENTIONS = (
+    (r"", r" (?:tag|frame|marker|placeholder)s?\b"),
+    (r"[\"'“‘]\Z", r"[\"'”’](?!\w)"),
+    (
+        r"(?i)\b(?:(?:show|print|log|display)(?:s|n|ed|ing|ged)|says)(?: up)?(?: as| only)? \Z",
+        rf"{_ENDS_A_CLAUSE}| (?:entries|values|fields|instead|everywhere|in|for)\b",
+    ),
+    (r"\w=\Z", rf"{_ENDS_A_CLAUSE}| \w+="),  # a field of a log
 )
 
 
@@ -52,6 +54,6 @@ def _is_spoken_of(tag: re.Match[str]) -> bool:
     after = tag.string[tag.end() : tag.end() + _NEARBY]
     if not after.strip() and tag.end() + _NEARBY > len(tag.string):
         return True  # there is nothing to hide
-    if re.match(_SAID_OF_A_TAG, after):
-        return True
-    return bool(re.search(_TAKES_AN_OBJECT, before) and re.match(_SENTENCE_GOES_ON, after))
+    if tag[0] == "<Private>" and re.search(r"\b[A-Z]\w*\Z", before):
+        return True  # a type, such as Vec<Private>
+    return any(re.search(left, before) and re.match(right, after) for left, right in _MENTIONS)
