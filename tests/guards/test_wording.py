@@ -32,6 +32,8 @@ from vecmory_mcp.guards import checks
         ("You always use npm instead of pnpm.", (None, None)),
         ("Never: use npm instead of pnpm.", (None, None)),
         ("Never stop using pnpm.", (None, None)),
+        ("Nobody should use npm instead of pnpm.", (None, None)),
+        ("None of us should use pip rather than uv.", (None, None)),
         ("You never run pytest.", (None, None)),
         ("Use pnpm instead of npm.", ("npm", None)),
         ("No, use pnpm, not npm.", ("npm", None)),

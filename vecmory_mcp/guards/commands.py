@@ -60,7 +60,7 @@ def _is_allowed(guard: Guard, pattern: Command, command: Command) -> bool:
 
 def _is_asked_for(runner: str, rule: str, pattern: Command) -> bool:
     """A rule for `uv run pytest` over `pytest` must not stop the very thing it asks for."""
-    if runner not in programs.RUNNERS and runner != "python -m":
+    if runner not in (*programs.RUNNERS, *programs.RUN_AFTER_DASHES, "python -m"):
         return False
     if wording.recommends(rule, runner):
         return True

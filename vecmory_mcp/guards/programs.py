@@ -1,5 +1,6 @@
 """What is known of particular programs: their names, their options and what they run or write."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -75,6 +76,7 @@ _SAME = {
     "rm": {"--force": "-f", "--recursive": "-r", "-R": "-r"},
     "npm": {"i": "install"},
 }
+RUN_AFTER_DASHES = ("mise exec", "mise x", "doppler run", "op run", "aws-vault exec", "dotenvx run")
 _SHELLS = ("sh", "bash", "zsh", "dash")
 
 
@@ -108,6 +110,8 @@ def wrapped(program: str, rest: Sequence[str]) -> tuple[str, Sequence[str]]:
         return program, rest[rest.index("-exec") + 1 :]
     if program == "command" and ("-v" in rest[:1] or "-V" in rest[:1]):
         return "", ()
+    if "--" in rest and f"{program} {rest[0]}" in RUN_AFTER_DASHES:
+        return f"{program} {rest[0]}", rest[rest.index("--") + 1 :]
     if program in _WRAPPERS:
         return program, _after_options(rest, _WRAPPERS[program])
     for runner, options in RUNNERS.items():
@@ -131,12 +135,17 @@ def edited(program: str, rest: Sequence[str]) -> list[str]:
     operands = [word for word in rest if word and not word.startswith("-")]
     if program == "sed" and any(re.match(r"-\w*i|--in-place", word) for word in rest):
         return operands[max(1, rest.count("-e")) :]  # its scripts come first
+    if program in ("cp", "mv") and len(operands) > 1 and "-t" not in rest:
+        *sources, target = operands
+        if target.endswith("/") or target == "." or len(sources) > 1:
+            return [posixpath.join(target, posixpath.basename(source)) for source in sources]
+        return [target]
     return operands if program == "tee" else []
 
 
 def may_write(line: str) -> bool:
     """A quick look, which spares most lines the parser."""
-    return bool(re.search(r">(?!&\d|\s*/dev/null)|\b(?:tee|sed)\b", line))
+    return bool(re.search(r">(?!&\d|\s*/dev/null)|\b(?:tee|sed|cp|mv)\b", line))
 
 
 def _after_options(words: Sequence[str], with_value: str) -> Sequence[str]:

@@ -59,7 +59,8 @@ _IMPLYING = (
 _NEGATION = r"\b(?:never|not|no(?![,.])|\w+n['’]t|don['’]?ts?|cannot|stop|avoid|nunca|jam[aá]s)\b"
 # What turns the words after it round, as in "never stop using" and "why do you always use".
 _REVERSING = (
-    rf"(?i)(?:{_NEGATION}|\b(?:why|wrong|bad|forbidden|you (?:always|just|only))\b)"
+    rf"(?i)(?:{_NEGATION}|\b(?:why|wrong|bad|forbidden|you (?:always|just|only)"
+    r"|nobody|none|neither|nothing|nadie)\b)"
     r"(?:,? ever, |[^,;.!]*)$"
 )
 _AGAINST = (

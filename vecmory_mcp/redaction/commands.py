@@ -28,6 +28,9 @@ _BEFORE_PASSWORD = {
     "ssh-keygen": rf"\s-[NP]{_GAP}",
     "htpasswd": r"\s-[A-Za-z]{0,4}b[A-Za-z]{0,4} \S{1,200} \w\S{0,80} ",
     "sqlplus|expdp|impdp": r"\s\w{1,80}/(?=\S{1,200}@)",
+    "rabbitmqctl": r"\s(?:add_user|change_password|authenticate_user) \S{1,80} ",
+    "gh": rf"\ssecret set [^\n]{{1,200}}?\s(?:-b|--body)(?:{_GAP}|=)",
+    "npm|pnpm|yarn": r"\sset \S{0,200}(?:_authToken|_auth|_password|npmAuthToken) ",
     "echo": r" (?=[^\s|]{1,200}+ ?\| ?(?:sudo -S|chpasswd|[^\n|]{1,200}--password-stdin))",
 }
 _PROGRAMS = {name: lead for names, lead in _BEFORE_PASSWORD.items() for name in names.split("|")}

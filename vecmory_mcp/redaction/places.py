@@ -10,6 +10,7 @@ _QUOTED = r"\\?(?P<quote>[\"'])(?P<secret>(?:''|[^\n]){1,200}?)\\?(?P=quote)(?!\
 _CREDENTIAL = r"(?P<secret>(?!(?-i:[A-Za-z][a-z-]{0,18})(?![\w+/=-]))[\w.~+/=-]{7,}[\w=])"
 _IDENTIFIED = r"\bIDENTIFIED\s+(?:WITH\s+\S{1,40}\s+)?(?:BY|AS)\s+(?:PASSWORD )?"
 _USER = r"(?<![\w.-])[\w.-]{1,80}+"
+_TELLING = r"(?i:\w{0,60}(?:password|secret|token|api_?key))"
 
 # Each pattern, after a piece of lower-case text without which it cannot match.
 _PLACES = (
@@ -36,6 +37,11 @@ _PLACES = (
     ("password", rf"(?i)\b(?:with|encrypted|login)\s+password\s+{_QUOTED}"),
     ("password", rf"(?i)\bset password for \S{{1,100}} ?= ?{_QUOTED}"),
     ("password", rf"(?:\bPASSWORD|\b(?:set|with)_?[Pp]assword|\.password)\({_QUOTED}\)"),
+    # Redis's settings, Terraform's variables, and a value that stands before its name.
+    ("requirepass", rf"(?im)(?:^[ \t]{{0,40}}|--|\bset )requirepass {values.ARGUMENT}"),
+    ("masterauth", rf"(?im)(?:^[ \t]{{0,40}}|--|\bset )masterauth {values.ARGUMENT}"),
+    ("variable", rf'\bvariable "{_TELLING}" \{{[^{{}}]{{0,300}}?\bdefault {{0,20}}= {_QUOTED}'),
+    ("- value:", rf"- value: {values.ARGUMENT}\r?\n {{1,40}}name: {_TELLING}\b"),
     ("securestring", rf"(?i)ConvertTo-SecureString (?:-String )?{_QUOTED}"),
 )
 
