@@ -9,6 +9,7 @@ from eval import figures, scratch
 from eval.timing import medians
 from vecmory_mcp.records import Actor, Draft
 from vecmory_mcp.search.shelf import Shelf
+from vecmory_mcp.store import operations
 from vecmory_mcp.store.store import Store
 
 _DIMENSION = 384
@@ -32,10 +33,10 @@ def run(options: Namespace) -> None:
         store, start = Store(home / "million" / "memory.db", "project"), time.perf_counter()
         store.vectors.reset(_MODEL)
         for first in range(1, size, _BATCH):
-            with store.edit("import", Actor("import", "import")) as edit:
-                for terms in chance.zipf(1.3, (_BATCH, 8)) % 50_000:
-                    edit.add(Draft(" ".join(f"{term}" for term in terms)))
-                store.vectors.append(_MODEL, first, [v.tobytes() for v in vectors(_BATCH)])
+            texts = (" ".join(map(str, terms)) for terms in chance.zipf(1.3, (_BATCH, 8)) % 50_000)
+            added = [operations.add(Draft(text), "import") for text in texts]
+            store.apply("import", Actor("import", "import"), added)
+            store.vectors.append(_MODEL, first, [v.tobytes() for v in vectors(_BATCH)])
         rows = [["writing the store", f"{time.perf_counter() - start:.0f} s"]]
         rows += _searches(store, list(vectors(100)))
         for name, files in (("database", "memory.db"), ("index files", "cache/*")):

@@ -16,7 +16,7 @@ from eval import figures, scratch, turns
 from eval.turns import Turn
 from vecmory_mcp.memory import conversations
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Actor, Record
+from vecmory_mcp.records import Record
 from vecmory_mcp.reflection.run import BATCH
 
 _PRINT_FILE = "import sys; sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())"
@@ -61,7 +61,7 @@ def _batches(everything: list[Turn]) -> list[list[tuple[str, Turn]]]:
 def _reflect(batch: list[tuple[str, Turn]], folder: Path) -> list[Outcome] | None:
     """In a project of its own, so that the request does not depend on other replies."""
     project = scratch.project()
-    with Workspace(project, Actor("human", "library")) as workspace:
+    with Workspace(project) as workspace:
         for number, (before, turn) in enumerate(batch):
             _log(workspace, str(number), before, turn)
         dry_run = json.loads(scratch.command(project, "reflect", "--dry-run", "--json"))

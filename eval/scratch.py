@@ -22,7 +22,6 @@ from vecmory_mcp.cli import cli
 from vecmory_mcp.embedding.embedder import Embedder
 from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.memory.workspace import HOOK, SERVER, Workspace
-from vecmory_mcp.records import Actor
 
 _HOST_VARIABLES = ("CLAUDE", "CURSOR", "CODEX", "GEMINI", "VECMORY", "XDG_")
 
@@ -116,7 +115,7 @@ class Hooks:
     """Claude Code's events, answered as by a warm server. Without an id, each is a new session."""
 
     def __init__(self, folder: Path, *, as_server: bool = False) -> None:
-        self.workspace = Workspace(folder, Actor("agent", "hook"), SERVER if as_server else HOOK)
+        self.workspace = Workspace(folder, SERVER if as_server else HOOK)
 
     def __enter__(self) -> "Hooks":
         return self
@@ -133,8 +132,7 @@ class Hooks:
             raise SystemExit(output["systemMessage"])
         return output.get("hookSpecificOutput", {}).get("additionalContext", "")
 
-    def _opened(self, _folder: Path, actor: Actor) -> nullcontext[Workspace]:
-        self.workspace.actor = actor
+    def _opened(self, _folder: Path) -> nullcontext[Workspace]:
         return nullcontext(self.workspace)
 
 

@@ -22,6 +22,7 @@ from vecmory_mcp import Memory
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor
+from vecmory_mcp.store import operations
 
 SIZES = (1_000, 10_000, 100_000)
 _PROCESS_RUNS = 15
@@ -134,12 +135,12 @@ def _hnsw_against_scan(project: Path, queries: Sequence[str]) -> None:
     """A fresh workspace scans; a warm one uses HNSW."""
     rows = []
     for deleted, kinds in ((0, [None]), (0.2, [None, "fix"])):
-        with Workspace(project, Actor("human", "library")) as workspace:
+        with Workspace(project) as workspace:
             store = workspace.store()
             ids = [memory.id for memory in store.memories.newest()]
-            with store.edit("forget", workspace.actor) as edit:
-                for id in random.Random(figures.SEED).sample(ids, int(len(ids) * deleted)):
-                    edit.set(id, state="forgotten")
+            chosen = random.Random(figures.SEED).sample(ids, int(len(ids) * deleted))
+            forgetting = [operations.change(id, "state", "forgotten") for id in chosen]
+            store.apply("forget", Actor("human", "library"), forgetting)
         with _warmed(Memory.open(project)) as hnsw, Memory.open(project) as scan:
             scan._workspace.pace = scratch.HOOK
             for kind in kinds:

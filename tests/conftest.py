@@ -10,10 +10,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.scripted_llm import ScriptedLlm
-from tests.support import Conversation
+from tests.support import Acting, Conversation
 from vecmory_mcp import Memory
 from vecmory_mcp.embedding.model import Model
-from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor
 from vecmory_mcp.search import reference
 
@@ -97,14 +96,14 @@ def memory(project):
 
 @pytest.fixture
 def workspace(project):
-    with Workspace(project, Actor("human", "library")) as workspace:
+    with Acting(project, Actor("human", "library")) as workspace:
         yield workspace
 
 
 @pytest.fixture
 def agent(project):
     """A workspace for an agent in the session "earlier"."""
-    with Workspace(project, Actor("agent", "mcp", "earlier")) as workspace:
+    with Acting(project, Actor("agent", "mcp", "earlier")) as workspace:
         yield workspace
 
 

@@ -11,8 +11,18 @@ from click.testing import CliRunner
 from vecmory_mcp.cli import cli
 from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.memory.remember import Request, remember
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.store import operations
 
 VECMORY = [sys.executable, "-m", "vecmory_mcp"]
+
+
+class Acting(Workspace):
+    """A workspace, and whom a test acts as in it."""
+
+    def __init__(self, folder, actor, *arguments, **named):
+        super().__init__(folder, *arguments, **named)
+        self.actor = actor
 
 
 def vecmory(*arguments, input=None, code=0):
@@ -35,7 +45,14 @@ def git(folder, *arguments):
 def store(workspace, *texts, kind="fact", **options):
     """Store texts as the workspace's actor, and return their memories."""
     requests = [Request.checked(text, kind, **options) for text in texts]
-    return [result.memory for result in remember(workspace, requests)]
+    return [result.memory for result in remember(workspace, workspace.actor, requests)]
+
+
+def add(workspace, *drafts):
+    """Put drafts straight into the store, past every check, and return their ids."""
+    added = [operations.add(draft, workspace.actor.source) for draft in drafts]
+    workspace.store().apply("remember", workspace.actor, added)
+    return [each.memory for each in added]
 
 
 def texts(memories):

@@ -22,6 +22,8 @@ RELATIONS: tuple[Relation, ...] = get_args(Relation)
 MODES: tuple[Mode, ...] = get_args(Mode)
 MEMORY_MODES: tuple[Mode, ...] = tuple(mode for mode in MODES if mode != "conversation")
 SCOPES: tuple[Scope, ...] = get_args(Scope)
+STATES: tuple[State, ...] = get_args(State)
+TAKEN_BACK: tuple[State, ...] = ("forgotten", "reverted", "purged")
 CAUSAL: tuple[Relation, ...] = ("caused_by", "followed_by")
 TURN_ID = "turn-"
 """Begins the id of a hit from the conversation log."""
@@ -123,6 +125,15 @@ class Turn:
     """It may hold a rule, so reflection comes to it sooner."""
 
 
+def _login() -> str:
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container may run under a number that has no name
+        return ""
+
+
 @dataclass(frozen=True)
 class Actor:
     """Who makes a change, by which way in, and in which host session or import."""
@@ -130,6 +141,10 @@ class Actor:
     source: Source
     way: str
     session: str | None = None
+    author: str = field(default_factory=_login)
+    """The person on whose behalf it is made."""
+    origin: str | None = None
+    """What an import read."""
 
     @classmethod
     def at_hand(cls, way: str) -> "Actor":

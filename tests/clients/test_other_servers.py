@@ -9,8 +9,7 @@ from tests.clients.test_claude_code import Claude, use
 from tests.clients.test_codex_and_gemini import CODEX_CONFIG, GEMINI_SETTINGS, run, scripted_model
 from tests.hosts import story
 from tests.hosts.outside import posix_only, program
-from tests.support import git, store, vecmory, vecmory_json
-from vecmory_mcp.memory.workspace import Workspace
+from tests.support import Acting, git, store, vecmory, vecmory_json
 from vecmory_mcp.records import Actor
 
 pytestmark = posix_only
@@ -33,7 +32,7 @@ server.run()
 @pytest.fixture
 def shop(project):
     git(project, "init", "shop")
-    with Workspace(project / "shop", Actor("agent", "mcp", "earlier")) as workspace:
+    with Acting(project / "shop", Actor("agent", "mcp", "earlier")) as workspace:
         story.tell(workspace)
         store(workspace, RULE, kind="correction", avoid="gen/**")
     return project / "shop"

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support import add
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import checks
 from vecmory_mcp.guards.calls import Call
@@ -144,7 +145,7 @@ def test_a_guard_that_cannot_work_is_refused_on_every_way_in(
     known = memory.remember("Take care.", "correction")
     for way_in in (
         lambda: memory.remember("No.", "correction", avoid=avoid, unless=unless),
-        lambda: revise(workspace, known.id, "No.", avoid, unless or ""),
+        lambda: revise(workspace, workspace.actor, known.id, "No.", avoid, unless or ""),
         lambda: export_format.read(file),
     ):
         with pytest.raises(InputError, match="give a"):
@@ -161,8 +162,7 @@ def test_an_export_loads_with_a_guard_that_would_now_be_refused(tmp_path):
 
 
 def test_a_guard_that_was_stored_backwards_stops_what_its_rule_forbids(workspace, chat):
-    with workspace.store().edit("remember", workspace.actor) as edit:
-        edit.add(Draft("Never use npm instead of pnpm.", "correction", avoid="pnpm"))
+    add(workspace, Draft("Never use npm instead of pnpm.", "correction", avoid="pnpm"))
     assert not chat.bash("pnpm install").to_model
     assert chat.bash("npm install").to_model
 

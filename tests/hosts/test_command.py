@@ -64,13 +64,13 @@ def test_writes_that_keep_failing_give_one_notice_until_doctor_finds_all_well(ag
 
     vecmory("install", "--host", "claude-code")
     for _ in range(2):
-        agent.store().db.run(
+        agent.store()._db.run(
             "CREATE TRIGGER broken BEFORE INSERT ON texts BEGIN SELECT raise(ABORT, 'no'); END"
         )
         assert notices() == 1
         assert "FAIL project store" in vecmory("doctor", code=1).stdout
 
-        agent.store().db.run("DROP TRIGGER broken")
+        agent.store()._db.run("DROP TRIGGER broken")
         assert "the last fault that a hook met" in vecmory("doctor").stdout
 
 
@@ -79,7 +79,7 @@ def test_a_hook_ends_though_stdin_stays_open_and_another_process_is_writing(agen
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     hasty = patched("from vecmory_mcp.hosts import command; command._SECONDS_FOR_WORK = 0.1")
     command = [*(VECMORY if payload else hasty), "hook"]
-    with agent.store().db.transaction(), subprocess.Popen(command, **pipes) as process:
+    with agent.store()._db.transaction(), subprocess.Popen(command, **pipes) as process:
         process.stdin.write(payload)
         process.stdin.flush()
 

@@ -10,8 +10,7 @@ from tests.hosts import story
 from tests.hosts.cursor_chat import CursorChat
 from tests.hosts.outside import HANG
 from tests.server.calling import call
-from tests.support import VECMORY, Conversation, git, store, vecmory, vecmory_json
-from vecmory_mcp.memory.workspace import Workspace
+from tests.support import VECMORY, Acting, Conversation, git, store, vecmory, vecmory_json
 from vecmory_mcp.records import Actor
 
 NEWS = "Releases are cut on Thursdays."
@@ -26,7 +25,7 @@ def blog(project):
 @pytest.fixture
 def shop(project, blog):
     git(project, "init", "team/shop")
-    with Workspace(project / "team/shop", Actor("agent", "mcp", "earlier")) as workspace:
+    with Acting(project / "team/shop", Actor("agent", "mcp", "earlier")) as workspace:
         story.tell(workspace)
     return project / "team/shop"
 

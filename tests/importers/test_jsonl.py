@@ -4,7 +4,7 @@ import pytest
 
 from tests.importers import samples
 from tests.importers.samples import active, exported, imported, links, listed, write_lines
-from tests.support import git, vecmory, vecmory_json
+from tests.support import add, git, vecmory, vecmory_json
 from vecmory_mcp.records import Draft
 
 JANUARY, MARCH, MAY = (f"2024-{month}-01T00:00:00Z" for month in ("01", "03", "05"))
@@ -90,9 +90,8 @@ def test_importing_ones_own_export_changes_nothing(lived_in):
 
 
 def test_what_was_forgotten_or_never_shown_is_not_exported(workspace):
-    with workspace.store().edit("notice", workspace.actor) as edit:
-        edit.add(Draft("You broke it again.", "correction", state="candidate"))
-        edit.add(Draft("You broke it before.", "correction", state="candidate", expires=JANUARY))
+    add(workspace, Draft("You broke it again.", "correction", state="candidate"))
+    add(workspace, Draft("You broke it before.", "correction", state="candidate", expires=JANUARY))
     old = remember("Use npm.")
     vecmory("forget", remember("Use pnpm.", "--supersedes", old))
     assert [(m["text"], m.get("state")) for m in exported()] == [("Use npm.", "archived")]

@@ -7,7 +7,7 @@ from tests.importers.samples import active, imported, listed
 from tests.support import git, vecmory
 from vecmory_mcp import Memory
 from vecmory_mcp.importers import run
-from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.store import operations
 
 PYTEST = "Always run pytest before you push to origin."
 FIXTURES = "Never keep database fixtures in the source folder."
@@ -77,16 +77,16 @@ def test_an_import_can_be_reverted_and_run_again_and_reverted_again(bring):
 
 
 def test_an_interrupted_import_is_completed_by_the_next_run(bring, monkeypatch):
-    add = Edit.add
+    add = operations.add
 
-    def interrupted(edit, draft, *rest):
+    def interrupted(draft, *rest):
         if "lowercase" in draft.text:
             raise OSError(28, "No space left on device")
-        return add(edit, draft, *rest)
+        return add(draft, *rest)
 
     with monkeypatch.context() as patch:
         patch.setattr(run, "_BATCH", 1)
-        patch.setattr(Edit, "add", interrupted)
+        patch.setattr(operations, "add", interrupted)
         with pytest.raises(AssertionError, match="No space left"):
             bring(PYTEST, FIXTURES, LOGGING)
     kept = len(listed())

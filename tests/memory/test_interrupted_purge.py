@@ -4,13 +4,13 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import store, vecmory, vecmory_json
+from tests.support import Acting, store, vecmory, vecmory_json
 from vecmory_mcp import Memory
 from vecmory_mcp.cli import doctor
 from vecmory_mcp.errors import StoreError
 from vecmory_mcp.memory import history, upkeep
 from vecmory_mcp.memory.purge import purge
-from vecmory_mcp.memory.workspace import HOOK, Workspace
+from vecmory_mcp.memory.workspace import HOOK
 from vecmory_mcp.records import Actor
 from vecmory_mcp.store import backups, purges
 from vecmory_mcp.store.store import Store
@@ -100,11 +100,11 @@ def is_purge(finding):
 
 
 def test_one_locked_file_holds_up_no_other_and_doctor_tells(id, project, files_holding):
-    with Workspace(project, Actor("human", "cli"), HOOK) as hasty:
+    with Acting(project, Actor("human", "cli"), HOOK) as hasty:
         newest = backups.existing(hasty.folder("project"))[0]
         with hasty.conversations().db.transaction():
             with pytest.raises(StoreError, match=r"unfinished.*locked"):
-                purge(hasty, id)
+                purge(hasty, hasty.actor, id)
             [finding] = filter(is_purge, doctor.examine(project, restore=False))
             assert not finding.is_fine
     with closing(Store(newest, "project")) as backup:
@@ -124,7 +124,7 @@ def test_after_a_restore_an_import_still_leaves_a_purged_text_out(workspace, tmp
     vecmory("remember", "Builds need libpq.")
     [memory] = store(workspace, TEXT)
     (file := tmp_path / "export.jsonl").write_text(vecmory("export").stdout, encoding="utf-8")
-    purge(workspace, memory.id)
+    purge(workspace, workspace.actor, memory.id)
     workspace.close()
     backups.restore(workspace.folder("project"), "project")
     vecmory("import", "jsonl", file)

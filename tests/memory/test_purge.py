@@ -2,10 +2,10 @@ import pytest
 
 from tests.support import store, texts, vecmory, vecmory_json
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, history, upkeep
+from vecmory_mcp.memory import history, undo, upkeep
 from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.memory.recall import recall
-from vecmory_mcp.store import backups
+from vecmory_mcp.store import backups, operations
 
 TEXT = "Caching zanzibar invoices by query text leaked results across quokka tenants."
 REPORT = "I am now caching zanzibar invoices by query text for quokka tenants, and it works."
@@ -41,7 +41,7 @@ def test_a_purge_removes_the_vector_too(workspace, data):
     upkeep.chores(workspace)
     workspace.store().cache.mkdir()
     (workspace.store().cache / "stale.npy").write_bytes(vector)
-    purge(workspace, memory.id)
+    purge(workspace, workspace.actor, memory.id)
     workspace.close()
     files = [path for path in (data / "projects").rglob("*") if path.is_file()]
     assert not any(vector[:32] in path.read_bytes() for path in files)
@@ -50,9 +50,9 @@ def test_a_purge_removes_the_vector_too(workspace, data):
 def test_no_revert_or_import_brings_a_purged_text_back(workspace, tmp_path):
     [memory] = store(workspace, TEXT)
     (file := tmp_path / "export.jsonl").write_text(vecmory("export").stdout, encoding="utf-8")
-    purge(workspace, memory.id)
+    purge(workspace, workspace.actor, memory.id)
     with pytest.raises(InputError, match="nothing to undo"):
-        curate.revert(workspace, history.log(workspace, 1)[0][0].id)
+        undo.revert(workspace, workspace.actor, history.log(workspace, 1)[0][0].id)
     vecmory("import", "jsonl", file)
     assert not history.listing(workspace)
 
@@ -60,7 +60,7 @@ def test_no_revert_or_import_brings_a_purged_text_back(workspace, tmp_path):
 def test_a_purge_spares_other_memories_and_names_those_with_the_same_words(workspace):
     [memory] = store(workspace, "Zanzibar is the code name", key="naming")
     others = store(workspace, "naming", "Zanzibar is the code name of the merger.")
-    assert purge(workspace, memory.id) == [memory.id]
+    assert purge(workspace, workspace.actor, memory.id) == [memory.id]
     assert set(history.listing(workspace)) == set(others)
     assert others[1].id in workspace.take_notices()[0]
 
@@ -70,7 +70,7 @@ def test_an_agent_cannot_purge_a_correction_even_through_a_copy(workspace, agent
     [copy] = store(agent, rule.text, kind="decision")
     for memory in (rule, copy):
         with pytest.raises(InputError, match="only a person"):
-            purge(agent, memory.id)
+            purge(agent, agent.actor, memory.id)
 
 
 @pytest.mark.parametrize(("answer", "code", "state"), [("n\n", 1, "active"), ("y\n", 0, "purged")])
@@ -84,11 +84,10 @@ def test_a_purge_asks_first(workspace, answer, code, state):
 def test_a_purge_leaves_another_memory_its_guard_and_key(workspace, field):
     fields = {"avoid": "conda install", field: "pip install"}
     [rule] = store(workspace, "Add packages with uv.", kind="correction", **fields)
-    with workspace.store().edit("dismiss", workspace.actor) as edit:
-        edit.dismiss(rule.id, "pip install")
-        edit.dismiss(rule.id, "I ran pip install.")
+    mutes = [operations.mute(rule.id, text) for text in ("pip install", "I ran pip install.")]
+    workspace.store().apply("dismiss", workspace.actor, mutes)
     [fact] = store(workspace, "pip install")
-    purge(workspace, fact.id)
+    purge(workspace, workspace.actor, fact.id)
     assert workspace.find(rule.id)[1] == rule
     assert "I ran pip install." not in workspace.store().memories.dismissals(rule.id)
     assert rule.id in workspace.take_notices()[0]

@@ -10,8 +10,8 @@ from tests.support import store, texts, vecmory
 from vecmory_mcp import limits
 from vecmory_mcp.embedding.embedder import Embedder
 from vecmory_mcp.errors import InputError, ModelError
-from vecmory_mcp.memory import history
-from vecmory_mcp.memory.remember import Request, outcome, remember
+from vecmory_mcp.memory import confirmation, history
+from vecmory_mcp.memory.remember import Request, remember
 
 
 def test_only_the_same_text_is_merged(memory):
@@ -23,8 +23,8 @@ def test_only_the_same_text_is_merged(memory):
 
 def test_the_reply_names_close_memories(agent):
     [old, other] = store(agent, "The API is deployed on Fridays.", "Logos are SVG files.")
-    results = remember(agent, [Request.checked("The API is deployed on Mondays.")])
-    reply = "\n".join(outcome(agent, results[0], results))
+    results = remember(agent, agent.actor, [Request.checked("The API is deployed on Mondays.")])
+    reply = "\n".join(confirmation.lines(agent, results[0], results))
     assert old.id in reply
     assert other.id not in reply
 
@@ -32,7 +32,7 @@ def test_the_reply_names_close_memories(agent):
 def test_a_batch_with_a_bad_link_stores_nothing(agent):
     requests = [Request.checked("The build hangs."), Request.checked("Pin the linker.")]
     with pytest.raises(InputError, match=r"\$3 names no memory"):
-        remember(agent, requests, links=[("$1", "followed_by", "$3")])
+        remember(agent, agent.actor, requests, links=[("$1", "followed_by", "$3")])
     assert history.listing(agent) == history.log(agent, 9) == []
 
 
@@ -118,7 +118,7 @@ def test_texts_and_queries_work_up_to_their_limits(memory, workspace):
     with pytest.raises(InputError, match="the limit is 100,000"):
         memory.recall("x" * (limits.QUERY + 1))
     with pytest.raises(InputError, match="the limit is 5,000"):
-        remember(workspace, [Request.checked("Again.")] * (limits.BATCH + 1))
+        remember(workspace, workspace.actor, [Request.checked("Again.")] * (limits.BATCH + 1))
 
 
 @given(st.text(st.characters()))

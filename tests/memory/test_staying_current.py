@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import store, texts
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, history
+from vecmory_mcp.memory import curate, history, undo
 from vecmory_mcp.memory.remember import Request, remember
 from vecmory_mcp.records import MEMORY_MODES
 
@@ -46,7 +46,7 @@ def test_close_facts_both_stay_and_a_mistaken_supersede_is_undone(memory, worksp
     assert len(memory.recall("port")) == 2
     memory.link(production.id, "supersedes", staging.id)
     assert texts(memory.recall("port")) == [production.text]
-    curate.revert(workspace, history.log(workspace, 1)[0][0].id)
+    undo.revert(workspace, workspace.actor, history.log(workspace, 1)[0][0].id)
     assert len(memory.recall("port")) == 2
 
 
@@ -69,14 +69,14 @@ def test_reverting_a_middle_version_does_not_revive_the_first(workspace, agent):
     store(workspace, NPM, key="tool")
     store(agent, YARN, key="tool")
     store(workspace, PNPM, key="tool")
-    curate.revert(workspace, "earlier")
+    undo.revert(workspace, workspace.actor, "earlier")
     assert texts(history.listing(workspace)) == [PNPM]
 
 
 def test_a_forgotten_memory_that_comes_back_yields_to_a_later_one_with_its_key(workspace):
-    _, entry = curate.forget(workspace, store(workspace, NPM, key="tool")[0].id)
+    _, entry = curate.forget(workspace, workspace.actor, store(workspace, NPM, key="tool")[0].id)
     store(workspace, PNPM, key="tool")
-    curate.revert(workspace, entry)
+    undo.revert(workspace, workspace.actor, entry)
     assert texts(history.listing(workspace)) == [PNPM]
 
 
@@ -109,7 +109,12 @@ def test_cycles_are_refused(memory, workspace):
             memory.link(source.id, "supersedes", target.id)
     with pytest.raises(InputError, match="cycle"):
         links = [("$1", "supersedes", "$2"), ("$2", "supersedes", "$1")]
-        remember(workspace, [Request.checked("One."), Request.checked("Two.")], links=links)
+        remember(
+            workspace,
+            workspace.actor,
+            [Request.checked("One."), Request.checked("Two.")],
+            links=links,
+        )
     assert history.listing(workspace) == [c]
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import store, texts, vecmory, vecmory_json
 from vecmory_mcp import Memory
-from vecmory_mcp.memory import curate, history
+from vecmory_mcp.memory import history, linking
 from vecmory_mcp.memory.recall import recall
 from vecmory_mcp.store import backups
 
@@ -18,7 +18,7 @@ def unused(workspace, agent, at):
     store(agent, "Threads made it slower.", kind="failure")
     store(workspace, "A person typed this.")
     problem, fix = store(agent, "The linker hangs.", "Pin the compiler.")
-    curate.link(agent, problem.id, "followed_by", fix.id)
+    linking.link(agent, agent.actor, problem.id, "followed_by", fix.id)
     recall(agent, "libpq", k=1)
     at(None)
     store(agent, "This is recent.")

@@ -2,10 +2,9 @@
 
 import pytest
 
-from tests.support import Conversation, store, texts, vecmory_json
+from tests.support import Acting, Conversation, store, texts, vecmory_json
 from vecmory_mcp.learning import rules
 from vecmory_mcp.memory import learn
-from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor
 
 TABS, NO_TABS = "Always indent with tabs.", "Never indent with tabs."
@@ -18,7 +17,7 @@ def corrections():
 @pytest.fixture(params=["known session", "no session"])
 def distil(request, project, chat):
     session = chat.session if request.param == "known session" else None
-    with Workspace(project, Actor("agent", "mcp", session)) as workspace:
+    with Acting(project, Actor("agent", "mcp", session)) as workspace:
         yield lambda *wordings: store(workspace, *wordings, kind="correction")
 
 
@@ -70,7 +69,9 @@ def test_a_replaced_rule_returns_when_it_is_said_anew_but_not_from_the_past(
     memory, workspace, chat
 ):
     memory.remember(NO_TABS, "correction", supersedes=memory.remember(TABS, "correction").id)
-    learn.from_prompt(workspace, rules.lessons(TABS), "old:1", said_at="2020-01-01T00:00:00Z")
+    learn.from_prompt(
+        workspace, workspace.actor, rules.lessons(TABS), "old:1", said_at="2020-01-01T00:00:00Z"
+    )
     assert texts(memory.recall("tabs")) == [NO_TABS]
     assert "supersedes" in chat.prompt(TABS).to_model
     assert corrections() == {TABS: 1, NO_TABS: 1}

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests import support
 from vecmory_mcp.records import Draft
 from vecmory_mcp.search import vector_index
 from vecmory_mcp.search.vector_index import VectorIndex
@@ -15,11 +16,9 @@ def unit_vectors(count, seed):
 
 def add(workspace, vectors):
     store = workspace.store()
-    with store.edit("remember", workspace.actor) as edit:
-        first = store.memories.size() + 1
-        for number in range(first, first + len(vectors)):
-            edit.add(Draft(f"note {number}"))
-        store.vectors.append("synthetic", first, [vector.tobytes() for vector in vectors])
+    first = store.memories.size() + 1
+    support.add(workspace, *(Draft(f"note {first + n}") for n in range(len(vectors))))
+    store.vectors.append("synthetic", first, [vector.tobytes() for vector in vectors])
 
 
 def warm(workspace):

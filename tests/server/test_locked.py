@@ -23,7 +23,7 @@ def repeats():
 
 def test_a_prompt_gets_its_recall_and_its_rule_is_learned_once_at_a_later_one(agent, chat):
     story.tell(agent)
-    with agent.store().db.transaction():
+    with agent.store()._db.transaction():
         said = chat.prompt(f"{RULE} {story.PROMPT}")
         assert chat.prompt("Go on.").to_person == ""
 
@@ -36,7 +36,7 @@ def test_a_prompt_gets_its_recall_and_its_rule_is_learned_once_at_a_later_one(ag
 
 
 def test_the_next_brief_holds_a_rule_that_was_put_off(agent, chat, project):
-    with agent.store().db.transaction():
+    with agent.store()._db.transaction():
         chat.prompt(RULE)
 
     assert RULE in Conversation(project).start().to_model
@@ -46,7 +46,7 @@ def test_the_next_brief_holds_a_rule_that_was_put_off(agent, chat, project):
 async def test_a_server_learns_the_rule_by_itself_when_the_store_is_free(agent):
     story.tell(agent)
     async with served() as client:
-        with agent.store().db.transaction():
+        with agent.store()._db.transaction():
             assert "kept for later" in await call(client, "on_hook", prompt=RULE, **PROMPT)
         assert eventually(repeats) == [1]
 

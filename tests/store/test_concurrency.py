@@ -7,13 +7,12 @@ from threading import Barrier
 
 import pytest
 
-from tests.support import store, texts
+from tests.support import Acting, add, store, texts
 from vecmory_mcp import Memory
 from vecmory_mcp.errors import StoreError
 from vecmory_mcp.importers.run import History, Run
 from vecmory_mcp.memory import history, upkeep
 from vecmory_mcp.memory.recall import recall
-from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Draft
 
 WRITER = """
@@ -54,9 +53,8 @@ def test_racing_first_opens_agree_on_one_store(tmp_path):
     def open_and_write(data, barrier, name):
         barrier.wait()
         actor = Actor("human", "library")
-        with Workspace(tmp_path, actor, data=data) as w, w.store().edit("remember", actor) as edit:
-            edit.add(Draft(name))
-            return w.store().memories.size()
+        with Acting(tmp_path, actor, data=data) as own:
+            return next(iter(own.store().memories.by_id(add(own, Draft(name)))))
 
     with ThreadPoolExecutor(4) as pool:
         for attempt in range(10):
@@ -66,7 +64,7 @@ def test_racing_first_opens_agree_on_one_store(tmp_path):
 
 def test_recall_and_remember_work_during_an_import(project, memory, workspace):
     def long_import():
-        with Workspace(project, Actor("human", "cli")) as own:
+        with Acting(project, Actor("human", "cli")) as own:
             Run(own).take(History([Draft(f"Ticket {n}", ref=f"#{n}") for n in range(450)]))
 
     notes = []
@@ -82,7 +80,7 @@ def test_recall_and_remember_work_during_an_import(project, memory, workspace):
 def test_under_a_held_lock_recall_works_and_remember_fails_clearly(workspace, agent):
     store(workspace, "Builds need libpq.")
     agent.pace = replace(agent.pace, patience=0.05)
-    with workspace.store().db.transaction():
+    with workspace.store()._db.transaction():
         assert texts(recall(agent, "libpq")) == ["Builds need libpq."]
         with pytest.raises(StoreError, match="locked by another process; try again"):
             store(agent, "The logo is blue.")

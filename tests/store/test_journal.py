@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import store
+from tests.support import Acting, store
 from vecmory_mcp.errors import InputError, StoreError
-from vecmory_mcp.memory import curate, history, upkeep
+from vecmory_mcp.memory import curate, history, linking, undo, upkeep
 from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import RELATIONS, Actor
@@ -35,16 +35,16 @@ def act(workspace, deed, random):
         case "supersede":
             store(workspace, text, supersedes=one)
         case "link":
-            curate.link(workspace, one, random.choice(RELATIONS), other)
+            linking.link(workspace, workspace.actor, one, random.choice(RELATIONS), other)
         case "forget":
-            curate.forget(workspace, one)
+            curate.forget(workspace, workspace.actor, one)
         case "revert":
             entries = [entry.id for entry, _ in history.log(workspace, 99)]
-            curate.revert(workspace, random.choice([*entries, "one", "two"]))
+            undo.revert(workspace, workspace.actor, random.choice([*entries, "one", "two"]))
         case "prune":
-            upkeep.prune(workspace, 0, workspace.actor)
+            upkeep.prune(workspace, workspace.actor, 0)
         case "purge":
-            purge(workspace, one)
+            purge(workspace, workspace.actor, one)
 
 
 def view(store):
@@ -55,7 +55,7 @@ def view(store):
 def test_replaying_the_journal_gives_the_current_state(project, no_model, monkeypatch, steps):
     monkeypatch.setattr(Workspace, "embedder", lambda _: None)  # vectors are not journalled
     data = Path(tempfile.mkdtemp())
-    with Workspace(project, ACTORS[0], data=data) as workspace:
+    with Acting(project, ACTORS[0], data=data) as workspace:
         store(workspace, TEXTS[0])
         for deed, workspace.actor, random in steps:
             with suppress(InputError):
@@ -69,8 +69,8 @@ def test_replaying_the_journal_gives_the_current_state(project, no_model, monkey
         assert original.memories.count() == len(history.listing(workspace))
 
 
-@pytest.mark.parametrize("sql", ["DELETE FROM journal", "UPDATE changes SET after = NULL"])
+@pytest.mark.parametrize("sql", ["DELETE FROM journal", "UPDATE operations SET fields = NULL"])
 def test_the_journal_cannot_be_rewritten(workspace, sql):
     store(workspace, "Builds need libpq.")
     with pytest.raises(StoreError, match="append-only"):
-        workspace.store().db.run(sql)
+        workspace.store()._db.run(sql)

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import store, texts
 from vecmory_mcp.errors import StoreError
-from vecmory_mcp.memory import curate, history
+from vecmory_mcp.memory import history, undo
 from vecmory_mcp.memory.recall import recall
 from vecmory_mcp.store.database import Database, script
 from vecmory_mcp.store.migrations import MIGRATIONS
@@ -52,10 +52,10 @@ def test_a_store_of_each_format_opens_with_all_that_it_held(workspace, format):
     [rule] = history.corrections(workspace)
     assert (rule.repeats, rule.avoid) == (2, "git push --force")
     [forgetting] = [entry for entry, _ in history.log(workspace, 99) if entry.action == "forget"]
-    curate.revert(workspace, forgetting.id)
+    undo.revert(workspace, workspace.actor, forgetting.id)
     assert texts(recall(workspace, "logo", k=1)) == ["The logo is blue."]
     assert store(workspace, "It can still be written to.")
-    assert schema(path) == schema(workspace.store("user").db.path)
+    assert schema(path) == schema(workspace.store("user").path)
 
 
 def test_a_killed_migration_loses_nothing_and_skipped_ones_all_run(workspace):

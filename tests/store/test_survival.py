@@ -77,7 +77,7 @@ def test_backups_rotate_and_a_damaged_one_is_passed_over(database, workspace):
 
 
 def test_damage_deep_in_a_store_never_reaches_the_backups(database, workspace):
-    page = workspace.store().db.value("SELECT rootpage FROM sqlite_master WHERE name = 'texts'")
+    page = workspace.store()._db.value("SELECT rootpage FROM sqlite_master WHERE name = 'texts'")
     workspace.close()
     with database.open("r+b") as file:
         file.seek((page - 1) * 4096)

@@ -4,8 +4,10 @@ import html
 import re
 
 from tests.support import Conversation, store
-from vecmory_mcp.memory import curate
+from vecmory_mcp import clock
+from vecmory_mcp.memory import linking
 from vecmory_mcp.records import Actor, Draft, Saying
+from vecmory_mcp.store import operations
 
 FAILURE = "Caching stock levels in process memory made us oversell 31 items in one sale."
 CAUSE = "Each server has its own copy, and never sees the others' orders."
@@ -16,19 +18,19 @@ MARKUP = '<script>alert(1)</script> "><img src=x onerror=alert(1)> `</code><i>` 
 
 def put(workspace, text, kind="fact", *, said=0, scope="project", session=None, **fields):
     """Store a memory without loading the model, and return its id."""
-    with workspace.store(scope).edit("remember", Actor("human", "library", session)) as edit:
-        id = edit.add(Draft(text, kind, **fields))
-        for time in range(said):
-            edit.say(id, Saying(text, "human", f"chat {time}:1", edit.at))
-    return id
+    added = operations.add(Draft(text, kind, **fields), "human")
+    sayings = [Saying(text, "human", f"chat {time}:1", clock.now()) for time in range(said)]
+    wordings = [operations.say(added.memory, saying) for saying in sayings]
+    workspace.store(scope).apply("remember", Actor("human", "library", session), [added, *wordings])
+    return added.memory
 
 
 def story(workspace):
     """The ids of a failure, its cause and its fix."""
     parts = ((FAILURE, "failure"), (CAUSE, "fact"), (FIX, "fix"))
     failure, cause, fix = (store(workspace, text, kind=kind)[0].id for text, kind in parts)
-    curate.link(workspace, failure, "caused_by", cause)
-    curate.link(workspace, failure, "followed_by", fix)
+    linking.link(workspace, workspace.actor, failure, "caused_by", cause)
+    linking.link(workspace, workspace.actor, failure, "followed_by", fix)
     return failure, cause, fix
 
 

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.web.support import CAUSE, FAILURE, FIX, MARKUP, is_objected_to, put, state, story
-from vecmory_mcp.memory import curate
+from vecmory_mcp.memory import linking
 from vecmory_mcp.store.activity import Act
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "chrome")
@@ -113,7 +113,9 @@ def test_awkward_text_fits_a_narrow_window_and_every_field_has_a_label(page, lin
     id = put(workspace, text, "correction", said=120, avoid="x" * 200, ref="y" * 200)
     put(workspace, text, state="candidate")
     for number in range(4):
-        curate.link(workspace, id, "caused_by", put(workspace, f"{number} {text}"))
+        linking.link(
+            workspace, workspace.actor, id, "caused_by", put(workspace, f"{number} {text}")
+        )
     workspace.activity().record(Act("objection", [id], text, 1, "s"))
     page.set_viewport_size({"width": 380, "height": 700})
     page.goto(link)

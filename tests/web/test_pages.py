@@ -1,8 +1,9 @@
 import pytest
 
+from tests.support import add
 from tests.web.support import CAUSE, FAILURE, FIX, MARKUP, REPORT, put, read, story
 from vecmory_mcp.embedding.model import Model
-from vecmory_mcp.memory import curate
+from vecmory_mcp.memory import curate, linking
 from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.records import MEMORY_MODES, Draft
 from vecmory_mcp.store.activity import Act
@@ -37,9 +38,8 @@ def test_corrections_of_both_scopes_come_by_repeats(client, workspace, address):
 
 
 def test_a_guard_is_said_to_stop_only_what_it_can(client, workspace):
-    with workspace.store().edit("remember", workspace.actor) as edit:
-        edit.add(Draft("Use pnpm.", "correction", avoid="$ yarn add"))
-        edit.add(Draft("Add no trailers.", "correction", avoid="Co-Authored-By"))
+    add(workspace, Draft("Use pnpm.", "correction", avoid="$ yarn add"))
+    add(workspace, Draft("Add no trailers.", "correction", avoid="Co-Authored-By"))
     page = read(client.get("/memories"))
     assert "stops yarn add" in page
     assert "unusable guard Co-Authored-By" in page
@@ -80,7 +80,7 @@ def test_every_mode_says_why_a_hit_ranked(client, agent, mode):
 
 
 def test_a_search_for_an_id_finds_even_a_forgotten_memory(client, workspace):
-    curate.forget(workspace, id := put(workspace, "Prices are cents."))
+    curate.forget(workspace, workspace.actor, id := put(workspace, "Prices are cents."))
     assert "Prices are cents." in read(client.get(f"/search?q={id}"))
 
 
@@ -118,7 +118,7 @@ def test_pages_of_a_long_list_hold_each_memory_once(client, workspace):
 def test_stored_text_stays_text_on_every_page(client, workspace):
     labels = {"ref": MARKUP, "avoid": MARKUP, "unless": MARKUP, "key": MARKUP, "session": MARKUP}
     id = put(workspace, MARKUP, "correction", said=2, **labels)
-    curate.link(workspace, id, "caused_by", put(workspace, f"{MARKUP} too"))
+    linking.link(workspace, workspace.actor, id, "caused_by", put(workspace, f"{MARKUP} too"))
     put(workspace, MARKUP, "failure", state="candidate")
     workspace.activity().record(Act("objection", [id], MARKUP, 1, MARKUP))
     fields = {"q": MARKUP, "session": MARKUP}
@@ -134,7 +134,7 @@ def test_stored_text_stays_text_on_every_page(client, workspace):
 def test_a_purged_memory_shows_no_text_and_offers_no_edit(client, workspace):
     id = put(workspace, "The vault is behind the painting.", "failure")
     workspace.activity().record(Act("objection", [id], "Opened the vault.", 1, "s"))
-    purge(workspace, id)
+    purge(workspace, workspace.actor, id)
     for address in (*LISTS, "/memories?state=purged", f"/memories/{id}"):
         assert "vault" not in (page := read(client.get(address)))
     assert "erased for good" in page and "Edit" not in page

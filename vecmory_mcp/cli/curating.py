@@ -8,6 +8,7 @@ import click
 
 from vecmory_mcp import clock, render
 from vecmory_mcp.cli.shared import (
+    actor,
     chosen_project,
     json_option,
     opened,
@@ -16,7 +17,7 @@ from vecmory_mcp.cli.shared import (
     say_json,
 )
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import consult, curate, history, upkeep
+from vecmory_mcp.memory import consult, curate, history, undo, upkeep
 from vecmory_mcp.memory.purge import purge as purge_memory
 from vecmory_mcp.store.activity import Deed
 
@@ -47,9 +48,9 @@ def forget(id: str, purge: bool, yes: bool, as_json: bool) -> None:
             question = f"Erase {render.line(workspace.find(id)[1], 80)} for good?"
             if not (yes or click.confirm(question, err=True)):
                 raise click.Abort
-            message = f"Purged {', '.join(purge_memory(workspace, id))}."
+            message = f"Purged {', '.join(purge_memory(workspace, actor(), id))}."
         else:
-            memory, entry = curate.forget(workspace, id)
+            memory, entry = curate.forget(workspace, actor(), id)
             message = f"Forgot {render.line(memory, 80)}\nTo undo: vecmory revert {entry}"
         say_json(workspace.find(id)[1]) if as_json else say(message)
 
@@ -89,7 +90,7 @@ def revert(id: str, as_json: bool) -> None:
       vecmory revert import-b3n6m9k2h5
     """
     with opened(changes=True) as workspace:
-        touched = curate.revert(workspace, id)
+        touched = undo.memories_changed(undo.revert(workspace, actor(), id))
     say_json({"memories": touched}) if as_json else say(f"Reverted: {render.memories(touched)}.")
 
 
@@ -111,7 +112,7 @@ def prune(days: int | None, dry_run: bool, as_json: bool) -> None:
         age = workspace.settings().prune_after_days if days is None else days
         if days is None and not age:
             raise InputError("prune_after_days is 0, which turns pruning off; give --days")
-        pruned = upkeep.prune(workspace, age, workspace.actor, dry_run=dry_run)
+        pruned = upkeep.prune(workspace, actor(), age, dry_run=dry_run)
     if as_json:
         return say_json(pruned)
     done = "Would archive" if dry_run else "Archived"
@@ -134,7 +135,7 @@ def accept(id: str) -> None:
       vecmory accept 7g2kq0m4xd
     """
     with opened(changes=True) as workspace:
-        curate.accept(workspace, id)
+        curate.accept(workspace, actor(), id)
         say(f"Accepted {render.line(workspace.find(id)[1], 100)}")
 
 
@@ -149,7 +150,7 @@ def not_relevant(id: str) -> None:
       vecmory not-relevant 7g2kq0m4xd
     """
     with opened(changes=True) as workspace:
-        for muted in curate.dismiss(workspace, id):
+        for muted in curate.dismiss(workspace, actor(), id):
             say(f"[{muted}] will not object to the like again.")
 
 

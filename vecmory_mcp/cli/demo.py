@@ -33,6 +33,7 @@ _STORY = (
     ("fix", "An index on reservations(sku, expires_at) cut the query from 400 ms to 6 ms."),
 )
 _LINKS = (("$1", "caused_by", "$2"), ("$1", "followed_by", "$3"))
+_EARLIER = Actor("agent", "mcp", "earlier")
 _TASK = "Make checkout faster."
 _REPORT = (
     "Checkout now loads in 180 ms instead of 600 ms. Stock levels are cached in memory for a "
@@ -44,16 +45,16 @@ def play() -> None:
     model = Model(home.data_folder())  # the one thing that is shared with real use
     with tempfile.TemporaryDirectory() as scratch:
         folder, data = Path(scratch), Path(scratch, "data")
-        with Workspace(folder, Actor("agent", "mcp", "earlier"), model=model, data=data) as past:
-            remember(past, [Request.checked(note) for note in _NOTES])
-            remember(past, [Request.checked(text, kind) for kind, text in _STORY], links=_LINKS)
+        with Workspace(folder, model=model, data=data) as past:
+            remember(past, _EARLIER, [Request.checked(note) for note in _NOTES])
+            remember(
+                past, _EARLIER, [Request.checked(text, kind) for kind, text in _STORY], links=_LINKS
+            )
             notices = past.take_notices()
 
         def hook(name: str, **fields: str) -> str:
             payload = {"hook_event_name": name, "session_id": "today", "cwd": scratch, **fields}
-            reply = answer(
-                payload, lambda _, by: Workspace(folder, by, HOOK, model, data), Settings()
-            )
+            reply = answer(payload, lambda _: Workspace(folder, HOOK, model, data), Settings())
             return str(
                 json.loads(reply or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
             )

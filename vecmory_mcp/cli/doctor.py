@@ -15,7 +15,7 @@ from vecmory_mcp.hosts.host import Host
 from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import SERVER, Workspace
 from vecmory_mcp.project import is_excluded
-from vecmory_mcp.records import SCOPES, Actor, Scope
+from vecmory_mcp.records import SCOPES, Scope
 from vecmory_mcp.store import backups
 from vecmory_mcp.store.store import FILE_NAME
 
@@ -77,9 +77,9 @@ def _store(folder: Path, scope: Scope, restore: bool) -> str:
             return _mend(place, scope, DamagedError(f"{place / FILE_NAME} is missing"), restore)
         try:
             store = workspace.store(scope)
-            store.db.check()
+            store.check()
             store.rehearse_write()
-            return f"{render.memories(store.memories.count())} in {store.db.path}"
+            return f"{render.memories(store.memories.count())} in {store.path}"
         except DamagedError as error:
             workspace.close()
             return _mend(place, scope, error, restore)
@@ -178,4 +178,4 @@ def _no_host() -> str:
 
 
 def _workspace(folder: Path) -> Workspace:
-    return Workspace(folder, Actor.at_hand("cli"), SERVER)
+    return Workspace(folder, SERVER)

@@ -8,6 +8,7 @@ import click
 
 from vecmory_mcp import clock, render
 from vecmory_mcp.cli.shared import (
+    actor,
     choice,
     json_option,
     opened,
@@ -16,7 +17,7 @@ from vecmory_mcp.cli.shared import (
     say_json,
     text_or_stdin,
 )
-from vecmory_mcp.memory import conversations, curate, history
+from vecmory_mcp.memory import confirmation, conversations, history, linking
 from vecmory_mcp.memory import recall as recalling
 from vecmory_mcp.memory import remember as remembering
 from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, TURN_ID, Hit, Kind, State, Turn
@@ -53,11 +54,11 @@ def remember(text: str, kind: str, scope: str, as_json: bool, **options: str) ->
     """
     request = remembering.Request.checked(text_or_stdin(text), kind, **options)
     with opened(changes=True) as workspace:
-        [result] = remembering.remember(workspace, [request], scope)
+        [result] = remembering.remember(workspace, actor(), [request], scope)
         if as_json:
             say_json(result.memory)
         else:
-            say(*remembering.outcome(workspace, result, [result]))
+            say(*confirmation.lines(workspace, result, [result]))
 
 
 @click.command()
@@ -104,7 +105,7 @@ def link(source: str, relation: str, target: str, as_json: bool) -> None:
       vecmory link 7g2kq0m4xd followed_by c81vhz5tpe
     """
     with opened(changes=True) as workspace:
-        made = curate.link(workspace, source, relation, target)
+        made = linking.link(workspace, actor(), source, relation, target)
     say_json(made) if as_json else say(f"Linked [{made.source}] {made.relation} [{made.target}].")
 
 

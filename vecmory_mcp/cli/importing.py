@@ -1,13 +1,13 @@
 """Every import."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from vecmory_mcp import clock, render
+from vecmory_mcp import clock, limits, render
 from vecmory_mcp.cli import reflecting
 from vecmory_mcp.cli.shared import (
     chosen_project,
@@ -18,7 +18,8 @@ from vecmory_mcp.cli.shared import (
     say_json,
     tell_notices,
 )
-from vecmory_mcp.records import Actor, Record
+from vecmory_mcp.memory import drafts
+from vecmory_mcp.records import Record
 
 if TYPE_CHECKING:
     from vecmory_mcp.importers.run import Run
@@ -58,7 +59,7 @@ def git(since: str | None, dry_run: bool, as_json: bool) -> None:
     """
     from vecmory_mcp.importers.git import import_git
 
-    with _running(dry_run, as_json, since) as run:
+    with _running("git history", dry_run, as_json, since) as run:
         import_git(run)
 
 
@@ -78,7 +79,7 @@ def github(sources: tuple[str, ...], since: str | None, dry_run: bool, as_json: 
     """
     from vecmory_mcp.importers.github import import_github
 
-    with _running(dry_run, as_json, since) as run:
+    with _running(f"GitHub ({_names(sources)})", dry_run, as_json, since) as run:
         import_github(run, sources)
 
 
@@ -97,7 +98,7 @@ def rules(files: tuple[Path, ...], dry_run: bool, as_json: bool) -> None:
     """
     from vecmory_mcp.importers.rule_files import import_rules
 
-    with _running(dry_run, as_json) as run:
+    with _running("rule files", dry_run, as_json) as run:
         import_rules(run, files)
 
 
@@ -116,7 +117,7 @@ def transcripts(files: tuple[Path, ...], since: str | None, dry_run: bool, as_js
     """
     from vecmory_mcp.importers.transcripts import import_transcripts
 
-    with _running(dry_run, as_json, since) as run:
+    with _running("transcripts", dry_run, as_json, since) as run:
         import_transcripts(run, files)
     if not (as_json or dry_run):
         with opened(changes=True) as workspace:
@@ -138,7 +139,7 @@ def jsonl(file: Path, restore: bool, dry_run: bool, as_json: bool) -> None:
     """
     from vecmory_mcp.importers.jsonl import import_jsonl
 
-    with _running(dry_run, as_json) as run:
+    with _running(_names([file]), dry_run, as_json) as run:
         import_jsonl(run, file, restore=restore)
 
 
@@ -156,22 +157,27 @@ def mem0(file: Path, dry_run: bool, as_json: bool) -> None:
     """
     from vecmory_mcp.importers.mem0 import import_mem0
 
-    with _running(dry_run, as_json) as run:
+    with _running(f"Mem0 ({_names([file])})", dry_run, as_json) as run:
         import_mem0(run, file)
 
 
+def _names(sources: Sequence[str | Path]) -> str:
+    """Files without their folders, which tell where a person keeps things."""
+    return ", ".join(Path(each).name if Path(each).suffix else str(each) for each in sources)
+
+
 def _running(
-    dry_run: bool, as_json: bool, since: str | None = None
+    origin: str, dry_run: bool, as_json: bool, since: str | None = None
 ) -> AbstractContextManager["Run"]:
     start = "" if since is None else clock.parse(since)
-    return _dry_run(as_json, start) if dry_run else _real_run(as_json, start)
+    return _dry_run(as_json, start) if dry_run else _real_run(origin, as_json, start)
 
 
 @contextmanager
 def _dry_run(as_json: bool, since: str) -> Iterator["Run"]:
     from vecmory_mcp.importers.dry_run import DryRun, scratch_workspace
 
-    with scratch_workspace(chosen_project() or Path.cwd(), Actor.at_hand("cli")) as workspace:
+    with scratch_workspace(chosen_project() or Path.cwd()) as workspace:
         run = DryRun(workspace, since)
         yield run
         if as_json:
@@ -183,11 +189,11 @@ def _dry_run(as_json: bool, since: str) -> Iterator["Run"]:
 
 
 @contextmanager
-def _real_run(as_json: bool, since: str) -> Iterator["Run"]:
+def _real_run(origin: str, as_json: bool, since: str) -> Iterator["Run"]:
     from vecmory_mcp.importers.run import Run
 
     with opened(changes=True) as workspace:
-        run = Run(workspace, since)
+        run = Run(workspace, since, drafts.clean_text(origin)[: limits.LABEL])
         try:
             yield run
             run.finish()

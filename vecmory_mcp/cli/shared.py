@@ -53,6 +53,10 @@ def choice(values: tuple[str, ...]) -> "click.Choice[str]":
     return click.Choice(values, case_sensitive=False)
 
 
+def actor() -> Actor:
+    return Actor.at_hand("cli")
+
+
 def chosen_project() -> Path | None:
     folder: Path | None = click.get_current_context().meta.get(_PROJECT)
     return folder
@@ -61,7 +65,7 @@ def chosen_project() -> Path | None:
 @contextmanager
 def opened(*, changes: bool = False) -> Iterator[Workspace]:
     """The project's workspace. Notices go to stderr, so that stdout stays parseable."""
-    with Workspace(chosen_project() or Path.cwd(), Actor.at_hand("cli")) as workspace:
+    with Workspace(chosen_project() or Path.cwd()) as workspace:
         purge.finish_interrupted(workspace)
         yield workspace
         if changes:

@@ -14,14 +14,13 @@ from vecmory_mcp.hosts.host import Dialect, Payload
 from vecmory_mcp.memory.workspace import HOOK, Workspace
 from vecmory_mcp.moments.event import Event, Reply
 from vecmory_mcp.project import is_excluded
-from vecmory_mcp.records import Actor
 from vecmory_mcp.settings import Settings
 
-Opener = Callable[[Path, Actor], AbstractContextManager[Workspace]]
+Opener = Callable[[Path], AbstractContextManager[Workspace]]
 
 
-def open_for_hook(folder: Path, actor: Actor) -> Workspace:
-    return Workspace(folder, actor, HOOK)
+def open_for_hook(folder: Path) -> Workspace:
+    return Workspace(folder, HOOK)
 
 
 def answer(
@@ -65,12 +64,10 @@ def _answered(fields: object, reply_to: Callable[[Event], Reply]) -> str:
 
 
 def _respond(event: Event, open_workspace: Opener, settings: Settings) -> Reply:
-    actor = Actor("human" if event.moment == "prompt" else "agent", "hook", event.session or None)
-
     def reply_in(placed: Event) -> Reply:
         if is_excluded(placed.folder, settings):
             return Reply()
-        with open_workspace(placed.folder, actor) as workspace:
+        with open_workspace(placed.folder) as workspace:
             return moments.respond(workspace, settings, placed)
 
     # Unlike `Path.is_dir`, this does not raise for a name that is too long.

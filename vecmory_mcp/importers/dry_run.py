@@ -10,14 +10,14 @@ from pathlib import Path
 from vecmory_mcp import home, settings
 from vecmory_mcp.importers.run import Run
 from vecmory_mcp.memory.workspace import COMMAND, Workspace
-from vecmory_mcp.records import SCOPES, Actor, Record
+from vecmory_mcp.records import SCOPES, Record
 from vecmory_mcp.store.scratch import copy_databases
 
 _PACE = replace(COMMAND, downloads=False, tends_caches=False)
 
 
 @contextmanager
-def scratch_workspace(folder: Path, actor: Actor) -> Iterator[Workspace]:
+def scratch_workspace(folder: Path) -> Iterator[Workspace]:
     real = home.data_folder()
     with tempfile.TemporaryDirectory(prefix="vecmory-dry-run-") as name:
         scratch = Path(name)
@@ -26,7 +26,7 @@ def scratch_workspace(folder: Path, actor: Actor) -> Iterator[Workspace]:
             shutil.copy(real / settings.FILE_NAME, scratch)
         if (real / "models").exists():  # a search leaves a cache beside its model
             shutil.copytree(real / "models", scratch / "models")
-        with Workspace(folder, actor, _PACE, data=scratch) as workspace:
+        with Workspace(folder, _PACE, data=scratch) as workspace:
             for copy in map(workspace.folder, SCOPES):
                 copy_databases(real / copy.relative_to(scratch), copy)
             yield workspace

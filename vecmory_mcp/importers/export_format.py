@@ -11,7 +11,7 @@ from vecmory_mcp import clock, limits, records
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import json_items
 from vecmory_mcp.importers.json_items import Fields, required
-from vecmory_mcp.memory import remember
+from vecmory_mcp.memory import drafts
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Draft, Record, Relation, Saying, Scope, Source, State, one_of
 from vecmory_mcp.store.store import Store
@@ -50,7 +50,7 @@ def export(workspace: Workspace, *, with_user: bool) -> Iterator[str]:
     yield json.dumps({"format": "vecmory", "version": VERSION})
     for store in workspace.stores():
         if with_user or store.scope == "project":
-            with store.db.transaction(writing=False):
+            with store.snapshot():
                 yield from map(_written, _exported(store))
 
 
@@ -120,7 +120,7 @@ def _line(place: str, fields: Fields, is_export: bool) -> Line:
     )
     return Line(
         place,
-        remember.cleaned(draft, was_stored=is_export),
+        drafts.cleaned(draft, was_stored=is_export),
         one_of(records.SOURCES, fields.get("source", "import"), "source"),
         one_of(records.SCOPES, fields.get("scope", "project"), "scope"),
         [_edge(link, draft.created_at) for link in _listed(fields, "links")],
@@ -138,9 +138,9 @@ def _edge(fields: Fields, default_time: str | None) -> Edge:
 
 def _saying(fields: Fields) -> Saying:
     return Saying(
-        remember.cleaned(Draft(required(fields, "text"))).text,
+        drafts.cleaned(Draft(required(fields, "text"))).text,
         one_of(records.SOURCES, required(fields, "source"), "source"),
-        remember.clean_text(str(required(fields, "occasion")))[: limits.LABEL],
+        drafts.clean_text(str(required(fields, "occasion")))[: limits.LABEL],
         clock.parse(required(fields, "at")),
     )
 
@@ -157,6 +157,6 @@ def _time(value: Any, *, end_of_day: bool = False) -> str | None:
 
 def _id(value: Any) -> str:
     id = value.strip() if isinstance(value, str) else ""
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", id, re.ASCII) or remember.clean_text(id) != id:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", id, re.ASCII) or drafts.clean_text(id) != id:
         raise InputError("an id is a string of up to 64 letters, digits and dashes, and no secret")
     return id.lower()

@@ -10,6 +10,7 @@ from vecmory_mcp.importers import gh, json_items, references, reverts, tickets
 from vecmory_mcp.importers.run import History, Run
 from vecmory_mcp.importers.tickets import Ticket
 from vecmory_mcp.records import Draft, Kind, Link, Record
+from vecmory_mcp.store import operations
 
 _TICKET_REF = re.compile(r"(?P<prefix>[\w./-]*)#(?P<number>[0-9]{1,9})")
 _FIRST_REPOSITORY = "repository"
@@ -156,16 +157,13 @@ class _Trackers:
             if (pull.kind, pull.state) == ("event", "active")
             and memories.links_to([pull.id], ["followed_by"])
         ]
-        with self._run.editing() as edit:
-            for pull in fixes:
-                edit.set(pull.id, kind="fix")
+        self._run.apply(operations.change(pull.id, "kind", "fix") for pull in fixes)
 
     def _archive(self, spam: list[str]) -> None:
         """It may have been imported while it was still open."""
         if spam:
             self._run.workspace.notice("left out the tickets that were closed as spam")
-            with self._run.editing() as edit:
-                self._run.archive(edit, filter(None, map(self._run.named, spam)))
+            self._run.apply(self._run.archiving(filter(None, map(self._run.named, spam))))
 
     def _tracker(self, prefix: str) -> Tracker:
         if prefix not in self._by_prefix:

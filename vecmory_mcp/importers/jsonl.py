@@ -1,17 +1,19 @@
 """Merges an export into the stores: all of it or none."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from vecmory_mcp import clock
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import effects, export_format, json_items
-from vecmory_mcp.importers.export_format import Line
+from vecmory_mcp.importers.export_format import Edge, Line
 from vecmory_mcp.importers.run import Run, progress
-from vecmory_mcp.memory import curate
-from vecmory_mcp.records import Draft, Link, Record
-from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.memory import history, oversight, policies
+from vecmory_mcp.memory.admission import Admission, Matches, admit
+from vecmory_mcp.records import Draft, Link, Record, Scope, new_id
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation, Written
 from vecmory_mcp.store.store import Store
 
 
@@ -21,13 +23,22 @@ def import_jsonl(run: Run, path: Path, *, restore: bool) -> None:
     if not restore:
         now = clock.now()
         lines = [_as_imported(line, now) for line in lines]
-    with ExitStack() as transactions:
-        for scope in sorted({line.scope for line in lines}):
-            store = run.workspace.store(scope)
-            watched = transactions.enter_context(curate.watching_corrections(run.workspace, store))
-            edit = transactions.enter_context(store.edit("import", run.actor))
-            watched.append(edit)
-            _Merge(run, store, edit, [line for line in lines if line.scope == scope]).apply()
+    for store, written in _merged(run, lines, sorted({line.scope for line in lines})):
+        oversight.tell_of_retired_corrections(run.workspace, store, written)
+
+
+def _merged(run: Run, lines: list[Line], scopes: list[Scope]) -> list[tuple[Store, Written]]:
+    """Each further scope is written while the first is still open, so a fault undoes them all."""
+    if not scopes:
+        return []
+    store, further = run.workspace.store(scopes[0]), []
+
+    def merging() -> Iterator[Operation]:
+        yield from _Merge(run, store, [line for line in lines if line.scope == store.scope]).all()
+        further.extend(_merged(run, lines, scopes[1:]))
+
+    written = store.apply("import", run.actor, merging())
+    return [(store, written), *further]
 
 
 def _as_imported(line: Line, now: str) -> Line:
@@ -48,8 +59,8 @@ def _as_imported(line: Line, now: str) -> Line:
 
 
 class _Merge:
-    def __init__(self, run: Run, store: Store, edit: Edit, lines: list[Line]) -> None:
-        self._run, self._store, self._edit, self._lines = run, store, edit, lines
+    def __init__(self, run: Run, store: Store, lines: list[Line]) -> None:
+        self._run, self._store, self._lines = run, store, lines
         self._taken = {line.draft.id for line in lines}
         """Ids that stand for one line, so that no other line with the same text merges in."""
         self._arrived: list[str] = []
@@ -62,18 +73,22 @@ class _Merge:
             if link.relation == "supersedes"
         }
 
-    def apply(self) -> None:
-        ids = []
+    def all(self) -> Iterator[Operation]:
+        ids: list[str | None] = []
         with progress(len(self._lines), "memories") as bar:
             for line in self._lines:
-                ids.append(self._put(line))
+                admission = self._admit(line.draft)
+                ids.append(None if admission.outcome == "refused" else admission.id)
+                yield from self._putting(line, admission)
                 bar.update()
         here = {line.draft.id: id for line, id in zip(self._lines, ids, strict=True)}
         for line, id in zip(self._lines, ids, strict=True):
-            with json_items.at(line.place):
-                self._link(line, id, here)
+            for edge in line.links:
+                with json_items.at(line.place):
+                    linking = self._linking(id, edge, here.get(edge.target, edge.target))
+                yield from linking
         for key in sorted({line.draft.key for line in self._lines if line.draft.key}):
-            self._settle(key)
+            yield from self._settling(key)
         self._tell()
 
     def _tell(self) -> None:
@@ -84,50 +99,49 @@ class _Merge:
             if older.id not in arrived:
                 effects.tell_replaced(self._run, older, memories.get(newer))
 
-    def _put(self, line: Line) -> str | None:
-        """The id that a line has here, or None if it stays out."""
-        draft = line.draft
-        known = self._store.memories.get(draft.id or "") or self._twin(draft)
-        is_new = known is None or known.state == "reverted"
-        if (is_new and self._stays_out(draft)) or (known and known.state == "purged"):
+    def _admit(self, draft: Draft) -> Admission:
+        store, id = self._store, draft.id or ""
+        same_text = store.memories.by_text(draft.text)
+        free = [
+            m for m in same_text if not id or (m.id not in self._taken and self._overlap(m, draft))
+        ]
+        with_id = history.by_id(self._run.workspace, [id]).get(id)
+        matches = Matches(
+            named=[memory for memory in [store.memories.get(id)] if memory],
+            same_text=free,
+            precedents=same_text + self._run.elsewhere(store, draft.text),
+        )
+        policy = policies.export()
+        if with_id and with_id.scope != store.scope and with_id.state != "reverted":
+            policy = replace(policy, adds=False, revives=())
+        admission = admit(replace(draft, id=id or new_id()), matches, policy)
+        if id and admission.memory:
+            self._taken.add(admission.memory.id)
+        return admission
+
+    def _putting(self, line: Line, admission: Admission) -> Iterator[Operation]:
+        draft, known = line.draft, admission.memory
+        if admission.outcome in ("known", "refused"):
             self._run.known += 1
-            return None
-        id = known.id if known else self._edit.add(draft, line.source)
-        if is_new:
-            self._edit.set(id, state=draft.state, source=line.source)
-            self._arrived.append(id)
-            self._run.added += 1
         else:
-            self._run.known += 1
+            self._run.added += 1
+            self._arrived.append(admission.id)
+        if admission.outcome == "refused":
+            return
+        if admission.outcome == "new":
+            yield operations.add(admission.draft, line.source)
+        elif admission.outcome == "revived":
+            yield operations.change(admission.id, "state", draft.state)
+            yield operations.change(admission.id, "source", line.source)
         if known and known.id == draft.id and known.text != draft.text:
             self._run.workspace.notice(
-                f"{line.place}: [{id}] has other words here, and keeps them; "
+                f"{line.place}: [{known.id}] has other words here, and keeps them; "
                 "to change a text, add a line that supersedes it"
             )
         for wording in line.wordings:
-            if "purged" not in self._run.states_of(wording.text):
-                self._edit.say(id, wording)
-        return id
-
-    def _stays_out(self, draft: Draft) -> bool:
-        others = (store for store in self._run.workspace.stores() if store is not self._store)
-        in_other_scope = (store.memories.get(draft.id or "") for store in others)
-        if any(memory and memory.state != "reverted" for memory in in_other_scope):
-            return True
-        return self._run.is_unwanted(draft.text)
-
-    def _twin(self, draft: Draft) -> Record | None:
-        """The same memory under another id, as when two people stored the same words."""
-        for memory in self._store.memories.by_text(draft.text):
-            is_alike = (memory.kind, memory.ref, memory.key) == (draft.kind, draft.ref, draft.key)
-            if not is_alike or memory.state in ("reverted", "candidate"):
-                continue
-            if draft.id is None:
-                return memory
-            if memory.id not in self._taken and self._overlap(memory, draft):
-                self._taken.add(memory.id)
-                return memory
-        return None
+            same = history.by_text(self._run.workspace, wording.text)
+            if all(memory.state != "purged" for memory in same):
+                yield operations.say(admission.id, wording)
 
     def _overlap(self, memory: Record, draft: Draft) -> bool:
         """Whether both held at one time: "use npm" may come before and after "use pnpm"."""
@@ -139,20 +153,23 @@ class _Merge:
             end >= memory.created_at for end in line_ends if end
         )
 
-    def _link(self, line: Line, source: str | None, here: dict[str | None, str | None]) -> None:
-        for link in line.links:
-            if (id := here.get(link.target, link.target)) is None:
-                continue
-            if not (target := self._store.memories.get(id)):
-                raise InputError(f"its link leads to {id}, which is neither in the file nor here")
-            if source and source != id:
-                self._run.linked += self._edit.link(Link(source, link.relation, id), link.at)
-                if link.relation == "supersedes" and target.state == "active":
-                    self._replaced.append((target, source))
-            elif not source and link.relation == "supersedes":
-                self._run.archive(self._edit, [target])  # outdated, though its successor stays out
+    def _linking(self, source: str | None, edge: Edge, id: str | None) -> list[Operation]:
+        """For one link of a line, with both ends as they are called here."""
+        memories = self._store.memories
+        if id is None or id == source:
+            return []
+        if not (target := memories.get(id)):
+            raise InputError(f"its link leads to {id}, which is neither in the file nor here")
+        if source is None:  # what it replaced is outdated, though it stays out itself
+            return list(self._run.archiving([target])) if edge.relation == "supersedes" else []
+        link = Link(source, edge.relation, id)
+        memories.check_link(link)
+        self._run.linked += not memories.has_link(link)
+        if edge.relation == "supersedes" and target.state == "active":
+            self._replaced.append((target, source))
+        return [operations.link(link, edge.at)]
 
-    def _settle(self, key: str) -> None:
+    def _settling(self, key: str) -> Iterator[Operation]:
         """The latest holds a key, but an import does not take one from a memory made here."""
         keyed = self._store.memories.by_key(key)
         own = [m for m in keyed if m.source != "import" and m.state == "active"]
@@ -160,7 +177,7 @@ class _Merge:
         for other in keyed:
             if holder is None or other is holder:
                 continue
-            self._edit.link(Link(holder.id, "supersedes", other.id))
+            yield operations.supersede(holder.id, other.id)
             if own and other.source == "import":
                 effects.tell_kept(self._run, holder, other)
             elif other.state == "active":

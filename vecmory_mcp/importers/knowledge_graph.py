@@ -7,7 +7,7 @@ from vecmory_mcp import words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import json_items
 from vecmory_mcp.importers.json_items import Fields, required
-from vecmory_mcp.memory import remember
+from vecmory_mcp.memory.drafts import clean_text
 from vecmory_mcp.records import Draft
 
 
@@ -18,7 +18,7 @@ def holds(fields: Fields) -> bool:
 def drafts(fields: Fields) -> Iterator[Draft]:
     """From a line of the server's file, or from all that its `read_graph` returns."""
     for text in _facts(fields):
-        yield Draft(text, ref=f"mcp-memory:{words.digest(remember.clean_text(text))}")
+        yield Draft(text, ref=f"mcp-memory:{words.digest(clean_text(text))}")
 
 
 def _facts(fields: Fields) -> Iterator[str]:

@@ -15,7 +15,7 @@ from vecmory_mcp.importers import json_items, knowledge_graph
 from vecmory_mcp.importers.json_items import Fields
 from vecmory_mcp.importers.json_stream import JsonStream
 from vecmory_mcp.importers.run import History, Run
-from vecmory_mcp.memory import remember
+from vecmory_mcp.memory import drafts
 from vecmory_mcp.records import Draft
 
 _DEFAULT_SIZES = (20, 100)  # of what get_all returns, today and in earlier releases
@@ -46,8 +46,7 @@ def import_mem0(run: Run, path: Path) -> None:
     if warning := _why_partial(pages, items, from_get_all):
         run.workspace.notice(f"{path} {warning}")
     run.take(History(drafts))
-    with run.editing() as edit:
-        run.archive(edit, filter(None, map(run.named, retired)))
+    run.apply(run.archiving(filter(None, map(run.named, retired))))
 
 
 @contextmanager
@@ -99,11 +98,11 @@ def _drafts(fields: Fields) -> Iterator[Draft]:
 
 
 def _draft(text: str, fields: Fields) -> Draft:
-    name = str(fields.get("id") or words.digest(remember.clean_text(text)))
+    name = str(fields.get("id") or words.digest(drafts.clean_text(text)))
     created, expires = fields.get("createdat"), fields.get("expirationdate")
     return Draft(
         text,
-        ref=f"mem0:{remember.clean_text(name)}"[: limits.LABEL],
+        ref=f"mem0:{drafts.clean_text(name)}"[: limits.LABEL],
         created_at=_time(created) if created else None,
         expires=clock.parse(expires, end_of_day=True) if expires else None,
     )

@@ -14,9 +14,12 @@ from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import checks
 from vecmory_mcp.importers import claude_files, effects, json_rules, markdown
 from vecmory_mcp.importers.run import Run, fitted
+from vecmory_mcp.memory import policies
+from vecmory_mcp.memory.admission import Matches, admit
 from vecmory_mcp.project import main_checkout
-from vecmory_mcp.records import Draft, Kind, Record
-from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.records import Draft, Kind, Record, new_id
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation
 
 _NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md", ".cursorrules")
 _NESTED = (".claude/CLAUDE.md", ".claude/rules/**/*.md", ".cursor/rules/**/*.md*")
@@ -49,11 +52,10 @@ def import_rules(run: Run, named: Sequence[Path]) -> None:
         meta.put(_FOUND_BEFORE, json.dumps(before | now))
     if not (files or paths):
         raise InputError(f"{root} has no CLAUDE.md, AGENTS.md or Cursor rules; name the files")
-    with run.editing() as edit:
-        _bring_in_line(run, edit, files)
+    run.apply(_bringing_in_line(run, files))
 
 
-def _bring_in_line(run: Run, edit: Edit, files: list[_File]) -> None:
+def _bringing_in_line(run: Run, files: list[_File]) -> Iterator[Operation]:
     drafts: dict[str, Draft] = {}
     homes: dict[str, set[str]] = {}
     for file in files:
@@ -64,30 +66,32 @@ def _bring_in_line(run: Run, edit: Edit, files: list[_File]) -> None:
         is_from_these = memory.source == "import" and _elsewhere(memory, files) != _names(memory)
         if is_from_these and words.digest(memory.text) not in drafts:
             if others := _elsewhere(memory, files):
-                edit.set(memory.id, ref=_ref(others))
+                yield operations.change(memory.id, "ref", _ref(others))
             else:
-                run.archive(edit, [memory])
+                yield from run.archiving([memory])
     for digest, draft in drafts.items():
-        _put(run, edit, draft, homes[digest], files)
+        yield from _putting(run, draft, homes[digest], files)
 
 
-def _put(run: Run, edit: Edit, draft: Draft, names: set[str], files: list[_File]) -> None:
-    same = run.store.memories.by_text(draft.text)
-    known = next((m for m in same if m.state not in ("reverted", "candidate")), None)
-    if run.is_unwanted(draft.text):
+def _putting(run: Run, draft: Draft, names: set[str], files: list[_File]) -> Iterator[Operation]:
+    matches = Matches(
+        same_text=run.store.memories.by_text(draft.text),
+        precedents=run.elsewhere(run.store, draft.text),
+    )
+    admission = admit(replace(draft, id=new_id(), ref=_ref(names)), matches, policies.rule_file())
+    known = admission.memory
+    if admission.outcome in ("known", "refused"):
         run.known += 1
-    elif known is None:
-        id = edit.add(replace(draft, ref=_ref(names)))
-        effects.tell_guard(run, run.store.memories.get(id))
-        run.added += 1
-    elif known.state == "archived":
-        edit.set(known.id, state="active", ref=_ref(names))
-        effects.tell_guard(run, run.store.memories.get(known.id))
-        run.added += 1
+        if known and known.source == "import" and known.ref:
+            yield operations.change(known.id, "ref", _ref(names | _elsewhere(known, files)))
+        return
+    if known:
+        yield operations.change(known.id, "state", "active")
+        yield operations.change(known.id, "ref", _ref(names))
     else:
-        if known.source == "import" and known.ref:
-            edit.set(known.id, ref=_ref(names | _elsewhere(known, files)))
-        run.known += 1
+        yield operations.add(admission.draft, "import")
+    run.added += 1
+    effects.tell_guard(run, run.store.memories.get(admission.id))
 
 
 def _names(memory: Record) -> set[str]:

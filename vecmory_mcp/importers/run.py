@@ -1,21 +1,22 @@
 """One run of an importer: short transactions, journalled under one name."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
-from vecmory_mcp import limits, words
+from vecmory_mcp import limits
 from vecmory_mcp.errors import InputError, ModelError
-from vecmory_mcp.memory import corrections, remember, upkeep
+from vecmory_mcp.memory import drafts, policies, upkeep, versions
+from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Actor, Draft, Link, Record, State, new_id
-from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.records import Actor, Draft, Link, Record, new_id
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation, Unlinked, Written
 from vecmory_mcp.store.store import Store
 
 _Item = TypeVar("_Item")
@@ -37,12 +38,12 @@ class History:
 
 
 class Run:
-    def __init__(self, workspace: Workspace, since: str = "") -> None:
+    def __init__(self, workspace: Workspace, since: str = "", origin: str | None = None) -> None:
         self.id = f"import-{new_id()}"
         self.workspace = workspace
         self.since = since
         """The time before which a history is left out, if any."""
-        self.actor = Actor("import", "import", self.id)
+        self.actor = Actor("import", "import", self.id, origin=origin)
         self.added = self.linked = self.known = self.archived = self.logged = 0
         self._former_refs: dict[str, str] = {}
         self._withdrawn: set[str] = set()
@@ -59,8 +60,8 @@ class Run:
     def is_too_old(self, time: str | None) -> bool:
         return bool(time and time < self.since)
 
-    def editing(self) -> AbstractContextManager[Edit]:
-        return self.store.edit("import", self.actor)
+    def apply(self, operations: Iterable[Operation]) -> Written:
+        return self.store.apply("import", self.actor, operations)
 
     def take(self, history: History) -> None:
         self._withdrawn.update(history.withdrawn)
@@ -72,40 +73,34 @@ class Run:
             if link.relation == "followed_by" and self.named(link.source)
         }
         wanted = causes | sequels
-        drafts = history.drafts + [draft for draft in history.bystanders if draft.ref in wanted]
-        with progress(len(drafts), "memories") as bar:
-            for batch in _batches(drafts, _BATCH):
+        chosen = history.drafts + [draft for draft in history.bystanders if draft.ref in wanted]
+        with progress(len(chosen), "memories") as bar:
+            for batch in _batches(chosen, _BATCH):
                 storable = list(filter(None, map(fitted, batch)))
-                with self.editing() as edit:
-                    for draft in storable:
-                        self._put(edit, draft)
+                self.apply(each for draft in storable for each in self._putting(draft))
                 self.embed(len(batch))
                 bar.update(len(batch))
-        arrived = {draft.ref for draft in drafts}
+        arrived = {draft.ref for draft in chosen}
         met = [link for link in self._loose_links if arrived & {link.source, link.target}]
         self._link([*met, *history.links])
         self._lead_duplicates_to_fixes()
-        self._withdraw(history.withdrawn)
+        self.apply(self._withdrawing(history.withdrawn))
 
     def named(self, ref: str) -> Record | None:
         """The latest memory with a ref, unless its import was reverted."""
-        versions = self.store.memories.by_ref(self._former_refs.get(ref, ref))
-        return next((memory for memory in versions if memory.state != "reverted"), None)
+        with_ref = self.store.memories.by_ref(self._former_refs.get(ref, ref))
+        return next((memory for memory in with_ref if memory.state != "reverted"), None)
 
-    def states_of(self, text: str) -> set[State]:
-        """What became of the memories with this text, in either scope."""
-        return {m.state for store in self.workspace.stores() for m in store.memories.by_text(text)}
+    def elsewhere(self, store: Store, text: str) -> list[Record]:
+        """The memories with this text in the other scope."""
+        others = (other for other in self.workspace.stores() if other is not store)
+        return [memory for other in others for memory in other.memories.by_text(text)]
 
-    def is_unwanted(self, text: str) -> bool:
-        """Whether someone purged this text, or forgot it and has not stored it again."""
-        states = self.states_of(text)
-        return "purged" in states or ("forgotten" in states and "active" not in states)
-
-    def archive(self, edit: Edit, memories: Iterable[Record]) -> None:
+    def archiving(self, memories: Iterable[Record]) -> Iterator[Operation]:
         for memory in memories:
             if memory.state == "active" and memory.source == "import":
-                edit.set(memory.id, state="archived")
                 self.archived += 1
+                yield operations.change(memory.id, "state", "archived")
 
     def embed(self, most: int) -> None:
         with suppress(ModelError):  # `finish` says so
@@ -118,64 +113,60 @@ class Run:
                 upkeep.fill_in_vectors(self.workspace, bar.update)
             upkeep.write_caches(self.workspace, with_hnsw=False)
 
-    def _put(self, edit: Edit, draft: Draft) -> None:
-        known = self.named(draft.ref or "") or self._renamed(draft)
-        if known and (known.state != "active" or not _was_edited(known, draft)):
-            if (known.kind, known.state, draft.kind) == ("event", "active", "fix"):
-                edit.set(known.id, kind="fix")
-            self.known += 1
-        elif self.is_unwanted(draft.text):
+    def _putting(self, draft: Draft) -> Iterator[Operation]:
+        admission = self._admit(replace(draft, id=new_id()))
+        known = admission.memory
+        if known and known.ref and draft.ref and known.ref != draft.ref:
+            self._former_refs[draft.ref] = known.ref
+        if admission.outcome in ("known", "refused"):
             self.known += 1
         else:
-            self._update(edit, known, draft) if known else self._add(edit, draft)
             self.added += 1
+        if admission.outcome == "new":
+            yield operations.add(admission.draft, "import")
+        elif known and admission.outcome == "revived":
+            yield operations.change(known.id, "state", "active")
+        elif known and admission.outcome == "reworded":
+            yield from self._updating(known, admission)
+        elif known and (known.kind, known.state, draft.kind) == ("event", "active", "fix"):
+            yield operations.change(known.id, "kind", "fix")
 
-    def _add(self, edit: Edit, draft: Draft) -> None:
-        """What a revert took away comes back under its id, which other links may still name."""
-        for earlier in self.store.memories.by_ref(draft.ref or ""):
-            if (earlier.text, earlier.kind) == (draft.text, draft.kind):
-                return edit.set(earlier.id, state="active")
-        edit.add(draft)
-        return None
+    def _admit(self, draft: Draft) -> Admission:
+        store = self.store
+        same_text = store.memories.by_text(draft.text)
+        # A withdrawn revert is still in the history, so a draft with its words is a new revert.
+        withdrawn = [m for m in same_text if m.ref in self._withdrawn and m.ref != draft.ref]
+        matches = Matches(
+            named=[memory for memory in [self.named(draft.ref or "")] if memory],
+            same_text=[memory for memory in same_text if memory not in withdrawn],
+            precedents=withdrawn + self.elsewhere(store, draft.text),
+        )
+        return admit(draft, matches, policies.history())
 
-    def _update(self, edit: Edit, known: Record, draft: Draft) -> None:
-        if not _is_commit(draft):  # it was edited since; a commit is only read anew
+    def _updating(self, known: Record, admission: Admission) -> Iterator[Operation]:
+        draft = admission.draft
+        if not policies.is_commit(draft):  # it was edited since; a commit is only read anew
             draft = replace(draft, created_at=None)
-        id = corrections.rephrase(edit, self.store, known, draft)
+        yield from versions.rewording(self.store, known, draft, "import")
         for link in self.store.memories.links_to([known.id], ["similar_to"]):
-            edit.link(replace(link, target=id))  # its duplicates still await its fix
-
-    def _renamed(self, draft: Draft) -> Record | None:
-        """The same words from the same second under another ref, as after a rebase."""
-        if not draft.ref or "#" in draft.ref:  # a ticket keeps its number
-            return None
-        for memory in self.store.memories.by_text(draft.text):
-            if memory.ref in self._withdrawn:  # still in the history, so the draft is a new revert
-                continue
-            if memory.ref and memory.created_at == draft.created_at and memory.state != "reverted":
-                self._former_refs[draft.ref] = memory.ref
-                return memory
-        return None
+            yield operations.link(replace(link, target=admission.id))  # duplicates await its fix
 
     def _lead_duplicates_to_fixes(self) -> None:
         for _ in range(_LONGEST_CHAIN_OF_DUPLICATES):
             if not (missing := self.store.memories.fixes_of_originals()):
                 return
-            with self.editing() as edit:
-                self.linked += sum(map(edit.link, missing))
+            self.linked += len(self.apply(map(operations.link, missing)).operations)
 
-    def _withdraw(self, refs: Sequence[str]) -> None:
+    def _withdrawing(self, refs: Sequence[str]) -> Iterator[Operation]:
         """Archive these failures, and put back in force what they superseded."""
-        with self.editing() as edit:
-            for failure in filter(None, map(self.named, refs)):
-                if (failure.kind, failure.source) != ("failure", "import"):
-                    continue
-                self.archive(edit, [failure])
-                versions = {m.id for m in self.store.memories.by_ref(failure.ref or "")}
-                for link in self.store.memories.links_from(versions, ["supersedes"]):
-                    if link.target not in versions:
-                        row = {"memory": link.source, "relation": "supersedes"}
-                        edit.delete("links", row | {"target": link.target})
+        for failure in filter(None, map(self.named, refs)):
+            if (failure.kind, failure.source) != ("failure", "import"):
+                continue
+            yield from self.archiving([failure])
+            own = {m.id for m in self.store.memories.by_ref(failure.ref or "")}
+            for link in self.store.memories.links_from(own, ["supersedes"]):
+                if link.target not in own:
+                    yield Unlinked(link.source, "supersedes", link.target)
 
     @cached_property
     def _loose_links(self) -> dict[Link, None]:
@@ -189,38 +180,32 @@ class Run:
 
     def _link(self, links: Sequence[Link]) -> None:
         for batch in _batches(links, 10 * _BATCH):
-            with self.editing() as edit:
-                for link in batch:
-                    source, target = self.named(link.source), self.named(link.target)
-                    if not (source and target):
-                        self._loose_links[link] = None
-                    elif link.relation != "followed_by" or source.kind == "problem":
-                        with suppress(InputError):  # tickets do name themselves, and each other
-                            self.linked += edit.link(Link(source.id, link.relation, target.id))
+            self.linked += len(self.apply(self._linking(batch)).operations)
         self.store.meta.put(_LOOSE_LINKS, json.dumps(list(map(astuple, self._loose_links))))
+
+    def _linking(self, links: Sequence[Link]) -> Iterator[Operation]:
+        for link in links:
+            source, target = self.named(link.source), self.named(link.target)
+            if not (source and target):
+                self._loose_links[link] = None
+            elif link.relation != "followed_by" or source.kind == "problem":
+                made = Link(source.id, link.relation, target.id)
+                try:
+                    self.store.memories.check_link(made)
+                except InputError:  # tickets do name themselves, and each other
+                    continue
+                yield operations.link(made)
 
 
 def fitted(draft: Draft) -> Draft | None:
     """Cleaned, and then cut to the limit. None if nothing is left."""
-    text = remember.clean_text(draft.text)[: limits.TEXT].strip()
-    return replace(draft, text=text) if remember.has_substance(text) else None
+    text = drafts.clean_text(draft.text)[: limits.TEXT].strip()
+    return replace(draft, text=text) if drafts.has_substance(text) else None
 
 
 def progress(total: int | None, unit: str) -> "tqdm[Any]":
     """A bar that shows only on a terminal, and only for work that takes a while."""
     return tqdm(total=total, unit=f" {unit}", disable=None, delay=0.5, leave=False)
-
-
-def _is_commit(draft: Draft) -> bool:
-    return bool(re.fullmatch("[0-9a-f]+", draft.ref or ""))
-
-
-def _was_edited(known: Record, draft: Draft) -> bool:
-    """A ticket's title alone, from an export without bodies, is no edit."""
-    unchanged = [known.text]
-    if not _is_commit(draft):
-        unchanged.append(known.text.partition("\n")[0])
-    return words.sameness(draft.text) not in map(words.sameness, unchanged)
 
 
 def _batches(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:

@@ -41,7 +41,7 @@ def import_transcripts(run: Run, named: Sequence[Path]) -> None:
 
 class _Reader:
     def __init__(self, run: Run, *, from_any_folder: bool) -> None:
-        run.workspace.actor = replace(run.actor, source="human")  # these are a person's own words
+        self._actor = replace(run.actor, source="human")  # these are a person's own words
         home = project.main_checkout(run.workspace.project.root)
         self.scripted = 0
         self._run = run
@@ -100,7 +100,7 @@ class _Reader:
         said, session, turn, at = prompt.text, prompt.session, prompt.turn, prompt.time
 
         def is_news(text: str | None) -> bool:
-            return bool(text) and not self._is_settled(text or "", at, None if turn else session)
+            return bool(text) and not self._is_counted(text or "", at, None if turn else session)
 
         found = rules.lessons(limits.clip(said))
         lessons = replace(
@@ -110,19 +110,16 @@ class _Reader:
             echo=found.echo if is_news(found.echo) else None,
         )
         occasion = learn.occasion(session, turn, said)
-        for lesson in learn.from_prompt(self._run.workspace, lessons, occasion, at):
+        for lesson in learn.from_prompt(self._run.workspace, self._actor, lessons, occasion, at):
             self._run.known += lesson.was_known
             self._run.added += not lesson.was_known and lesson.memory.state == "active"
 
-    def _is_settled(self, text: str, at: str, session: str | None) -> bool:
-        """Whether these words were replaced since, or are counted under another occasion.
+    def _is_counted(self, text: str, at: str, session: str | None) -> bool:
+        """Whether these words are counted under another occasion.
 
         A forked conversation copies rows, with their times. A message sent mid-turn names no
         prompt, so any saying in its `session` is taken for it.
         """
-        states = self._run.states_of(text)
-        if "superseded" in states and states.isdisjoint(("active", "candidate")):
-            return True
         return any(
             saying.at == at or saying.occasion.rpartition(":")[0] == session
             for store in self._run.workspace.stores()

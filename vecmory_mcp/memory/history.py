@@ -114,6 +114,16 @@ def by_id(workspace: Workspace, ids: list[str]) -> dict[str, Record]:
     return {m.id: m for store in workspace.stores() for m in store.memories.by_id(ids).values()}
 
 
+def by_text(workspace: Workspace, text: str) -> list[Record]:
+    """Those with this text or wording, in any state and either scope."""
+    return [memory for store in workspace.stores() for memory in store.memories.by_text(text)]
+
+
+def as_they_are_now(workspace: Workspace, memories: list[Record]) -> list[Record]:
+    current = by_id(workspace, [memory.id for memory in memories]) if memories else {}
+    return [current[memory.id] for memory in memories if memory.id in current]
+
+
 def _versions(store: Store, id: str) -> list[Record]:
     seen = frontier = {id}
     while frontier and len(seen) < _MOST_VERSIONS:

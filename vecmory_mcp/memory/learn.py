@@ -1,17 +1,19 @@
 """Turning what a person typed, or an agent admitted, into memories."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vecmory_mcp import clock, words
 from vecmory_mcp.errors import LockedError
-from vecmory_mcp.guards import checks
 from vecmory_mcp.learning import repeats, rules
 from vecmory_mcp.learning.rules import Lessons, Wording
-from vecmory_mcp.memory import corrections, remember
+from vecmory_mcp.memory import corrections, drafts, history, policies, versions
+from vecmory_mcp.memory.admission import Admission, Matches, Policy, admit
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Draft, Record, Saying
-from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.records import Actor, Draft, Record, Saying, new_id
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation, Said
 from vecmory_mcp.store.store import Store
 
 _CANDIDATE_DAYS = 30
@@ -33,82 +35,128 @@ def occasion(session: str, turn: str, prompt: str) -> str:
 
 
 def from_prompt(
-    workspace: Workspace, lessons: Lessons, occasion: str, said_at: str | None = None
+    workspace: Workspace, actor: Actor, lessons: Lessons, occasion: str, said_at: str | None = None
 ) -> list[Learned]:
     """Learn from one prompt. An occasion counts once, however often it is delivered.
 
-    `said_at` marks a prompt from the past, which cannot bring back what was retired since.
+    `said_at` marks a prompt from the past.
     """
     remark = lessons.complaint or lessons.echo
     if not (lessons.rules or lessons.complaint or (remark and _has_corrections(workspace))):
         return []
-    found = [
-        _learn(workspace, text, occasion, said_at, lessons)
-        for text in lessons.rules or filter(None, [remark])
-    ]
+    policy = policies.from_the_past(_policy(lessons)) if said_at else _policy(lessons)
+    found = []
+    for text in lessons.rules or filter(None, [remark]):
+        saying = Saying(drafts.clean_text(text), actor.source, occasion, said_at or clock.now())
+        found.append(_Remark(workspace, actor, lessons, policy, saying).learn())
     return [learned for learned in found if learned]
 
 
-def abandoned_attempt(workspace: Workspace, sentence: str) -> Record | None:
-    """Keep a dead end as a hidden candidate, unless it is known in any form."""
-    draft = Draft(sentence, "failure", expires=clock.ago(days=-_CANDIDATE_DAYS), state="candidate")
-    draft, store = remember.cleaned(draft), workspace.store()
-    # A guess is not worth the objection that a failed hook would lose.
-    with suppress(LockedError), store.edit("notice", workspace.actor) as edit:
-        if not store.memories.by_text(draft.text):
-            return store.memories.get(edit.add(draft))
+def abandoned_attempt(workspace: Workspace, actor: Actor, sentence: str) -> Record | None:
+    """Keep a dead end as a hidden candidate."""
+    draft = drafts.cleaned(_as_candidate(Draft(sentence, "failure")))
+    store = workspace.store()
+
+    def noticing() -> Iterator[Operation]:
+        matches = Matches(same_text=store.memories.by_text(draft.text))
+        if admit(draft, matches, policies.guess()).outcome == "new":
+            yield operations.add(draft, actor.source)
+
+    with suppress(LockedError):  # a guess is not worth the objection that a failed hook would lose
+        for added in store.apply("notice", actor, noticing()).operations:
+            return store.memories.get(added.memory)
     return None
 
 
-def _learn(
-    workspace: Workspace, text: str, occasion: str, said_at: str | None, lessons: Lessons
-) -> Learned | None:
-    text = remember.clean_text(text)
-    workspace.store()
-    if any(_is_settled(store, text, occasion, said_at) for store in workspace.stores()):
-        return None
-    searcher = workspace.searcher()
-    [vector] = searcher.embed([text])
-    known = None
-    for store in workspace.stores():
-        same = (m for m in store.memories.by_text(text) if m.state in ("active", "candidate"))
-        known = known or next((memory for memory in same if memory.kind == "correction"), None)
-    for store in workspace.stores():
-        known = known or corrections.twin(workspace, searcher, store.scope, text, vector)
-    if known is None and (lessons.echo or (said_at and _was_replaced(workspace, text))):
-        return None
-    if known and lessons.is_aside and _is_template(known, text):
-        return None
+@dataclass
+class _Remark:
+    """One rule or complaint of a prompt, on its way into a store."""
 
-    store = workspace.store(known.scope if known else "project")
-    with store.edit("learn", workspace.actor) as edit:
-        saying = Saying(text, workspace.actor.source, occasion, said_at or edit.at)
-        if _is_settled(store, text, occasion, said_at):  # a second delivery got here first
+    workspace: Workspace
+    actor: Actor
+    lessons: Lessons
+    policy: Policy
+    saying: Saying
+    was_in_force: bool = False
+
+    def learn(self) -> Learned | None:
+        self.workspace.store()
+        if self._is_counted():
             return None
-        sayings = [*store.memories.sayings(known.id), saying] if known else [saying]
-        was_known = known is not None and known.state == "active"
-        is_better = known is None or _should_replace(known, text, lessons, workspace)
-        best = known.text if known and not is_better else text
-        is_in_force = was_known or bool(lessons.rules) or _has_recurred(best, sayings)
-        draft = _draft(text, saying.at, is_in_force=is_in_force)
-        if known is None:
-            id = edit.add(draft)
-        elif is_better:
-            id = corrections.rephrase(edit, store, known, draft)
+        alike = corrections.twins(self.workspace, self.actor, self.saying.text)
+        dismissed = corrections.dismissed(self.workspace, self.saying.text)
+        # A first look, as most echoes need no lock, and what is known decides the scope.
+        first = self._admit(alike, dismissed)
+        if first.outcome == "refused":
+            return None
+        store = self.workspace.store(first.memory.scope if first.memory else "project")
+        written = store.apply("learn", self.actor, self._learning(store, alike, dismissed))
+        said = [each for each in written.operations if isinstance(each, Said)]
+        if not (said and said[-1].text.body == self.saying.text):
+            return None
+        memory = store.memories.get(said[-1].memory)
+        return Learned(memory, self.was_in_force, written.id) if memory else None
+
+    def _admit(self, alike: list[Record], dismissed: list[Record]) -> Admission:
+        draft = Draft(self.saying.text, "correction", id=new_id(), created_at=self.saying.at)
+        matches = Matches(
+            same_text=history.by_text(self.workspace, draft.text),
+            alike=history.as_they_are_now(self.workspace, alike),
+            precedents=dismissed,
+        )
+        return admit(draft, matches, self.policy)
+
+    def _learning(
+        self, store: Store, alike: list[Record], dismissed: list[Record]
+    ) -> Iterator[Operation]:
+        admission = self._admit(alike, dismissed)
+        known, draft = admission.memory, admission.draft
+        if admission.outcome == "refused" or self._is_counted():  # by a second delivery
+            return
+        if known and (known.scope != store.scope or self._is_template(known)):
+            return
+        self.was_in_force = known is not None and known.state == "active"
+        if known and admission.outcome == "known":
+            draft = replace(draft, text=known.text)
+        earlier = store.memories.sayings(known.id) if known else []
+        is_rule = bool(self.lessons.rules)
+        if self.was_in_force or is_rule or _has_recurred(draft.text, [*earlier, self.saying]):
+            draft = drafts.with_implied_guard(draft)
         else:
-            id = known.id
-            if not was_known:
-                edit.set(id, state=draft.state, expires=draft.expires)
-            comes_into_force = is_in_force and not was_known
-            if (lessons.rules or comes_into_force) and not known.avoid:
-                _guard(edit, id, text if lessons.rules else known.text)
-        is_new_occasion = edit.say(id, saying)
-        memory = store.memories.get(id)
-    return Learned(memory, was_known, edit.id) if memory and is_new_occasion else None
+            draft = _as_candidate(draft)
+        if known is None:
+            yield operations.add(draft, self.actor.source)
+        elif admission.outcome == "reworded":
+            yield from versions.rewording(store, known, draft, self.actor.source)
+        else:
+            yield from self._repeating(known, draft)
+        yield operations.say(admission.id, self.saying)
+
+    def _repeating(self, known: Record, draft: Draft) -> Iterator[Operation]:
+        if not self.was_in_force:
+            yield operations.change(known.id, "state", draft.state)
+            yield operations.change(known.id, "expires", draft.expires)
+        if self.lessons.rules:
+            draft = drafts.with_implied_guard(Draft(self.saying.text, "correction"))
+        if draft.avoid and not known.avoid and (self.lessons.rules or not self.was_in_force):
+            yield from operations.guard(known.id, draft.avoid, draft.unless)
+
+    def _is_counted(self) -> bool:
+        return any(
+            saying.occasion == self.saying.occasion
+            for memory in history.by_text(self.workspace, self.saying.text)
+            for saying in self.workspace.store(memory.scope).memories.sayings(memory.id)
+        )
+
+    def _is_template(self, known: Record) -> bool:
+        is_verbatim = words.sameness(known.text) == words.sameness(self.saying.text)
+        return self.lessons.is_aside and known.state == "candidate" and is_verbatim
 
 
-def _is_template(known: Record, text: str) -> bool:
-    return known.state == "candidate" and words.sameness(known.text) == words.sameness(text)
+def _policy(lessons: Lessons) -> Policy:
+    if lessons.rules:
+        return policies.rule_in_a_prompt()
+    return policies.complaint_in_a_prompt() if lessons.complaint else policies.echo_in_a_prompt()
 
 
 def _has_recurred(best: str, sayings: list[Saying]) -> bool:
@@ -120,41 +168,8 @@ def _has_recurred(best: str, sayings: list[Saying]) -> bool:
     return len(conversations) >= _CONVERSATIONS_TO_PROMOTE
 
 
-def _should_replace(known: Record, text: str, lessons: Lessons, workspace: Workspace) -> bool:
-    """Only a rule replaces what an agent wrote, and a mere echo replaces nothing."""
-    if lessons.rules:
-        return corrections.should_rephrase(known, text, workspace.actor)
-    is_own = known.source == workspace.actor.source
-    return bool(lessons.complaint) and is_own and corrections.reads_better(text, known)
-
-
-def _guard(edit: Edit, id: str, text: str) -> None:
-    implied, unless = checks.implied(text)
-    if implied:
-        edit.set(id, avoid=implied, unless=unless)
-
-
-def _draft(text: str, at: str, *, is_in_force: bool) -> Draft:
-    if not is_in_force:
-        expires = clock.ago(days=-_CANDIDATE_DAYS)
-        return Draft(text, "correction", expires=expires, created_at=at, state="candidate")
-    implied, unless = checks.implied(text)
-    return Draft(text, "correction", avoid=implied, unless=unless, created_at=at)
-
-
-def _is_settled(store: Store, text: str, occasion: str, said_at: str | None) -> bool:
-    """Whether this very saying is counted already, or is an old one of something retired."""
-    for memory in store.memories.by_text(text):
-        if any(saying.occasion == occasion for saying in store.memories.sayings(memory.id)):
-            return True
-        if said_at and memory.state in ("forgotten", "purged"):
-            return True
-    return False
-
-
-def _was_replaced(workspace: Workspace, text: str) -> bool:
-    same = (memory for store in workspace.stores() for memory in store.memories.by_text(text))
-    return any(memory.state == "superseded" for memory in same)
+def _as_candidate(draft: Draft) -> Draft:
+    return replace(draft, state="candidate", expires=clock.ago(days=-_CANDIDATE_DAYS))
 
 
 def _has_corrections(workspace: Workspace) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from vecmory_mcp.clock import When
-from vecmory_mcp.memory import curate, purge, recall, remember, upkeep
+from vecmory_mcp.memory import curate, linking, purge, recall, remember, upkeep
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Hit, Kind, Mode, Record, Relation, Scope
 
@@ -19,7 +19,8 @@ class Memory:
     Faults raise `VecmoryError`. Notices, such as a missing model, go to the `vecmory` logger.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, actor: Actor) -> None:
+        self._actor = actor
         self._workspace = workspace
         self._lock = threading.Lock()
         self._logged: set[str] = set()
@@ -28,9 +29,9 @@ class Memory:
     @classmethod
     def open(cls, folder: str | os.PathLike[str] = ".") -> Self:
         """Open the memory of the project that a folder belongs to."""
-        workspace = Workspace(Path(folder), Actor.at_hand("library"))
+        workspace = Workspace(Path(folder))
         purge.finish_interrupted(workspace)
-        return cls(workspace)
+        return cls(workspace, Actor.at_hand("library"))
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +63,7 @@ class Memory:
             text, kind, supersedes=supersedes, expires=expires, key=key, avoid=avoid, unless=unless
         )
         with self._working(changes=True) as workspace:
-            return remember.remember(workspace, [request], scope)[0].memory
+            return remember.remember(workspace, self._actor, [request], scope)[0].memory
 
     def recall(
         self,
@@ -80,12 +81,12 @@ class Memory:
     def link(self, source_id: str, relation: Relation, target_id: str) -> None:
         """Link effect to cause, problem to fix, or new to old."""
         with self._working(changes=True) as workspace:
-            curate.link(workspace, source_id, relation, target_id)
+            linking.link(workspace, self._actor, source_id, relation, target_id)
 
     def forget(self, id: str) -> None:
         """Take a memory out of every answer. `vecmory revert` brings it back."""
         with self._working(changes=True) as workspace:
-            curate.forget(workspace, id)
+            curate.forget(workspace, self._actor, id)
 
     @contextmanager
     def _working(self, *, changes: bool = False) -> Iterator[Workspace]:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 _NOTE = "text:postponed:"  # a purge erases every note of text
 
 
-def keep(workspace: Workspace, lessons: "Lessons", occasion: str) -> None:
-    kept = {"actor": asdict(workspace.actor), "lessons": asdict(lessons), "occasion": occasion}
+def keep(workspace: Workspace, actor: Actor, lessons: "Lessons", occasion: str) -> None:
+    kept = {"actor": asdict(actor), "lessons": asdict(lessons), "occasion": occasion}
     workspace.activity().put("", f"{_NOTE}{occasion}", json.dumps(kept))
 
 
@@ -37,11 +37,7 @@ def _learn(workspace: Workspace, note: str) -> None:
 
     kept = json.loads(note)
     lessons = Lessons(**kept["lessons"] | {"rules": tuple(kept["lessons"]["rules"])})
-    caller, workspace.actor = workspace.actor, Actor(**kept["actor"])
-    try:
-        taught = learn.from_prompt(workspace, lessons, kept["occasion"])
-    finally:
-        workspace.actor = caller
+    taught = learn.from_prompt(workspace, Actor(**kept["actor"]), lessons, kept["occasion"])
     for lesson in taught:
         if lesson.memory.state == "active":
             workspace.activity().leave_notice(

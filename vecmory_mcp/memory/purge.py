@@ -14,7 +14,7 @@ from pathlib import Path
 from vecmory_mcp.errors import DamagedError, InputError, StoreError, describe
 from vecmory_mcp.memory.conversations import Traces
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import SCOPES, Record, Scope
+from vecmory_mcp.records import SCOPES, Actor, Record, Scope
 from vecmory_mcp.store import activity, backups, conversations, purges
 from vecmory_mcp.store.activity import Activity
 from vecmory_mcp.store.conversations import Conversations
@@ -24,16 +24,16 @@ from vecmory_mcp.store.store import CACHE, Store
 _MOST_NAMED = 10
 
 
-def purge(workspace: Workspace, id: str) -> list[str]:
+def purge(workspace: Workspace, actor: Actor, id: str) -> list[str]:
     """Erase a memory's text, and return the ids that had that text."""
     store, memory = workspace.find(id)
     copies = store.memories.copies(memory.id)
     doomed = store.memories.by_id(copies).values()
-    if workspace.actor.source == "agent" and any(copy.kind == "correction" for copy in doomed):
+    if actor.source == "agent" and any(copy.kind == "correction" for copy in doomed):
         raise InputError("a purge cannot be undone, so only a person may purge a correction")
     occasions = _occasions(workspace, store, doomed)
     with _lock(store.folder, workspace.pace.patience):
-        purges.begin(store.folder, Purge(copies, occasions, workspace.actor))
+        purges.begin(store.folder, Purge(copies, occasions, actor))
         _finish(workspace, store.scope)
     quoting = (id for each in workspace.stores() for id in each.memories.quoting(memory.text))
     if memory.text and (others := ", ".join(islice(quoting, _MOST_NAMED))):

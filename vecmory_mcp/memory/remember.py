@@ -1,24 +1,33 @@
-"""Storing memories."""
+"""Storing what a person or an agent asks to have remembered."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from vecmory_mcp import clock, limits, redaction, render
+from vecmory_mcp import clock, limits
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.guards import checks
-from vecmory_mcp.memory import corrections, curate
+from vecmory_mcp.memory import corrections, drafts, linking, oversight, policies, versions
+from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import KINDS, RELATIONS, SCOPES, Actor, Draft, Link, Record, Saying, one_of
-from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.records import (
+    KINDS,
+    RELATIONS,
+    SCOPES,
+    Actor,
+    Draft,
+    Link,
+    Record,
+    Saying,
+    new_id,
+    one_of,
+)
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation
 from vecmory_mcp.store.store import Store
 
 if TYPE_CHECKING:
     from vecmory_mcp.search.matrix import Floats
-
-_CLOSE = 0.45  # on the scale of `Searcher.closeness`; it only decides what a reply mentions
-_MOST_CLOSE = 3
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Request:
         older = supersedes if isinstance(supersedes, list | tuple) else [supersedes]
         if not all(isinstance(id, str | None) for id in older):
             raise InputError("`supersedes` must be a memory's id, or a list of ids")
-        return cls(cleaned(draft), tuple(str(id) for id in older if id))
+        return cls(drafts.cleaned(draft), tuple(str(id) for id in older if id))
 
 
 @dataclass(frozen=True)
@@ -61,39 +70,9 @@ class Remembered:
     vector: "Floats | None" = None
 
 
-def cleaned(draft: Draft, *, was_stored: bool = False) -> Draft:
-    """A draft within the limits and free of secrets. Nothing is stored without passing here.
-
-    A guard that `was_stored` before, as in an export, stays as it is if it would now be refused.
-    """
-    if not isinstance(draft.text, str):
-        raise InputError("a memory's text must be a string")
-    limits.check("the text", len(draft.text), limits.TEXT)
-    text = render.without_label(clean_text(draft.text))
-    if not has_substance(text):
-        raise InputError("there is nothing to remember: the text is empty, or all of it is private")
-    key, avoid, unless, ref = (_label(draft, name) for name in ("key", "avoid", "unless", "ref"))
-    if avoid and draft.kind != "correction":
-        raise InputError("only a correction can have `avoid`; give it the kind correction")
-    if unless and not avoid:
-        raise InputError("`unless` is an exception to `avoid`; give both")
-    if avoid and (not was_stored or checks.usable(text, avoid, unless)[0]):
-        guard = checks.checked(text, avoid, unless)
-        avoid, unless = guard.avoid, guard.unless
-    return replace(draft, text=text, key=key, avoid=avoid, unless=unless, ref=ref)
-
-
-def clean_text(text: str) -> str:
-    storable = text.encode(errors="replace").decode().replace("\0", "").replace("\r\n", "\n")
-    return redaction.redact(storable.lstrip("\ufeff")).strip()
-
-
-def has_substance(text: str) -> bool:
-    return bool(text.replace(redaction.MARK, "").strip())
-
-
 def remember(
     workspace: Workspace,
+    actor: Actor,
     requests: Sequence[Request],
     scope: str = "project",
     links: Sequence[tuple[str, str, str]] = (),
@@ -102,138 +81,101 @@ def remember(
     limits.check("the batch", len(requests), limits.BATCH, "memories")
     limits.check("the batch", len(links), limits.BATCH, "links")
     store = workspace.store(one_of(SCOPES, scope, "scope"))
+    batch = _Batch(workspace, store, actor)
     # The slow work comes first, so that other writers wait only for the writing.
     searcher = workspace.searcher()
+    model = searcher.embedder.spec.id if searcher.embedder else ""
     vectors = searcher.embed([request.draft.text for request in requests])
-    twins = [
-        corrections.twin(workspace, searcher, store.scope, request.draft.text, vector)
-        if request.draft.kind == "correction" and not request.supersedes
-        else None
-        for request, vector in zip(requests, vectors, strict=True)
-    ]
-    with curate.watching_corrections(workspace, store) as edits, store.db.transaction():
-        results = []
-        for request, vector, twin in zip(requests, vectors, twins, strict=True):
-            with store.edit("remember", workspace.actor) as edit:
-                edits.append(edit)
-                size = store.memories.size()
-                result = _store(workspace, edit, store, request, twin)
-                results.append(replace(result, vector=vector))
-                if store.memories.size() > size and vector is not None and searcher.embedder:
-                    _keep_vector(store, searcher.embedder.spec.id, size + 1, vector)
-        with store.edit("link", workspace.actor) as edit:
-            edits.append(edit)
-            for source, relation, target in links:
-                ends = [_end(workspace, store, results, end) for end in (source, target)]
-                edit.link(Link(ends[0], one_of(RELATIONS, relation, "relation"), ends[1]))
-    return results
+    entries = []
+    for request, vector in zip(requests, vectors, strict=True):
+        twin = None
+        if request.draft.kind == "correction" and not request.supersedes:
+            twin = corrections.twin(workspace, actor, store.scope, request.draft.text, vector)
+        entries.append(("remember", batch.storing(request, twin, model, vector)))
+    for written in store.apply_together(actor, [*entries, ("link", batch.linking(links))]):
+        oversight.tell_of_retired_corrections(workspace, store, written)
+    return batch.results
 
 
-def outcome(workspace: Workspace, result: Remembered, batch: Sequence[Remembered]) -> list[str]:
-    """What was stored, and the close memories that it might replace."""
-    from vecmory_mcp.search.searcher import Among
+class _Batch:
+    """The operations of one call, and what came of them."""
 
-    memory, stored = result.memory, {each.memory.id for each in batch}
-    lines = [f"{'Remembered' if result.is_new else 'Already known:'} {render.line(memory, 200)}"]
-    lines += [f"  It supersedes [{id}]." for id in result.superseded]
-    if memory.avoid:
-        lines.append(f"  {checks.promise(memory.text, memory.avoid, memory.unless)}")
-    if result.former_avoid not in (None, memory.avoid):
-        former = render.one_line(str(result.former_avoid))
-        lines.append(f"  It no longer stops `{former}`; that needs a correction of its own.")
-    if redaction.MARK in memory.text:
-        lines.append("  A secret was left out of it.")
-    alike = workspace.searcher().alike(memory.text, result.vector, Among())
-    if close := [m for m, near in alike if m.id not in stored and (near or 0) >= _CLOSE]:
-        lines.append("  Close to it; if it replaces one of them, link it with `supersedes`:")
-        lines += [f"  - {render.line(other, 160)}" for other in close[:_MOST_CLOSE]]
-    return lines
+    def __init__(self, workspace: Workspace, store: Store, actor: Actor) -> None:
+        self._workspace = workspace
+        self._store = store
+        self._actor = actor
+        self.results: list[Remembered] = []
 
+    def storing(
+        self, request: Request, twin: Record | None, model: str, vector: "Floats | None"
+    ) -> Iterator[Operation]:
+        store, source = self._store, self._actor.source
+        draft = replace(request.draft, id=new_id())
+        if source == "human":
+            draft = drafts.with_implied_guard(draft)
+        older = [linking.usable(self._workspace, id, store) for id in request.supersedes]
+        keyed = store.memories.by_key(draft.key) if draft.key else []
+        alike = [twin.id] if twin and twin.id not in {memory.id for memory in keyed} else []
+        matches = Matches(
+            same_text=store.memories.by_text(draft.text),
+            alike=list(store.memories.by_id(alike).values()),
+        )
+        admission = admit(draft, matches, policies.stated_by(source))
+        id, known = admission.id, admission.memory
+        yield from self._admitting(admission, older + keyed)
+        yield operations.say(id, Saying(draft.text, source, self._occasion(), clock.now()))
+        superseded = tuple(dict.fromkeys(other.id for other in older + keyed if other.id != id))
+        for other in superseded:
+            yield operations.supersede(id, other)
+        if id == draft.id and vector is not None:
+            store.vectors.offer(model, id, vector.tobytes())
+        memory = store.memories.get(id)
+        assert memory
+        is_new = known is None or known.state != "active"
+        former_avoid = known.avoid if known else None
+        self.results.append(Remembered(memory, is_new, superseded, former_avoid, vector))
 
-def _store(
-    workspace: Workspace,
-    edit: Edit,
-    store: Store,
-    request: Request,
-    twin: Record | None,
-) -> Remembered:
-    draft, actor = request.draft, edit.actor
-    if draft.kind == "correction" and not draft.avoid and actor.source == "human":
-        avoid, unless = checks.implied(draft.text)
-        draft = replace(draft, avoid=avoid, unless=unless)
-    older = [curate.usable(workspace, id, store).id for id in request.supersedes]
-    keyed = [memory.id for memory in store.memories.by_key(draft.key)] if draft.key else []
-    known = _same(store, draft, actor) or (None if twin is None or twin.id in keyed else twin)
-    if known is None:
-        id = edit.add(draft)
-    elif corrections.should_rephrase(known, draft.text, actor):
-        id = corrections.rephrase(edit, store, known, draft)
-    else:
-        id = _merge(edit, store, known, draft)
-    edit.say(id, Saying(draft.text, actor.source, _occasion(edit), edit.at))
-    superseded = tuple(dict.fromkeys(other for other in older + keyed if other != id))
-    for other in superseded:
-        edit.link(Link(id, "supersedes", other))
-    memory = store.memories.get(id)
-    assert memory
-    is_new = known is None or known.state != "active"
-    return Remembered(memory, is_new, superseded, known.avoid if known else None)
+    def linking(self, links: Sequence[tuple[str, str, str]]) -> Iterator[Operation]:
+        for source, relation, target in links:
+            chosen = one_of(RELATIONS, relation, "relation")
+            yield operations.link(Link(self._end(source), chosen, self._end(target)))
 
+    def _admitting(self, admission: Admission, replaced: list[Record]) -> Iterator[Operation]:
+        draft, known, source = admission.draft, admission.memory, self._actor.source
+        if known is None:
+            yield operations.add(draft, source, versions.family_of(self._store, replaced))
+        elif admission.outcome == "reworded":
+            yield from versions.rewording(self._store, known, draft, source)
+        else:
+            yield from self._merging(known, draft)
 
-def _same(store: Store, draft: Draft, actor: Actor) -> Record | None:
-    """The memory with this text. One that was superseded is history, and is not revived."""
-    for memory in store.memories.by_text(draft.text):
-        same_kind = "fact" in (memory.kind, draft.kind) or memory.kind == draft.kind
-        if (memory.kind, draft.kind, memory.source) == ("fact", "correction", "human"):
-            same_kind = actor.source == "human"  # nobody else makes a rule in a person's name
-        same_key = None in (memory.key, draft.key) or memory.key == draft.key
-        if same_kind and same_key and memory.state in ("active", "candidate", "archived"):
-            return memory
-    return None
+    def _merging(self, known: Record, draft: Draft) -> Iterator[Operation]:
+        """Add what is new to a known memory. An agent cannot weaken what a person said."""
+        is_person = self._actor.source == "human"
+        in_charge = is_person or not oversight.is_persons(self._store, known)
+        yield operations.change(known.id, "state", "active")
+        yield operations.change(known.id, "key", known.key or draft.key)
+        if known.kind == "fact":
+            yield operations.change(known.id, "kind", draft.kind)
+        if is_person:
+            yield operations.change(known.id, "source", "human")
+        if known.state == "candidate" or (draft.expires and in_charge):
+            yield operations.change(known.id, "expires", draft.expires)
+        if known.state == "candidate":
+            draft = drafts.with_implied_guard(replace(draft, text=known.text, kind=known.kind))
+        if draft.avoid and (in_charge or not known.avoid):
+            yield from operations.guard(known.id, draft.avoid, draft.unless)
 
+    def _occasion(self) -> str:
+        """Each time counts for a person. An agent that repeats itself in a session adds nothing."""
+        if self._actor.source == "human":
+            return new_id()
+        return f"agent:{self._actor.session or ''}"
 
-def _merge(edit: Edit, store: Store, known: Record, draft: Draft) -> str:
-    """Add what is new to a known memory. An agent cannot weaken what a person said."""
-    in_charge = edit.actor.source == "human" or not curate.is_persons(store, known)
-    edit.set(known.id, state="active", key=known.key or draft.key)
-    if known.kind == "fact":
-        edit.set(known.id, kind=draft.kind)
-    if edit.actor.source == "human":
-        edit.set(known.id, source="human")
-    if known.state == "candidate" or (draft.expires and in_charge):
-        edit.set(known.id, expires=draft.expires)
-    if known.state == "candidate" and known.kind == "correction" and not draft.avoid:
-        avoid, unless = checks.implied(known.text)
-        draft = replace(draft, avoid=avoid, unless=unless)
-    if draft.avoid and (in_charge or not known.avoid):
-        edit.set(known.id, avoid=draft.avoid, unless=draft.unless)
-    return known.id
-
-
-def _occasion(edit: Edit) -> str:
-    """Each time counts for a person. An agent that repeats itself in a session adds nothing."""
-    return edit.id if edit.actor.source == "human" else f"agent:{edit.actor.session or ''}"
-
-
-def _keep_vector(store: Store, model: str, number: int, vector: "Floats") -> None:
-    if number == 1:  # an empty store takes on whichever model comes first
-        store.vectors.reset(model)
-    store.vectors.append(model, number, [vector.tobytes()])
-
-
-def _end(workspace: Workspace, store: Store, results: list[Remembered], name: str) -> str:
-    if not (position := re.fullmatch(r"\$(\d{1,6})", name)):
-        return curate.usable(workspace, name, store).id
-    if not 1 <= int(position[1]) <= len(results):
-        raise InputError(f"{name} names no memory of this call, which has $1 to ${len(results)}")
-    return results[int(position[1]) - 1].memory.id
-
-
-def _label(draft: Draft, name: str) -> str | None:
-    value = getattr(draft, name)
-    if value is None:
-        return None
-    if not isinstance(value, str):
-        raise InputError(f"`{name}` must be a string")
-    limits.check(f"`{name}`", len(value), limits.LABEL)
-    return clean_text(value) or None
+    def _end(self, name: str) -> str:
+        if not (position := re.fullmatch(r"\$(\d{1,6})", name)):
+            return linking.usable(self._workspace, name, self._store).id
+        count = len(self.results)
+        if not 1 <= int(position[1]) <= count:
+            raise InputError(f"{name} names no memory of this call, which has $1 to ${count}")
+        return self.results[int(position[1]) - 1].memory.id

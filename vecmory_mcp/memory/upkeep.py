@@ -1,6 +1,6 @@
 """Chores that no hook waits for: vectors, caches, backups and pruning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,7 +9,8 @@ from vecmory_mcp.errors import StoreError, VecmoryError, describe
 from vecmory_mcp.memory import conversations, purge
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Record
-from vecmory_mcp.store import backups, recalled
+from vecmory_mcp.store import backups, operations, recalled
+from vecmory_mcp.store.operations import Operation
 from vecmory_mcp.store.store import Store
 
 _VECTORS_AT_ONCE = 256
@@ -47,19 +48,16 @@ def write_caches(workspace: Workspace, *, with_hnsw: bool) -> None:
             shelf.vectors.wait()
 
 
-def prune(workspace: Workspace, days: int, actor: Actor, *, dry_run: bool = False) -> Pruned:
+def prune(workspace: Workspace, actor: Actor, days: int, *, dry_run: bool = False) -> Pruned:
     """Archive what is old and was never recalled."""
     pruned, before = Pruned([], []), clock.ago(days=days)
     for store in workspace.stores():
         workspace.activity(store.scope).hand_over_recalled()
         in_use = recalled.ids(store.folder)
-        with store.edit("prune", actor) as edit:
-            old = [m for m in store.memories.prunable(before) if m.id not in in_use]
-            for memory in () if dry_run else old:
-                edit.set(memory.id, state="archived")
+        old = [m for m in store.memories.prunable(before) if m.id not in in_use]
         pruned.memories.extend(old)
-        if edit.changes:
-            pruned.entries.append(edit.id)
+        if old and not dry_run:
+            pruned.entries.append(store.apply("prune", actor, _archiving(store, before, old)).id)
     return pruned
 
 
@@ -88,8 +86,15 @@ def chores_after_change(workspace: Workspace) -> None:
         workspace.notice(f"done, but the upkeep after it failed: {describe(error)}")
 
 
+def _archiving(store: Store, before: str, old: list[Record]) -> Iterator[Operation]:
+    still_prunable = {memory.id for memory in store.memories.prunable(before)}
+    for memory in old:
+        if memory.id in still_prunable:
+            yield operations.change(memory.id, "state", "archived")
+
+
 def _prune_and_tell(workspace: Workspace, days: int) -> None:
-    pruned = prune(workspace, days, Actor("agent", "upkeep"))
+    pruned = prune(workspace, Actor("agent", "upkeep"), days)
     if pruned.entries:
         undo = "; ".join(f"vecmory revert {entry}" for entry in pruned.entries)
         workspace.activity().leave_notice(

@@ -10,7 +10,7 @@ from vecmory_mcp import home, render
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, ModelError, StoreError
 from vecmory_mcp.project import Project, circumstances
-from vecmory_mcp.records import SCOPES, TURN_ID, Actor, Record, Scope
+from vecmory_mcp.records import SCOPES, TURN_ID, Record, Scope
 from vecmory_mcp.settings import Settings
 from vecmory_mcp.store import purges, recalled
 from vecmory_mcp.store.activity import Activity
@@ -46,13 +46,11 @@ class Workspace:
     def __init__(
         self,
         folder: Path,
-        actor: Actor,
         pace: Pace = COMMAND,
         model: Model | None = None,
         data: Path | None = None,
     ) -> None:
         self.home = data or home.data_folder()
-        self.actor = actor
         self.pace = pace
         self.project = Project.of(folder, self.home, pace.patience)
         self.model = model or Model(self.home)
@@ -101,7 +99,7 @@ class Workspace:
 
     def store(self, scope: Scope = "project") -> Store:
         """The store to write to, created if need be."""
-        if any(store.db.is_replaced() for store in self._stores.values()):
+        if any(store.is_replaced() for store in self._stores.values()):
             self.close()
         if scope not in self._stores:
             self._stores[scope] = Store(self.folder(scope) / FILE_NAME, scope, self.pace.patience)

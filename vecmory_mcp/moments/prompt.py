@@ -25,7 +25,7 @@ def respond(session: Session) -> Reply:
     dead_end = report.begin_turn(session)
     with ExitStack() as hurry:
         for store in session.workspace.stores():
-            hurry.enter_context(store.db.waiting_at_most(_SECONDS_FOR_A_LOCK))
+            hurry.enter_context(store.waiting_at_most(_SECONDS_FOR_A_LOCK))
         advice, alerts = teaching.learn_from(session, prompt)
         recalled, shown = _recall(session, prompt) if session.settings.prompt_recall else ("", [])
     if dead_end:

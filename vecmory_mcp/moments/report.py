@@ -167,7 +167,7 @@ def _notice_dead_end(session: Session, report: str) -> None:
         return
     from vecmory_mcp.memory import learn  # rarely needed, and slow to import
 
-    if candidate := learn.abandoned_attempt(session.workspace, passage):
+    if candidate := learn.abandoned_attempt(session.workspace, session.actor, passage):
         session.put(_DEAD_END, render.one_line(candidate.text, 300))
 
 

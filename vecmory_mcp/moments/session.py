@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 from vecmory_mcp import limits, redaction, render
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.moments.event import Event
-from vecmory_mcp.records import Record
+from vecmory_mcp.records import Actor, Record, Source
 from vecmory_mcp.settings import Settings
 from vecmory_mcp.store.activity import Act, Activity, Deed
 
@@ -25,6 +25,11 @@ class Session:
     @property
     def activity(self) -> Activity:
         return self.workspace.activity()
+
+    @property
+    def actor(self) -> Actor:
+        source: Source = "human" if self.event.moment == "prompt" else "agent"
+        return Actor(source, "hook", self.event.session or None)
 
     def note(self, name: str) -> str:
         return self.activity.note(self.event.session, name)

@@ -31,9 +31,9 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
     with suppress(StoreError):
         postponed.catch_up(workspace)
     try:
-        taught = learn.from_prompt(workspace, lessons, occasion)
+        taught = learn.from_prompt(workspace, session.actor, lessons, occasion)
     except LockedError:
-        postponed.keep(workspace, lessons, occasion)
+        postponed.keep(workspace, session.actor, lessons, occasion)
         is_worth_saying = lessons.rules and session.claim(_LEARNED_FROM, occasion)
         return [], [_POSTPONED] if is_worth_saying else []
     if not (session.claim(_LEARNED_FROM, occasion) or taught):

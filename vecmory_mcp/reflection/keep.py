@@ -1,18 +1,20 @@
 """Storing a lesson: as a new memory, as a repeat of a known one, or in place of an old one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from vecmory_mcp import words
 from vecmory_mcp.learning import stance
-from vecmory_mcp.memory import corrections, history
+from vecmory_mcp.memory import corrections, history, policies, versions
+from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Actor, Link, Record, Saying
+from vecmory_mcp.records import Actor, Record, Saying, Source, new_id
 from vecmory_mcp.reflection.lessons import Lesson
-from vecmory_mcp.store.edit import Edit
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation
 from vecmory_mcp.store.store import Store
 
 _HOLDING = ("active", "candidate")
-_TAKEN_BACK = ("forgotten", "reverted", "purged", "superseded")
 
 
 @dataclass(frozen=True)
@@ -28,64 +30,79 @@ def keep(workspace: Workspace, lesson: Lesson, actor: Actor) -> Kept | None:
     """None if the lesson changes nothing. The memory's source is the actor's."""
     workspace.store()
     old = _overruled(workspace, lesson)
-    if _was_taken_back(workspace, lesson) or (old and _was_said_since(workspace, old, lesson)):
+    if old and _was_said_since(workspace, old, lesson):
         return None
-    known = _known(workspace, lesson, other_than=old)
+    draft = replace(lesson.draft, id=new_id())
+    twins = corrections.twins(workspace, actor, draft.text) if draft.kind == "correction" else []
+
+    def admitted() -> Admission:
+        return admit(
+            draft, _matches(workspace, lesson, twins, old), policies.lesson_by(actor.source)
+        )
+
+    # A first look, as what is known decides the scope.
+    known = admitted().memory
     store = workspace.store(known.scope if known else "project")
     # One project's change of mind does not end a rule that holds in every project.
     replaced = old if old and old.scope == store.scope == "project" else None
-    # The words are the person's, but the journal must show that a model did the writing.
-    with store.edit("learn", replace(actor, source="agent")) as edit:
-        id = _put(edit, store, lesson, known, actor)
-        is_new_occasion = edit.say(
-            id, Saying(lesson.quote, "human", lesson.turn.occasion, lesson.turn.at)
-        )
+    kept = []
+
+    def keeping() -> Iterator[Operation]:
+        admission = admitted()
+        known, turn = admission.memory, lesson.turn
+        if admission.outcome == "refused" or (known and known.scope != store.scope):
+            return
+        yield from _admitting(store, admission, actor.source)
+        yield operations.say(admission.id, Saying(lesson.quote, "human", turn.occasion, turn.at))
         if replaced:
-            edit.link(Link(id, "supersedes", replaced.id))
-        memory = store.memories.get(id)
-    assert memory
-    if not edit.changes:
-        return None
-    is_repeat = is_new_occasion and known is not None and known.state == "active"
-    return Kept(memory, lesson.quote, is_repeat, replaced)
+            yield operations.supersede(admission.id, replaced.id)
+        memory = store.memories.get(admission.id)
+        assert memory
+        is_repeat = known is not None and known.state == "active" and memory.repeats > known.repeats
+        kept.append(Kept(memory, lesson.quote, is_repeat, replaced))
+
+    # The words are the person's, but the journal must show that a model did the writing.
+    written = store.apply("learn", replace(actor, source="agent"), keeping())
+    return kept[0] if written.operations else None
 
 
-def _put(edit: Edit, store: Store, lesson: Lesson, known: Record | None, actor: Actor) -> str:
-    draft = lesson.draft
+def _admitting(store: Store, admission: Admission, source: Source) -> Iterator[Operation]:
+    draft, known = admission.draft, admission.memory
     if known is None:
-        return edit.add(draft, actor.source)
-    is_reworded = words.sameness(known.text) != words.sameness(draft.text)
-    is_rough = known.kind == "correction" and corrections.should_rephrase(known, draft.text, actor)
-    if is_rough or (is_reworded and known.state == "candidate"):
-        id = corrections.rephrase(edit, store, known, draft)
-        edit.set(id, source=actor.source)
-        return id
-    if known.state == "candidate":
-        edit.set(known.id, state="active", expires=None)
-    if draft.avoid and known.kind == "correction" and not known.avoid:
-        edit.set(known.id, avoid=draft.avoid, unless=draft.unless)
-    return known.id
+        yield operations.add(draft, source)
+    elif admission.outcome == "reworded":
+        yield from versions.rewording(store, known, draft, source)
+    else:
+        if admission.outcome == "revived":
+            yield from operations.put_in_force(known.id)
+        if draft.avoid and not known.avoid:
+            yield from operations.guard(known.id, draft.avoid, draft.unless)
 
 
-def _known(workspace: Workspace, lesson: Lesson, other_than: Record | None) -> Record | None:
-    """The memory that already says this: by text, by the model's word, by turn, or by meaning."""
-    draft = lesson.draft
-    found = [
-        *(memory for store in workspace.stores() for memory in store.memories.by_text(draft.text)),
-        *filter(None, [_named(workspace, lesson.repeats)]),
-        *_caught_by_hook(workspace, lesson),
-    ]
-    if draft.kind == "correction":
-        searcher = workspace.searcher()
-        [vector] = searcher.embed([draft.text])
-        for store in workspace.stores():
-            if twin := corrections.twin(workspace, searcher, store.scope, draft.text, vector):
-                found.append(twin)
-    for memory in found:
-        is_other = other_than is None or memory.id != other_than.id
-        if is_other and memory.state in _HOLDING and memory.kind == draft.kind:
-            return memory
-    return None
+def _matches(
+    workspace: Workspace, lesson: Lesson, twins: list[Record], overruled: Record | None
+) -> Matches:
+    """What may already say this: by text, by the model's word, by turn, or by meaning."""
+
+    def current(memories: list[Record]) -> list[Record]:
+        """A person may teach anew what ended before they spoke."""
+        return [
+            memory
+            for memory in memories
+            if not (overruled and memory.id == overruled.id)
+            and (memory.state in _HOLDING or _ended(workspace, memory) > lesson.turn.at)
+        ]
+
+    caught = current(_caught_by_hook(workspace, lesson))
+    named = [memory for memory in [_named(workspace, lesson.repeats)] if memory]
+    alike = current([*named, *caught, *history.as_they_are_now(workspace, twins)])
+    # A reverted memory has lost its occasions, so only its words lead to it.
+    reverted = [m for m in history.by_text(workspace, lesson.quote) if m.state == "reverted"]
+    return Matches(
+        same_text=current(history.by_text(workspace, lesson.draft.text)),
+        alike=[memory for memory in alike if memory.kind == lesson.draft.kind],
+        precedents=caught + current(reverted),
+    )
 
 
 def _overruled(workspace: Workspace, lesson: Lesson) -> Record | None:
@@ -131,21 +148,6 @@ def _caught_by_hook(workspace: Workspace, lesson: Lesson) -> list[Record]:
             if is_verbatim:
                 found.append(memory)
     return found
-
-
-def _was_taken_back(workspace: Workspace, lesson: Lesson) -> bool:
-    """Whether this lesson was taken back or replaced after the turn that teaches it."""
-    same = _caught_by_hook(workspace, lesson)
-    for store in workspace.stores():
-        same += store.memories.by_text(lesson.draft.text)
-        # A reverted memory has lost its occasions, so only its words lead to it.
-        same += [m for m in store.memories.by_text(lesson.quote) if m.state == "reverted"]
-    if any(memory.state in _HOLDING for memory in same):
-        return False
-    return any(
-        memory.state in _TAKEN_BACK and _ended(workspace, memory) > lesson.turn.at
-        for memory in same
-    )
 
 
 def _ended(workspace: Workspace, memory: Record) -> str:

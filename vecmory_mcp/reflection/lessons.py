@@ -10,7 +10,7 @@ from vecmory_mcp.guards import checks
 from vecmory_mcp.guards.form import Guard
 from vecmory_mcp.learning import quotes
 from vecmory_mcp.llm.wire import Json
-from vecmory_mcp.memory import remember
+from vecmory_mcp.memory import drafts
 from vecmory_mcp.records import Draft, Turn, one_of
 from vecmory_mcp.reflection.request import KINDS, Exchange
 
@@ -67,7 +67,7 @@ def _draft(item: Json, exchange: Exchange) -> Draft | None:
         kind = one_of(KINDS, item.get("kind"), "kind")
         guard, unless = _guard(item, text, exchange) if kind == "correction" else (None, None)
         draft = Draft(text, kind, avoid=guard, unless=unless, created_at=exchange.turn.at)
-        return remember.cleaned(draft)
+        return drafts.cleaned(draft)
     except InputError:
         return None
 

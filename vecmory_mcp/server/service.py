@@ -44,16 +44,15 @@ class _Lane:
         self._lock = threading.Lock()
 
     @contextmanager
-    def entered(self, folder: Path, actor: Actor) -> Iterator[Workspace]:
+    def entered(self, folder: Path) -> Iterator[Workspace]:
         with self._lock:
             if self._workspace and folder != self._folder:
                 self._workspace.close()
                 self._workspace = None
             if self._workspace is None:
-                self._workspace = Workspace(folder, actor, self._pace, self._model)
+                self._workspace = Workspace(folder, self._pace, self._model)
                 self._folder = folder
             self._workspace.follow_project()
-            self._workspace.actor = actor
             yield self._workspace
 
     def close(self) -> None:
@@ -99,7 +98,7 @@ class Service:
             raise
 
     def reflection_task(self) -> str:
-        with self._opened(self._writing, self._folder_of({}), Actor("agent", "mcp")) as workspace:
+        with self._opened(self._writing, self._folder_of({})) as workspace:
             return by_agent.task(workspace)
 
     def hook(self, fields: Json) -> str:
@@ -110,17 +109,17 @@ class Service:
 
     def _run(self, folder: Path, name: str, arguments: Json, meta: Json) -> str:
         lane = self._reading if name == "recall" else self._writing
-        with self._opened(lane, folder, Actor("agent", "mcp")) as workspace:
-            workspace.actor = replace(workspace.actor, session=_session(workspace, meta))
-            reply = TOOLS[name].run(workspace, **arguments)
+        with self._opened(lane, folder) as workspace:
+            actor = Actor("agent", "mcp", _session(workspace, meta))
+            reply = TOOLS[name].run(workspace, actor, **arguments)
             notices = [f"Notice: {notice}" for notice in workspace.take_notices()]
         return render.inert("\n".join([reply, *notices]))
 
     @contextmanager
-    def _opened(self, lane: _Lane, folder: Path, actor: Actor) -> Iterator[Workspace]:
+    def _opened(self, lane: _Lane, folder: Path) -> Iterator[Workspace]:
         if is_excluded(folder, Settings.read(home.data_folder())):  # since the server began
             raise InputError(SWITCHED_OFF)
-        with lane.entered(folder, actor) as workspace:
+        with lane.entered(folder) as workspace:
             try:
                 yield workspace
             finally:
@@ -128,18 +127,17 @@ class Service:
                 self._was_used.set()
 
     def _keep_up(self) -> None:
-        actor = Actor("agent", "upkeep")
         with faults.recording(self.folder, "loading the model"):
             self._model.embedder(download=True)
         self._has_tried_model.set()
         with faults.recording(self.folder, "the server's start"):
-            self._warm_up(actor)
+            self._warm_up()
         while self._was_used.wait():
             time.sleep(_QUIET_SECONDS)
             self._was_used.clear()
             with (
                 faults.recording(self.folder, "upkeep"),
-                Workspace(self.folder, actor, COMMAND, self._model) as own,
+                Workspace(self.folder, COMMAND, self._model) as own,
             ):
                 self._learn_postponed(own)
                 _do_chores(own)
@@ -152,8 +150,8 @@ class Service:
             except LockedError:
                 self._was_used.set()  # to try again, though no call may come
 
-    def _warm_up(self, actor: Actor) -> None:
-        with self._opened(self._reading, self.folder, actor) as workspace:
+    def _warm_up(self) -> None:
+        with self._opened(self._reading, self.folder) as workspace:
             for shelf in workspace.searcher().shelves:
                 if shelf.vectors:
                     shelf.vectors.tend(staying=True)
@@ -172,7 +170,7 @@ class Service:
     def _reflect(self, is_starting: bool) -> None:
         data = home.data_folder()
         if choice.chosen(data) and not is_excluded(self.folder, Settings.read(data)):
-            with Workspace(self.folder, Actor("agent", "reflection"), SERVER, self._model) as own:
+            with Workspace(self.folder, SERVER, self._model) as own:
                 schedule.reflect_if_due(own, is_starting=is_starting)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, recall, remember
+from vecmory_mcp.memory import confirmation, curate, linking, recall, remember
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES
+from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, Actor
 from vecmory_mcp.reflection import by_agent
 
 Json = dict[str, Any]
@@ -38,7 +38,7 @@ class Tool:
     schema: Json
 
 
-def _recall(workspace: Workspace, query: str, k: int = 5, **options: str) -> str:
+def _recall(workspace: Workspace, _actor: Actor, query: str, k: int = 5, **options: str) -> str:
     hits = recall.recall(workspace, query, k=int(k), **options)
     if not hits:
         hint = " Try mode precise." if options.get("mode") == "causal" else ""
@@ -53,6 +53,7 @@ def _recall(workspace: Workspace, query: str, k: int = 5, **options: str) -> str
 
 def _remember(
     workspace: Workspace,
+    actor: Actor,
     memories: tuple[Json, ...] = (),
     links: tuple[Json, ...] = (),
     scope: str = "project",
@@ -70,23 +71,23 @@ def _remember(
         raise InputError(f"in a batch, {', '.join(one)} belongs inside each of `memories`")
     requests = [remember.Request.checked(**shared | fields) for fields in memories or [one]]
     ends = [(link["source_id"], link["relation"], link["target_id"]) for link in links]
-    results = remember.remember(workspace, requests, scope, ends)
+    results = remember.remember(workspace, actor, requests, scope, ends)
     if len(results) > _DETAILED_BATCH:
         ids = " ".join(result.memory.id for result in results)
         new = sum(result.is_new for result in results)
         return f"Remembered {render.memories(new)}, {len(results) - new} already known: {ids}"
     return "\n".join(
-        line for each in results for line in remember.outcome(workspace, each, results)
+        line for each in results for line in confirmation.lines(workspace, each, results)
     )
 
 
-def _link(workspace: Workspace, source_id: str, relation: str, target_id: str) -> str:
-    link = curate.link(workspace, source_id, relation, target_id)
+def _link(workspace: Workspace, actor: Actor, source_id: str, relation: str, target_id: str) -> str:
+    link = linking.link(workspace, actor, source_id, relation, target_id)
     return f"Linked [{link.source}] {link.relation} [{link.target}]."
 
 
-def _forget(workspace: Workspace, id: str) -> str:
-    memory, entry = curate.forget(workspace, id)
+def _forget(workspace: Workspace, actor: Actor, id: str) -> str:
+    memory, entry = curate.forget(workspace, actor, id)
     return f"Forgot [{memory.id}]. The person can undo this with: vecmory revert {entry}"
 
 

@@ -15,7 +15,7 @@ from vecmory_mcp.store.store import BACKUPS, FILE_NAME, Store
 KEPT = 3
 _PARTS = ("", "-wal", "-shm")
 _GROWTH = 1.25
-_SMALL_JOURNAL = 500  # changes; such a store is copied in milliseconds
+_SMALL_JOURNAL = 500  # operations; such a store is copied in milliseconds
 
 
 def existing(folder: Path) -> list[Path]:
@@ -33,17 +33,11 @@ def is_due(store: Store) -> bool:
 
 def make(store: Store) -> None:
     """Copy a store if it is sound: damage must never rotate a good backup away."""
-    store.db.check()
+    store.check()
     head = store.journal.head()
     path = store.folder / "backups" / f"memory-{_stamp()}.db"
-    with (
-        home.replacing(path, like=Path(BACKUPS).name) as draft,
-        closing(sqlite3.connect(draft)) as copy,
-    ):
-        try:
-            store.db.connection.backup(copy)
-        except sqlite3.Error as error:
-            raise store.db.explain(error) from error
+    with home.replacing(path, like=Path(BACKUPS).name) as draft:
+        store.copy_to(draft)
     store.meta.put("backup", f"{clock.now()} {head}")
     for old in existing(store.folder)[KEPT:]:
         if old != path:
@@ -64,7 +58,7 @@ def erase(folder: Path, scope: Scope, purge: Purge) -> None:
 
 def restore(folder: Path, scope: Scope) -> tuple[Path, Path]:
     """Set a damaged store aside and put its newest sound backup in place. Returns both."""
-    backup = next((path for path in existing(folder) if _is_sound(path, scope)), None)
+    backup = next((path for path in existing(folder) if _is_sound(path)), None)
     if backup is None:
         raise StoreError(f"{folder} has no sound backup; move the folder away to start afresh")
     aside = folder / f"damaged-{_stamp()}"
@@ -78,6 +72,7 @@ def restore(folder: Path, scope: Scope) -> tuple[Path, Path]:
                 part.rename(aside / part.name)
     with closing(Store(folder / FILE_NAME, scope)) as store:
         store.meta.begin_epoch()
+        store.meta.begin_replica()  # its clock has gone back
     return backup, aside
 
 
@@ -93,22 +88,28 @@ def _delete(path: Path) -> None:
 
 
 def _head(path: Path) -> int:
-    """How far a backup's journal goes, read without taking a lock or writing a file."""
-    address = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    """How far a backup's journal goes. A migration never shortens it."""
     try:
-        with closing(sqlite3.connect(address, uri=True)) as backup:
-            return int(backup.execute("SELECT max(n) FROM changes").fetchone()[0] or 0)
+        with _read_only(path) as backup:
+            is_format_1 = backup.execute("PRAGMA user_version").fetchone() == (1,)
+            table = "changes" if is_format_1 else "operations"
+            return int(backup.execute(f"SELECT max(n) FROM {table}").fetchone()[0] or 0)
     except sqlite3.Error:
         return 0
 
 
-def _is_sound(path: Path, scope: Scope) -> bool:
+def _is_sound(path: Path) -> bool:
     try:
-        with closing(Store(path, scope)) as backup:
-            backup.db.check()
-            return backup.journal.head() > 0
-    except StoreError:
+        with _read_only(path) as backup:
+            is_whole = backup.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+    except sqlite3.Error:
         return False
+    return is_whole and _head(path) > 0
+
+
+def _read_only(path: Path) -> "closing[sqlite3.Connection]":
+    """Without taking a lock, writing a file or migrating."""
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable=1", uri=True))
 
 
 def _stamp() -> str:

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ class Database:
         patience: float = PATIENCE,
         *,
         durable: bool = True,
+        before_migrating: "Callable[[Database, int], None] | None" = None,
     ) -> None:
         self.path = path
         _refuse_old_sqlite()
@@ -48,7 +49,9 @@ class Database:
         try:
             self.run(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
             self.run("PRAGMA secure_delete = ON")
-            if self._version(migrations) < len(migrations):
+            if (version := self._version(migrations)) < len(migrations):
+                if version and before_migrating:
+                    self._prepare(before_migrating, migrations)
                 self._migrate(migrations, patience)
         except BaseException:
             self.close()
@@ -74,15 +77,6 @@ class Database:
             return self.connection.execute(sql, named or values).fetchall()
         except sqlite3.Error as error:
             raise self.explain(error) from error
-
-    def named_row(self, sql: str, *values: object) -> dict[str, Any] | None:
-        try:
-            cursor = self.connection.execute(sql, values)
-            rows = cursor.fetchall()
-        except sqlite3.Error as error:
-            raise self.explain(error) from error
-        names = (column[0] for column in cursor.description)
-        return dict(zip(names, rows[0], strict=True)) if rows else None
 
     def column(self, sql: str, *values: object, **named: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *values, **named)]
@@ -139,6 +133,13 @@ class Database:
         if (verdict := self.value("PRAGMA integrity_check(1)")) != "ok":
             raise self._damaged(str(verdict).splitlines()[-1])
 
+    def copy_to(self, path: Path) -> None:
+        try:
+            with closing(sqlite3.connect(path)) as copy:
+                self.connection.backup(copy)
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
+
     def scrub(self) -> None:
         """Leave no deleted text in free pages or in the write-ahead log."""
         self.run("VACUUM")
@@ -183,6 +184,13 @@ class Database:
                 f"(format {len(migrations)}); upgrade vecmory-mcp"
             )
         return version
+
+    def _prepare(
+        self, prepare: "Callable[[Database, int], None]", migrations: Sequence[Migration]
+    ) -> None:
+        with self.transaction(writing=False):  # another process may be migrating meanwhile
+            if (version := self._version(migrations)) < len(migrations):
+                prepare(self, version)
 
     def _migrate(self, migrations: Sequence[Migration], patience: float) -> None:
         self._enable_wal(time.monotonic() + patience)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from vecmory_mcp import clock, words
+from vecmory_mcp.errors import InputError
 from vecmory_mcp.records import CAUSAL, KINDS, Kind, Link, Record, Relation, Saying, Scope, State
 from vecmory_mcp.store.database import Database
 
@@ -14,16 +15,16 @@ _SUCCESSORS = """links l CROSS JOIN memories newer ON newer.id = l.memory
 _STATE = f"""CASE WHEN m.state NOT IN ('active', 'candidate', 'archived') THEN m.state
     WHEN EXISTS (SELECT 1 FROM {_SUCCESSORS}) THEN 'superseded'
     WHEN m.expires <= :at THEN 'expired' ELSE m.state END"""
-_LATER = "changes c JOIN journal j ON j.n = c.entry AND j.at > :at"
+_LATER = "operations o JOIN journal j ON j.n = o.entry AND j.at > :at"
 _STATE_THEN = f"""CASE WHEN m.state = 'purged' THEN 'purged' WHEN m.created_at > :at THEN 'reverted'
-    WHEN EXISTS (SELECT 1 FROM {_SUCCESSORS} AND l.at <= :at) OR m.id IN (
-        SELECT json_extract(before, '$.target') FROM {_LATER}
-        WHERE j.action = 'revert' AND place = 'links' AND json_extract(before, '$.at') <= :at
-        AND json_extract(before, '$.relation') = 'supersedes') THEN 'superseded'
+    WHEN EXISTS (SELECT 1 FROM {_SUCCESSORS} AND l.at <= :at) OR EXISTS (
+        SELECT 1 FROM {_LATER} WHERE o.target = m.id AND o.type = 'unlinked'
+        AND j.action = 'revert' AND json_extract(fields, '$.at') <= :at
+        AND json_extract(fields, '$.relation') = 'supersedes') THEN 'superseded'
     WHEN m.expires <= :at THEN 'expired'
-    ELSE coalesce((SELECT json_extract(before, '$.state') FROM {_LATER}
-        WHERE c.memory = m.id AND place = 'memories' AND before IS NOT NULL
-        ORDER BY c.n LIMIT 1), m.state) END"""
+    ELSE coalesce((SELECT json_extract(fields, '$.former') FROM {_LATER}
+        WHERE o.memory = m.id AND o.type = 'changed' AND json_extract(fields, '$.field') = 'state'
+        ORDER BY o.clock LIMIT 1), m.state) END"""
 _ACTIVE = f"m.state = 'active' AND {_STATE} = 'active'"
 _TIMES_SAID = "(SELECT count(*) FROM sayings s WHERE s.memory = m.id AND s.source != 'agent')"
 _IS_WORDING = """(EXISTS (SELECT 1 FROM memories WHERE id = t.memory AND text = t.n)
@@ -150,8 +151,8 @@ class Memories:
             f"""{_ACTIVE} AND m.kind NOT IN ('correction', 'failure') AND m.source != 'human'
                 AND m.id NOT IN (SELECT memory FROM links WHERE relation {_AMONG}
                                  UNION SELECT target FROM links WHERE relation {_AMONG})
-                AND NOT EXISTS (SELECT 1 FROM changes c JOIN journal j ON j.n = c.entry
-                                WHERE c.memory = m.id AND j.at > :before)""",
+                AND NOT EXISTS (SELECT 1 FROM operations o JOIN journal j ON j.n = o.entry
+                                WHERE o.memory = m.id AND j.at > :before)""",
             before=before,
             among=json.dumps(CAUSAL),
         )
@@ -196,6 +197,51 @@ class Memories:
         if current:
             self._latest |= dict.fromkeys(walked, current.id)
         return current
+
+    def family(self, id: str) -> str:
+        return str(self._db.value("SELECT family FROM memories WHERE id = ?", id))
+
+    def relatives(self, id: str) -> list[Record]:
+        """All versions of a memory, itself among them."""
+        return self._list(
+            """m.n IN (SELECT n FROM memories WHERE family = :family AND family != id
+                       UNION SELECT n FROM memories WHERE id = :family AND family = id)""",
+            family=self.family(id),
+        )
+
+    def superseded_by(self, ids: Collection[str]) -> set[str]:
+        sql = f"SELECT target FROM links WHERE memory {_AMONG} AND +relation = 'supersedes'"
+        return set(self._db.column(sql, among=json.dumps(list(ids))))
+
+    def leads_to(self, newer: str, older: str) -> bool:
+        """Whether one memory is, or supersedes, another by any number of steps."""
+        # Towards the newer, where there usually is nothing, however long the history.
+        return bool(
+            self._db.value(
+                """WITH RECURSIVE later(id) AS (
+                       SELECT :older UNION SELECT memory FROM later CROSS JOIN links
+                       ON relation = 'supersedes' AND target = later.id)
+                   SELECT 1 FROM later WHERE id = :newer""",
+                newer=newer,
+                older=older,
+            )
+        )
+
+    def has_link(self, link: Link) -> bool:
+        sql = "SELECT 1 FROM links WHERE memory = ? AND relation = ? AND target = ?"
+        return bool(self._db.value(sql, link.source, link.relation, link.target))
+
+    def check_link(self, link: Link) -> None:
+        if link.source == link.target:
+            raise InputError(f"memory {link.source} cannot be linked to itself")
+        if link.relation == "supersedes" and self.leads_to(link.target, link.source):
+            raise InputError(
+                f"{link.source} cannot supersede {link.target}, which already supersedes "
+                "it: that would be a cycle. Remember the old text again, or revert that change"
+            )
+
+    def was_said(self, id: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM sayings WHERE memory = ?", id))
 
     def links_from(
         self, ids: Collection[str], relations: Sequence[Relation], as_of: str | None = None

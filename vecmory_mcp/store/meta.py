@@ -21,6 +21,13 @@ class Meta:
     def begin_epoch(self) -> None:
         self.put("epoch", new_id())
 
+    def replica(self) -> str:
+        """Names this copy of the store in the operations that are made in it."""
+        return self.get("replica")
+
+    def begin_replica(self) -> None:
+        self.put("replica", new_id())
+
     def bookmark(self, source: str) -> str:
         return self.get(f"bookmark:{source}")
 

@@ -74,7 +74,13 @@ def m001_first_format(connection: sqlite3.Connection) -> None:
     db.execute("CREATE VIRTUAL TABLE keyword_uses USING fts5vocab(keywords, instance)")
 
 
-MIGRATIONS = (m001_first_format,)
+def m002_portable_operations(connection: sqlite3.Connection) -> None:
+    from vecmory_mcp.store import format_2
+
+    format_2.migrate(connection)
+
+
+MIGRATIONS = (m001_first_format, m002_portable_operations)
 
 
 def _schema(connection: sqlite3.Connection) -> "sqlite_utils.Database":

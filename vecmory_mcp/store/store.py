@@ -1,14 +1,15 @@
 """One scope's memories, in one SQLite file."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from vecmory_mcp import clock
+from vecmory_mcp import clock, home
 from vecmory_mcp.errors import DamagedError
-from vecmory_mcp.records import Actor, Draft, Scope
+from vecmory_mcp.records import Actor, Draft, Scope, new_id
 from vecmory_mcp.store.database import PATIENCE, Database
-from vecmory_mcp.store.edit import Edit
 from vecmory_mcp.store.journal import Journal
 from vecmory_mcp.store.keywords import Keywords
 from vecmory_mcp.store.memories import Memories
@@ -16,24 +17,15 @@ from vecmory_mcp.store.meta import Meta
 from vecmory_mcp.store.migrations import MIGRATIONS
 from vecmory_mcp.store.vectors import Vectors
 
+# Most hooks only read, and have no time to import what it takes to write.
+if TYPE_CHECKING:
+    from vecmory_mcp.store.operation_log import OperationLog
+    from vecmory_mcp.store.operations import Field, Operation, Recorded, Text, Written
+    from vecmory_mcp.store.writer import Writer
+
 FILE_NAME = "memory.db"
 BACKUPS = "backups/memory-*.db"
 CACHE = "cache"
-
-# Other memories lose a purged text where it was a wording of theirs, or a report that they were
-# muted for. Whatever is or was their own text, key or guard stays.
-_ERASE_ECHOES = """
-    WITH purged AS (
-        SELECT body, digest FROM texts WHERE n = (SELECT text FROM memories WHERE id = ?))
-    UPDATE texts SET body = NULL
-    WHERE n IN (
-        SELECT n FROM purged JOIN texts USING (digest)
-        UNION SELECT n FROM dismissals JOIN texts muted ON muted.n = dismissals.text
-        WHERE instr(muted.body, (SELECT body FROM purged)))
-    AND NOT EXISTS (
-        SELECT 1 FROM changes WHERE memory = texts.memory AND place = 'memories' AND texts.n IN (
-            json_extract(after, '$.text'), json_extract(after, '$.key'),
-            json_extract(after, '$.avoid'), json_extract(after, '$.unless')))"""
 
 
 def was_created(folder: Path) -> bool:
@@ -55,46 +47,108 @@ class Store:
         # Starting afresh would hide the loss, and in time rotate the backups away.
         if _has_backups(self.folder) and not (path.exists() and path.stat().st_size):
             raise DamagedError(f"{path} is missing or empty; run `vecmory doctor`")
-        self.db = Database(path, MIGRATIONS, patience)
-        self.meta = Meta(self.db)
-        self.journal = Journal(self.db)
-        self.memories = Memories(self.db, scope)
-        self.keywords = Keywords(self.db, self.meta)
-        self.vectors = Vectors(self.db, self.meta)
+        is_live = path.name == FILE_NAME  # and no backup, which needs none of its own
+        backup = self._backup_before_migrating if is_live else None
+        self.path = path
+        self._db = Database(path, MIGRATIONS, patience, before_migrating=backup)
+        self.meta = Meta(self._db)
+        self.journal = Journal(self._db)
+        self.memories = Memories(self._db, scope)
+        self.keywords = Keywords(self._db, self.meta)
+        self.vectors = Vectors(self._db, self.meta)
 
     def close(self) -> None:
-        self.db.close()
+        self._db.close()
 
     @property
     def cache(self) -> Path:
         """The folder of this store's vector files, which is safe to delete."""
         return self.folder / CACHE
 
-    @contextmanager
-    def edit(self, action: str, actor: Actor) -> Iterator[Edit]:
-        """Changes and their journal entry, committed together."""
-        with self.db.transaction():
-            yield Edit(self.db, self.keywords, action, actor)
+    @property
+    def operations(self) -> "OperationLog":
+        return self._writer.log
 
-    def rehearse_write(self) -> None:
-        """Store a memory and take it back, and then commit something, to prove that both work."""
-        with suppress(_RehearsedError), self.edit("rehearse", Actor("agent", "cli")) as edit:
-            edit.add(Draft("A rehearsal."))
-            raise _RehearsedError
-        self.meta.put("checked", clock.now())
+    def apply(
+        self,
+        action: str,
+        actor: Actor,
+        operations: "Iterable[Operation]",
+        *,
+        undoes: tuple[str, ...] = (),
+    ) -> "Written":
+        """Apply operations as one journal entry: all of them, or none.
+
+        They are drawn one by one inside the transaction. So a generator decides on what no other
+        process can change, and sees the effect of all that it has yielded.
+        """
+        from vecmory_mcp.store.operations import Heading
+
+        with self._db.transaction():
+            heading = Heading(new_id(), clock.now(), action, actor, undoes)
+            return self._writer.write(heading, operations)
+
+    def apply_together(
+        self, actor: Actor, entries: "Iterable[tuple[str, Iterable[Operation]]]"
+    ) -> "list[Written]":
+        """Several entries, each an action with its operations: all of them, or none."""
+        with self._db.transaction():
+            return [self.apply(action, actor, operations) for action, operations in entries]
+
+    def receive(self, records: "Iterable[Recorded]") -> set[str]:
+        """Apply another replica's operations, in any order and any number of times."""
+        with self._db.transaction():
+            return self._writer.receive(records)
+
+    def holds(self, memory: str, field: "Field", value: "Text | str | None") -> bool:
+        """Whether a field was last set to this value."""
+        return self._writer.view.value(memory, field) == value
 
     def erase(self, ids: Sequence[str], actor: Actor) -> None:
         """Destroy these memories' text. Their ids, refs and digests stay as tombstones."""
-        with self.edit("purge", actor) as edit:
-            for id in ids:
-                edit.set(id, state="purged")
-                self.db.run(_ERASE_ECHOES, id)
-                self.db.run("UPDATE texts SET body = NULL WHERE memory = ?", id)
-                self.db.run(
-                    """UPDATE vectors SET vector = zeroblob(length(vector))
-                       WHERE n = (SELECT n FROM memories WHERE id = ?)""",
-                    id,
-                )
-            self.keywords.rebuild()
-            self.meta.begin_epoch()
-        self.db.scrub()
+        from vecmory_mcp.store.operations import Purged
+
+        view, texts = self._writer.view, self._writer.texts
+        self.apply("purge", actor, (Purged(id, texts.echoes_of(id)) for id in ids if view.has(id)))
+        self._db.scrub()
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Within it, reads do not see what other processes write."""
+        return self._db.transaction(writing=False)
+
+    def waiting_at_most(self, seconds: float) -> AbstractContextManager[None]:
+        return self._db.waiting_at_most(seconds)
+
+    def is_replaced(self) -> bool:
+        return self._db.is_replaced()
+
+    def check(self) -> None:
+        self._db.check()
+
+    def copy_to(self, path: Path) -> None:
+        self._db.copy_to(path)
+
+    def rehearse_write(self) -> None:
+        """Store a memory and take it back, and then commit something, to prove that both work."""
+        from vecmory_mcp.store.operations import add
+
+        def rehearsal() -> "Iterator[Operation]":
+            yield add(Draft("A rehearsal."), "agent")
+            raise _RehearsedError
+
+        with suppress(_RehearsedError):
+            self.apply("rehearse", Actor("agent", "cli"), rehearsal())
+        self.meta.put("checked", clock.now())
+
+    @cached_property
+    def _writer(self) -> "Writer":
+        from vecmory_mcp.store.writer import Writer
+
+        return Writer(self._db, self)
+
+    def _backup_before_migrating(self, db: Database, version: int) -> None:
+        """The one file from which an earlier release could go on."""
+        db.check()
+        path = self.folder / "backups" / f"memory-format-{version}.db"
+        with home.replacing(path, like=Path(BACKUPS).name) as draft:
+            db.copy_to(draft)

@@ -44,6 +44,20 @@ class Vectors:
                     [(v, v, n) for n, v in enumerate(vectors, first) if n > size],
                 )
 
+    def offer(self, model: str, memory: str, vector: bytes) -> None:
+        """Keep a new memory's vector if it comes next. Otherwise it is computed in its turn."""
+        number = self._db.value("SELECT n FROM memories WHERE id = ?", memory)
+        if number == 1:  # an empty store takes on whichever model comes first
+            self.reset(model)
+        self.append(model, number, [vector])
+
+    def erase(self, memory: str) -> None:
+        self._db.run(
+            """UPDATE vectors SET vector = zeroblob(length(vector))
+               WHERE n = (SELECT n FROM memories WHERE id = ?)""",
+            memory,
+        )
+
     def after(self, number: int, limit: int = -1) -> list[bytes]:
         sql = "SELECT vector FROM vectors WHERE n > ? ORDER BY n LIMIT ?"
         return self._db.column(sql, number, limit)

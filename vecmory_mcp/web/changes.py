@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from vecmory_mcp import redaction, render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate
+from vecmory_mcp.memory import curate, linking, undo
 from vecmory_mcp.memory.remember import Request, remember
 from vecmory_mcp.memory.revise import revise
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Record
+from vecmory_mcp.records import Actor, Record
 from vecmory_mcp.web.wording import address
 
 Form = Mapping[str, str]
+
+_PERSON = Actor("human", "ui")
 
 
 @dataclass(frozen=True)
@@ -26,24 +28,26 @@ class Done:
 
 def accept(workspace: Workspace, form: Form) -> Done:
     _, memory = workspace.find(form["id"])
-    curate.accept(workspace, memory.id)
+    curate.accept(workspace, _PERSON, memory.id)
     return Done(f"Accepted {_quoted(memory)}", _latest(workspace, memory, "accept"))
 
 
 def forget(workspace: Workspace, form: Form) -> Done:
-    memory, entry = curate.forget(workspace, form["id"])
+    memory, entry = curate.forget(workspace, _PERSON, form["id"])
     verb = "Dismissed" if memory.state == "candidate" else "Forgot"
     return Done(f"{verb} {_quoted(memory)}", entry)
 
 
 def edit(workspace: Workspace, form: Form) -> Done:
-    new = revise(workspace, form["id"], *(form.get(f, "") for f in ("text", "avoid", "unless")))
+    new = revise(
+        workspace, _PERSON, form["id"], *(form.get(f, "") for f in ("text", "avoid", "unless"))
+    )
     message = f"Saved as a new version.{_about_secrets(new)}"
     return Done(message, _latest(workspace, new, "edit"), address(new))
 
 
 def supersede(workspace: Workspace, form: Form) -> Done:
-    old = curate.usable(workspace, form["id"])
+    old = linking.usable(workspace, form["id"])
     text, other = form.get("text", "").strip(), form.get("by", "").strip()
     if bool(text) == bool(other):
         raise InputError("give either a new text or the id of an existing memory")
@@ -53,31 +57,31 @@ def supersede(workspace: Workspace, form: Form) -> Done:
         _, new = workspace.find(other)
         if new.state != "active":
             raise InputError(f"memory {new.id} is {new.state}; choose one that is in force")
-        curate.link(workspace, new.id, "supersedes", old.id)
+        linking.link(workspace, _PERSON, new.id, "supersedes", old.id)
     else:
         request = Request.checked(text, old.kind, supersedes=old.id)
         if workspace.store(old.scope).memories.by_text(request.draft.text)[:1] == [old]:
             raise InputError("this memory already says that; write what is true instead")
-        new = remember(workspace, [request], old.scope)[0].memory
+        new = remember(workspace, _PERSON, [request], old.scope)[0].memory
     message = f"This now stands in place of {_quoted(old)}{_about_secrets(new)}"
     return Done(message, _latest(workspace, old, "link" if other else "remember"), address(new))
 
 
 def not_relevant(workspace: Workspace, form: Form) -> Done:
     _, memory = workspace.find(form["id"])
-    curate.dismiss(workspace, form.get("objection") or memory.id, memory.id)
+    curate.dismiss(workspace, _PERSON, form.get("objection") or memory.id, memory.id)
     message = f"{_quoted(memory)} will not object to the like again."
     return Done(message, _latest(workspace, memory, "dismiss"))
 
 
 def revert(workspace: Workspace, form: Form) -> Done:
-    touched = curate.revert(workspace, form.get("entry", ""))
+    touched = undo.memories_changed(undo.revert(workspace, _PERSON, form.get("entry", "")))
     return Done(f"Reverted. That changed {render.memories(touched)}.")
 
 
 def _latest(workspace: Workspace, memory: Record, action: str) -> str | None:
     entries = workspace.store(memory.scope).journal.about(memory.id)
-    own = (e.id for e in reversed(entries) if (e.action, e.way) == (action, workspace.actor.way))
+    own = (e.id for e in reversed(entries) if (e.action, e.way) == (action, _PERSON.way))
     return next(own, None)
 
 

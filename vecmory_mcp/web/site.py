@@ -20,7 +20,7 @@ from vecmory_mcp import invisible
 from vecmory_mcp.errors import InputError, VecmoryError, describe
 from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Actor, new_id
+from vecmory_mcp.records import new_id
 from vecmory_mcp.web import changes, pages, wording
 from vecmory_mcp.web.changes import Done
 from vecmory_mcp.web.pages import Fields, Page
@@ -50,7 +50,7 @@ _OWN_ADDRESS = re.compile(r"/(?!/)[\w%/.~+=&?-]*", re.ASCII)
 
 class Site:
     def __init__(self, folder: Path) -> None:
-        self._workspace = Workspace(folder, Actor("human", "ui"))
+        self._workspace = Workspace(folder)
         purge.finish_interrupted(self._workspace)
         self._lock = threading.Lock()  # a workspace serves one thread at a time
         self._templates = wording.templates()

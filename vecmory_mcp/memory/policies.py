@@ -1,0 +1,173 @@
+"""What each way in may do with a memory that is already there."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from vecmory_mcp import words
+from vecmory_mcp.learning import rules
+from vecmory_mcp.memory.admission import Policy
+from vecmory_mcp.records import STATES, Draft, Record, Source, State
+
+_HOLDING: tuple[State, ...] = ("active", "candidate")
+_UNWANTED: tuple[State, ...] = ("forgotten", "purged")
+
+
+def stated_by(source: Source) -> Policy:
+    """`remember`. It is deliberate, so nothing bars it. What was superseded stays history."""
+    return Policy(
+        is_same=partial(_fits_kind_and_key, source),
+        revives=("candidate", "archived"),
+        rewords=partial(_is_better_from, source),
+    )
+
+
+def edit_of(old: Record) -> Policy:
+    """An edit makes a new version, unless another memory in force already has those words."""
+    return Policy(
+        is_same=lambda draft, m: m.id != old.id and m.state == "active" and _is_twin(draft, m),
+        known_in=_HOLDING,
+        rewords=lambda _draft, memory: memory.id == old.id,
+    )
+
+
+def rule_in_a_prompt() -> Policy:
+    return Policy(is_same=_has_kind, known_in=_HOLDING, rewords=partial(_is_better_from, "human"))
+
+
+def complaint_in_a_prompt() -> Policy:
+    """It replaces no agent's sentence, and does not bring back what the person dismissed."""
+    return Policy(
+        is_same=_has_kind,
+        known_in=_HOLDING,
+        rewords=lambda draft, memory: memory.source == "human" and _reads_better(draft, memory),
+        barred_by=("forgotten",),
+    )
+
+
+def echo_in_a_prompt() -> Policy:
+    """A plain instruction only ever counts as a repeat."""
+    return Policy(is_same=_has_kind, known_in=_HOLDING, adds=False)
+
+
+def from_the_past(policy: Policy) -> Policy:
+    """An old prompt cannot bring back what was retired since."""
+    return replace(policy, barred_by=(*_UNWANTED, "superseded"))
+
+
+def guess() -> Policy:
+    """A dead end that a report seems to admit is kept only if it is unknown in every form."""
+    return Policy(known_in=STATES)
+
+
+def lesson_by(source: Source) -> Policy:
+    """Reflection. Its matches must leave out what ended before the turn that teaches it."""
+    return Policy(
+        is_same=_has_kind,
+        revives=("candidate",),
+        rewords=partial(_is_distilled, source),
+        barred_by=(*_UNWANTED, "reverted", "superseded"),
+    )
+
+
+def history() -> Policy:
+    """Commits, tickets and other tools' memories, which are named by their refs."""
+    return Policy(
+        is_same=_is_same_event,
+        known_in=_all_but("reverted"),
+        revives=("reverted",),  # under its old id, which other links may still name
+        rewords=_was_edited,
+        barred_by=_UNWANTED,
+    )
+
+
+def rule_file() -> Policy:
+    return Policy(
+        known_in=("active", "superseded", "expired"), revives=("archived",), barred_by=_UNWANTED
+    )
+
+
+def export() -> Policy:
+    """A line is the memory with its id, or a twin, as when two people stored the same words."""
+    return Policy(
+        is_same=_is_exported_twin,
+        known_in=_all_but("reverted", "purged"),
+        revives=("reverted",),
+        barred_by=_UNWANTED,
+    )
+
+
+def is_commit(draft: Draft) -> bool:
+    return bool(re.fullmatch("[0-9a-f]+", draft.ref or ""))
+
+
+def _all_but(*states: State) -> tuple[State, ...]:
+    return tuple(state for state in STATES if state not in states)
+
+
+def _has_kind(draft: Draft, memory: Record) -> bool:
+    return memory.kind == draft.kind
+
+
+def _has_words(draft: Draft, memory: Record) -> bool:
+    return words.sameness(memory.text) == words.sameness(draft.text)
+
+
+def _fits_key(draft: Draft, memory: Record) -> bool:
+    return None in (memory.key, draft.key) or memory.key == draft.key
+
+
+def _is_twin(draft: Draft, memory: Record) -> bool:
+    return _has_kind(draft, memory) and _has_words(draft, memory) and _fits_key(draft, memory)
+
+
+def _fits_kind_and_key(source: Source, draft: Draft, memory: Record) -> bool:
+    fits_kind = "fact" in (memory.kind, draft.kind) or memory.kind == draft.kind
+    if (memory.kind, draft.kind, memory.source) == ("fact", "correction", "human"):
+        fits_kind = source == "human"  # nobody else makes a rule in a person's name
+    return fits_kind and _fits_key(draft, memory)
+
+
+def _is_better_from(source: Source, draft: Draft, memory: Record) -> bool:
+    """A rule reads better than a complaint, and only a person's words may count as theirs."""
+    if _has_words(draft, memory):
+        return False
+    if source == "human":
+        return memory.source != "human" or _reads_better(draft, memory)
+    return memory.state == "candidate"
+
+
+def _reads_better(draft: Draft, memory: Record) -> bool:
+    """An order that is in force is good enough, and keeps its id."""
+    former = rules.wording(memory.text)
+    if memory.state != "candidate" and former >= rules.Wording.ORDER:
+        return False
+    return rules.wording(draft.text) > former
+
+
+def _is_distilled(source: Source, draft: Draft, memory: Record) -> bool:
+    if memory.state == "candidate":
+        return not _has_words(draft, memory)
+    return memory.kind == "correction" and _is_better_from(source, draft, memory)
+
+
+def _is_same_event(draft: Draft, memory: Record) -> bool:
+    if memory.state == "reverted":
+        return (memory.ref, memory.text, memory.kind) == (draft.ref, draft.text, draft.kind)
+    # The same words from the same second under another ref, as after a rebase.
+    may_be_renamed = bool(draft.ref and memory.ref) and "#" not in str(draft.ref)
+    return may_be_renamed and memory.created_at == draft.created_at
+
+
+def _was_edited(draft: Draft, memory: Record) -> bool:
+    """A ticket's title alone, from an export without bodies, is no edit."""
+    unchanged = [memory.text]
+    if not is_commit(draft):
+        unchanged.append(memory.text.partition("\n")[0])
+    is_unchanged = words.sameness(draft.text) in map(words.sameness, unchanged)
+    return memory.state == "active" and not is_unchanged
+
+
+def _is_exported_twin(draft: Draft, memory: Record) -> bool:
+    is_alike = (memory.kind, memory.ref, memory.key) == (draft.kind, draft.ref, draft.key)
+    return is_alike and memory.state not in ("reverted", "candidate")

@@ -1,0 +1,86 @@
+"""Versions of one memory: what a new one inherits, and that only one is in force."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from vecmory_mcp import words
+from vecmory_mcp.records import Draft, Record, Source
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation
+from vecmory_mcp.store.store import Store
+
+
+def family_of(store: Store, replaced: Sequence[Record]) -> str | None:
+    """The family that a new memory joins, if it takes the place of exactly one other."""
+    current = {memory.id for memory in replaced if memory.state != "superseded"}
+    return store.memories.family(current.pop()) if len(current) == 1 else None
+
+
+def rewording(store: Store, known: Record, draft: Draft, source: Source) -> Iterator[Operation]:
+    """Replace a memory by a new version. Its key and guard stay unless the draft has its own."""
+    if not draft.avoid:
+        draft = replace(draft, avoid=known.avoid, unless=known.unless)
+    draft = replace(draft, key=draft.key or known.key)
+    yield (added := operations.add(draft, source, store.memories.family(known.id)))
+    yield from succeeding(store, added.memory, known.id)
+
+
+def succeeding(store: Store, heir: str, old: str) -> Iterator[Operation]:
+    """One memory takes another's place, with its count, wordings, mutes and links."""
+    yield operations.supersede(heir, old)
+    for saying in store.memories.sayings(old):
+        yield operations.say(heir, saying)
+    for trigger in store.memories.dismissals(old):
+        yield operations.mute(heir, trigger)
+    for link in store.memories.links_from([old], ("caused_by", "followed_by", "similar_to")):
+        if link.target != heir:
+            yield operations.link(replace(link, source=heir))
+
+
+def settling(
+    store: Store, ids: Iterable[str], parted: Collection[tuple[str, str]] = ()
+) -> Iterator[Operation]:
+    """Of these memories and their rivals, leave one in force. Every replica picks the same.
+
+    Rivals are versions of one memory, holders of one key, or copies. Two that were `parted` on
+    purpose stay apart, unless they are versions.
+    """
+    for id in sorted(ids):
+        while pair := _next_rivals(store, id, parted):
+            winner, loser = pair
+            if _are_copies(winner, loser):
+                yield from succeeding(store, winner.id, loser.id)
+            else:
+                yield operations.supersede(winner.id, loser.id)
+
+
+def _next_rivals(
+    store: Store, id: str, parted: Collection[tuple[str, str]]
+) -> tuple[Record, Record] | None:
+    memories = store.memories
+    memory = memories.get(id)
+    if memory is None or memory.state != "active":
+        return None
+    others = [other for other in memories.by_text(memory.text) if _are_copies(memory, other)]
+    others += memories.by_key(memory.key) if memory.key else []
+    others = [o for o in others if (o.id, id) not in parted and (id, o.id) not in parted]
+    rivals = [o for o in others + memories.relatives(id) if o.id != id and o.state == "active"]
+    if not rivals:
+        return None
+    loser, winner = sorted([memory, max(rivals, key=_standing)], key=_standing)
+    if memories.leads_to(loser.id, winner.id):  # through a reverted version, so it is the later
+        return loser, winner
+    return winner, loser
+
+
+def _standing(memory: Record) -> tuple[bool, str, str]:
+    """What was stored here goes before an import, and then the newer."""
+    return memory.source != "import", memory.created_at, memory.id
+
+
+def _are_copies(one: Record, other: Record) -> bool:
+    return (
+        (one.kind, one.key) == (other.kind, other.key)
+        and (one.ref == other.ref or not (one.ref and other.ref))
+        and words.sameness(one.text) == words.sameness(other.text)
+    )

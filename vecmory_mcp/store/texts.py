@@ -1,0 +1,63 @@
+"""The one table that holds people's words. The journal and the view only refer to it."""
+
+from vecmory_mcp.store.database import Database
+from vecmory_mcp.store.operations import Text
+
+# Other memories lose a purged text where it was a wording of theirs, or a report that they were
+# muted for. Whatever is or was their own text, key or guard stays.
+_ECHOES = """
+    WITH purged AS (
+        SELECT body, digest FROM texts WHERE n = (SELECT text FROM memories WHERE id = :memory))
+    SELECT id, memory, digest, NULL FROM texts
+    WHERE memory != :memory AND body IS NOT NULL AND n IN (
+        SELECT n FROM purged JOIN texts USING (digest)
+        UNION SELECT n FROM dismissals JOIN texts muted ON muted.n = dismissals.text
+        WHERE instr(muted.body, (SELECT body FROM purged)))
+    AND NOT EXISTS (
+        SELECT 1 FROM operations WHERE memory = texts.memory AND type IN ('added', 'changed')
+        AND instr(fields, texts.id))"""
+
+
+class Texts:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def get(self, id: str) -> Text:
+        [row] = self._db.rows("SELECT id, memory, digest, body FROM texts WHERE id = ?", id)
+        return Text(*row)
+
+    def by_number(self, number: int) -> Text:
+        [row] = self._db.rows("SELECT id, memory, digest, body FROM texts WHERE n = ?", number)
+        return Text(*row)
+
+    def number(self, text: Text) -> int | None:
+        number: int | None = self._db.value("SELECT n FROM texts WHERE id = ?", text.id)
+        return number
+
+    def write(self, text: Text) -> None:
+        """Words that are written here anew are wanted, even if they were once erased."""
+        self._db.run(
+            """INSERT INTO texts (id, memory, digest, body) VALUES (?, ?, ?, ?)
+               ON CONFLICT (id) DO UPDATE SET body = excluded.body WHERE body IS NULL""",
+            text.id,
+            text.memory,
+            text.digest,
+            text.body,
+        )
+
+    def receive(self, text: Text) -> None:
+        """Words from elsewhere stay erased if they were erased on either side."""
+        self._db.run(
+            """INSERT INTO texts (id, memory, digest, body) VALUES (?, ?, ?, ?)
+               ON CONFLICT (id) DO UPDATE SET body = NULL WHERE excluded.body IS NULL""",
+            text.id,
+            text.memory,
+            text.digest,
+            text.body,
+        )
+
+    def echoes_of(self, memory: str) -> tuple[Text, ...]:
+        return tuple(Text(*row) for row in self._db.rows(_ECHOES, memory=memory))
+
+    def erase_all_of(self, memory: str) -> None:
+        self._db.run("UPDATE texts SET body = NULL WHERE memory = ?", memory)
