@@ -106,7 +106,10 @@ def link(source: str, relation: str, target: str, as_json: bool) -> None:
     """
     with opened(changes=True) as workspace:
         made = linking.link(workspace, actor(), source, relation, target)
-    say_json(made) if as_json else say(f"Linked [{made.source}] {made.relation} [{made.target}].")
+    if as_json:
+        say_json(made)
+    else:
+        say(f"Linked [{made.source}] {made.relation} [{made.target}].")
 
 
 @click.command("list")
@@ -144,12 +147,16 @@ def show(id: str, as_json: bool) -> None:
     with opened() as workspace:
         dossier = history.dossier(workspace, id)
         turns = conversations.origins(workspace, [s.occasion for s in dossier.wordings])
-    memory = dossier.memory
     if as_json:
-        more = {"links": [link for link, _ in dossier.links], "turns": turns}
-        return say_json(
-            asdict(memory) | {k: v for k, v in vars(dossier).items() if k != "memory"} | more
-        )
+        parts = {name: part for name, part in vars(dossier).items() if name != "memory"}
+        links = [link for link, _ in dossier.links]
+        say_json(asdict(dossier.memory) | parts | {"links": links, "turns": turns})
+    else:
+        _say_whole(dossier, turns)
+
+
+def _say_whole(dossier: history.Dossier, turns: list[Turn]) -> None:
+    memory = dossier.memory
     say(*(f"{name}: {value}" for name, value in asdict(memory).items() if value and name != "text"))
     say("", render.unlabelled(memory.text) or "(purged)")
     sections = {
@@ -175,7 +182,6 @@ def show(id: str, as_json: bool) -> None:
     for title, lines in sections.items():
         if lines:
             say("", f"{title}:", *(f"  {line}" for line in lines))
-    return None
 
 
 def _turn_lines(turn: Turn) -> list[str]:

@@ -44,8 +44,8 @@ def abandoned(report: str) -> str | None:
     for span in (1, 2, 3):
         for i in range(len(sentences) - span + 1):
             if _gives_up(" ".join(plain[i : i + span])):
-                lead = i and _is_anaphoric(plain[i])
-                return " ".join(sentences[i - lead : i + span])
+                start = i - 1 if i > 0 and _is_anaphoric(plain[i]) else i
+                return " ".join(sentences[start : i + span])
     return None
 
 
