@@ -37,6 +37,7 @@ def dismiss(workspace: Workspace, actor: Actor, id: str, memory_id: str | None =
     for each in chosen:
         memory = linking.usable(workspace, each)
         store = workspace.store(memory.scope)
-        written = store.apply("dismiss", actor, [operations.mute(memory.id, objection.trigger)])
+        mute = operations.mute(memory.id, objection.sentence_of(each))
+        written = store.apply("dismiss", actor, [mute])
         oversight.tell_of_retired_corrections(workspace, store, written)
     return chosen

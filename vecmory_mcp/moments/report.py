@@ -79,7 +79,7 @@ def respond(session: Session) -> Reply:
     text = render.frame([_HEADING.format(reasons), *entries, _REQUEST])
     for objection in found:
         session.put(_objected(objection.memory), "1")
-    session.record("objection", memories, found[0].trigger, text)
+    session.record_objection(memories, [objection.trigger for objection in found], text)
     first = memories[0]
     notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
     return Reply(text, notice, alerts)

@@ -89,5 +89,16 @@ class Session:
         self.activity.record(Act(deed, ids, quoted, len(said), self.event.session))
         self.workspace.mark_recalled(memories)
 
+    def record_objection(
+        self, memories: Sequence[Record], sentences: Sequence[str], said: str
+    ) -> None:
+        """Each memory comes with the sentence of the report that it answers."""
+        ids = [memory.id for memory in memories]
+        quoted = [limits.clip(redaction.redact(sentence), _TRIGGER) for sentence in sentences]
+        by_id = dict(zip(ids, quoted, strict=True))
+        act = Act("objection", ids, quoted[0], len(said), self.event.session, sentences=by_id)
+        self.activity.record(act)
+        self.workspace.mark_recalled(memories)
+
     def _shown(self, id: str) -> str:
         return f"shown:{self.event.agent}:{id}"

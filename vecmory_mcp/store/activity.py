@@ -4,8 +4,8 @@ It has a file of its own, so that a long write to the store never holds up a hoo
 """
 
 import json
-from collections.abc import Collection, Sequence
-from dataclasses import astuple, dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +25,7 @@ _MIGRATIONS = (
            CREATE TABLE recalled (memory PRIMARY KEY) WITHOUT ROWID;
            CREATE TABLE notices (text PRIMARY KEY)"""
     ),
+    script("ALTER TABLE acts ADD COLUMN sentences NOT NULL DEFAULT '{}'"),
 )
 
 
@@ -39,6 +40,12 @@ class Act:
     session: str
     id: str = field(default_factory=new_id)
     at: str = field(default_factory=clock.now)
+    sentences: Mapping[str, str] = field(default_factory=dict)
+    """Of an objection: the part of the report that each memory answers, by the memory's id."""
+
+    def sentence_of(self, memory_id: str) -> str:
+        """The first release kept one sentence for all the memories of an objection."""
+        return self.sentences.get(memory_id, self.trigger)
 
 
 class Activity:
@@ -81,9 +88,16 @@ class Activity:
         self.db.run("DELETE FROM notes WHERE session = ? AND instr(name, ?) = 1", session, prefix)
 
     def record(self, act: Act) -> None:
-        deed, memories, *rest = astuple(act)
         self.db.run(
-            "INSERT INTO acts VALUES (?, ?, ?, ?, ?, ?, ?)", deed, json.dumps(memories), *rest
+            "INSERT INTO acts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            act.deed,
+            json.dumps(act.memories),
+            act.trigger,
+            act.characters,
+            act.session,
+            act.id,
+            act.at,
+            json.dumps(act.sentences),
         )
 
     def acts(self, since: str = "", limit: int = -1) -> list[Act]:
@@ -115,11 +129,14 @@ class Activity:
     def erase_text(self, ids: Collection[str]) -> None:
         """Drop the notices about purged memories, and every quoted prompt and report."""
         with self.db.transaction():
-            self.db.run("UPDATE acts SET cause = ''")
+            self.db.run("UPDATE acts SET cause = '', sentences = '{}'")
             self.db.run("DELETE FROM notes WHERE name LIKE 'text:%' OR name LIKE 'told:%'")
             self.db.run_many("DELETE FROM notices WHERE instr(text, ?)", [(id,) for id in ids])
         self.db.scrub()
 
     def _acts(self, where: str, *values: object) -> list[Act]:
         rows = self.db.rows(f"SELECT * FROM acts WHERE {where}", *values)
-        return [Act(deed, json.loads(memories), *rest) for deed, memories, *rest in rows]
+        return [
+            Act(deed, json.loads(memories), trigger, size, session, id, at, json.loads(sentences))
+            for deed, memories, trigger, size, session, id, at, sentences in rows
+        ]
