@@ -74,7 +74,7 @@ def _replay(hooks: scratch.Hooks, session: str, chat: Chat) -> None:
 def _ask(folder: Path, prompt: str) -> str:
     """Unattended, so that one task's report is never quoted to the next, and learns nothing."""
     with scratch.Hooks(folder) as hooks:
-        hooks.workspace.activity().put(session := words.digest(prompt), "unattended", "1")
+        hooks.workspace.activity().mark_unattended(session := words.digest(prompt))
         return hooks.send("UserPromptSubmit", session_id=session, prompt=prompt)
 
 

@@ -85,7 +85,7 @@ def _is_current(known: Alias, here: Alias) -> bool:
 def _register(registry: Registry, here: Alias) -> Alias:
     if (known := registry.at(here.path)) and replace(here, project=known.project) == known:
         return known
-    with registry.db.transaction():
+    with registry.exclusively():
         known = registry.at(here.path)
         if known and not _continues(known, here):
             registry.put(

@@ -15,7 +15,7 @@ def log_files(data):
 
 
 def age(workspace, days):
-    workspace.conversations().db.run("UPDATE turns SET logged_at = ?", clock.ago(days=days))
+    workspace.conversations()._db.run("UPDATE turns SET logged_at = ?", clock.ago(days=days))
 
 
 def test_a_turn_is_logged_redacted_and_never_exported(project):
@@ -117,5 +117,5 @@ def test_a_damaged_log_costs_one_notice_and_doctor_names_it(project, data, memor
 
 def test_a_locked_log_does_not_keep_a_hook_from_recalling(workspace, memory, chat):
     memory.remember(FACT)
-    with workspace.conversations().db.transaction():
+    with workspace.conversations()._db.transaction():
         assert FACT in chat.prompt("Which port does the staging database listen on?").to_model

@@ -102,7 +102,7 @@ def is_purge(finding):
 def test_one_locked_file_holds_up_no_other_and_doctor_tells(id, project, files_holding):
     with Acting(project, Actor("human", "cli"), HOOK) as hasty:
         newest = backups.existing(hasty.folder("project"))[0]
-        with hasty.conversations().db.transaction():
+        with hasty.conversations()._db.transaction():
             with pytest.raises(StoreError, match=r"unfinished.*locked"):
                 purge(hasty, hasty.actor, id)
             [finding] = filter(is_purge, doctor.examine(project, restore=False))

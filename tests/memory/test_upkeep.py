@@ -85,7 +85,7 @@ def test_what_was_recalled_is_spared_after_the_activity_file_is_deleted(workspac
 
 
 def test_what_the_first_release_noted_as_recalled_is_spared(workspace, unused):
-    workspace.activity().db.run("INSERT INTO recalled VALUES (?)", unused.id)
+    workspace.activity()._db.run("INSERT INTO recalled VALUES (?)", unused.id)
     vecmory("prune")
     assert not archived(workspace)
 

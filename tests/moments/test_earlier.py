@@ -85,7 +85,7 @@ def test_what_was_forgotten_does_not_come_back_as_a_quotation(decided, memory, c
 
 def test_a_scripts_prompts_are_never_quoted(project, workspace, chat):
     script = Conversation(project)
-    workspace.activity().put(script.session, "unattended", "1")
+    workspace.activity().mark_unattended(script.session)
     script.prompt(DECISION[0])
     script.report(DECISION[3])
     [hit] = vecmory_json("recall", BUG, "--mode", "conversation")

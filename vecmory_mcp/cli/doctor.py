@@ -1,6 +1,5 @@
 """Checks each part by using it, and names the remedy for what fails."""
 
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -116,9 +115,8 @@ def _activity(folder: Path) -> str:
     try:
         with _workspace(folder) as workspace:
             activity = workspace.activity()
-            activity.db.check()
-            activity.put("", "doctor", str(os.getpid()))
-            return str(activity.db.path)
+            activity.check()
+            return str(activity.path)
     except DamagedError as error:
         raise VecmoryError(f"{error}. That file holds no memories, so delete it") from None
 
@@ -130,7 +128,7 @@ def _conversations(folder: Path) -> str:
                 return "nothing logged"
             log = workspace.conversations()
             log.check()
-            return f"{render.count(log.size(), 'turn')} in {log.db.path}"
+            return f"{render.count(log.size(), 'turn')} in {log.path}"
     except DamagedError as error:
         raise VecmoryError(
             f"{error}. That file holds no memories, so delete it; "

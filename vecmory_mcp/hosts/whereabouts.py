@@ -38,7 +38,7 @@ def follow(event: Event) -> Event:
     if is_repository(event.folder) and not (event.other_roots or event.server_may_be_lost):
         return event
     # If this record cannot be kept, the host's own folder still has a memory.
-    with suppress(StoreError, OSError), closing(_record()) as record, record.db.transaction():
+    with suppress(StoreError, OSError), closing(_record()) as record, record.exclusively():
         return _follow(event, record)
     return event
 
@@ -81,7 +81,7 @@ def _follow(event: Event, record: Activity) -> Event:
     if event.moment == "start":
         record.expire(clock.ago(days=_DAYS_KEPT))
     if not event.attended:
-        record.put(event.session, "unattended", "1")
+        record.mark_unattended(event.session)
     if last or folder != roots[0]:
         record.put(event.session, name, str(folder))
     for root in [*roots, _ANY_ROOT] if event.server_may_be_lost else roots:
@@ -96,7 +96,7 @@ def _follow(event: Event, record: Activity) -> Event:
         cwd=cwd,
         has_moved=True,
         needs_server=False,  # this turn's prompt may have gone to another memory
-        attended=not record.note(event.session, "unattended"),
+        attended=not record.is_unattended(event.session),
     )
 
 

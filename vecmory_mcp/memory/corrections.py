@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from vecmory_mcp.search.matrix import Floats
     from vecmory_mcp.search.searcher import Searcher
 
-JUST_CAUGHT = "just caught"
-"""The session note that lists the memories which the latest prompt taught or repeated."""
 _JUST_NOW = 3_600  # seconds that an agent may take to get round to `remember`
 _WORDINGS_COMPARED = 5
 _STATES: tuple[State, ...] = ("active", "candidate")
@@ -33,10 +31,9 @@ def twin(
         if _says_again(workspace, memory, text, closeness):
             return memory
     if actor.source == "agent":
-        session = actor.session or ""
-        note = workspace.activity().note(session, JUST_CAUGHT, clock.ago(seconds=_JUST_NOW))
+        caught = workspace.activity().just_caught(actor.session, clock.ago(seconds=_JUST_NOW))
         for memory, closeness in nearby:
-            if memory.id in note.split() and repeats.is_distilled_from(
+            if memory.id in caught and repeats.is_distilled_from(
                 memory.text, text, closeness, is_rule=not _is_rough(memory)
             ):
                 return memory

@@ -12,22 +12,20 @@ from vecmory_mcp.records import Actor
 if TYPE_CHECKING:
     from vecmory_mcp.learning.rules import Lessons
 
-_NOTE = "text:postponed:"  # a purge erases every note of text
-
 
 def keep(workspace: Workspace, actor: Actor, lessons: "Lessons", occasion: str) -> None:
     kept = {"actor": asdict(actor), "lessons": asdict(lessons), "occasion": occasion}
-    workspace.activity().put("", f"{_NOTE}{occasion}", json.dumps(kept))
+    workspace.activity().postpone(occasion, json.dumps(kept))
 
 
 def catch_up(workspace: Workspace) -> None:
     """Learn what waits, in the order in which it was said. After a `StoreError`, it waits on."""
-    for name, kept in workspace.activity().notes("", _NOTE):
+    for occasion, kept in workspace.activity().postponed():
         try:
             _learn(workspace, kept)
         except InputError as error:
             workspace.activity().leave_notice(f"a postponed lesson was dropped: {error}")
-        workspace.activity().take("", name)
+        workspace.activity().drop_postponed(occasion)
 
 
 def _learn(workspace: Workspace, note: str) -> None:

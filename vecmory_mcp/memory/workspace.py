@@ -110,7 +110,7 @@ class Workspace:
         return [self.store(scope) for scope in SCOPES if was_created(self.folder(scope))]
 
     def activity(self, scope: Scope = "project") -> Activity:
-        if scope in self._activities and self._activities[scope].db.is_replaced():
+        if scope in self._activities and self._activities[scope].is_replaced():
             self._activities.pop(scope).close()
         if scope not in self._activities:
             self._activities[scope] = Activity(self.folder(scope), HOOK.patience)
@@ -124,7 +124,7 @@ class Workspace:
 
     def conversations(self) -> Conversations:
         """The conversation log, created if need be."""
-        if self._conversations and self._conversations.db.is_replaced():
+        if self._conversations and self._conversations.is_replaced():
             self.close_conversations()
         if self._conversations is None:
             # A server answers prompts too, which must not wait long for the log.

@@ -1,27 +1,15 @@
 """What memory says, and when. The same code serves every host, by command or through MCP."""
 
 from dataclasses import replace
-from importlib import import_module
 
-from vecmory_mcp import clock, words
+from vecmory_mcp import words
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.moments.event import Event, Moment, Reply
-from vecmory_mcp.moments.session import KEPT_REPORT, Session
+from vecmory_mcp.moments.session import Session
 from vecmory_mcp.settings import Settings
 
-# By name, as a command hook has time to import only its own.
-_RESPONDERS: dict[Moment, tuple[str, str]] = {
-    "start": ("brief", "respond"),
-    "prompt": ("prompt", "respond"),
-    "before_tool": ("tools", "before"),
-    "tool_failed": ("tools", "failed"),
-    "tool_passed": ("tools", "passed"),
-    "response": ("report", "keep"),
-    "report": ("report", "respond"),
-}
 _SHOWING_NOTICES: tuple[Moment, ...] = ("start", "prompt", "report")
 _CARRYING_CONTEXT: tuple[Moment, ...] = ("prompt", "tool_failed", "tool_passed")
-_TURN_ENDED = "turn ended"
 
 
 def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
@@ -34,26 +22,53 @@ def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
         reply = Reply(text, reply.notice or brief.notice, (*brief.alerts, *reply.alerts))
     pending = workspace.take_notices()
     if event.moment in _SHOWING_NOTICES and event.shows_notices:
-        once = [notice for notice in pending if session.claim(f"told:{notice}")]
+        once = [notice for notice in pending if session.mark_told(notice)]
         return replace(reply, alerts=(*reply.alerts, *once, *session.activity.take_notices()))
     return reply
 
 
 def _reply(session: Session) -> Reply:
-    module, function = _RESPONDERS[session.event.moment]
-    reply: Reply = getattr(import_module(f"{__name__}.{module}"), function)(session)
-    return reply
+    """Imports only what this moment needs, as a command hook has no time for the rest."""
+    match session.event.moment:
+        case "start":
+            from vecmory_mcp.moments import brief
+
+            return brief.respond(session)
+        case "prompt":
+            from vecmory_mcp.moments import prompt
+
+            return prompt.respond(session)
+        case "before_tool":
+            from vecmory_mcp.moments import tools
+
+            return tools.before(session)
+        case "tool_failed":
+            from vecmory_mcp.moments import tools
+
+            return tools.failed(session)
+        case "tool_passed":
+            from vecmory_mcp.moments import tools
+
+            return tools.passed(session)
+        case "response":
+            from vecmory_mcp.moments import report
+
+            return report.keep(session)
+        case "report":
+            from vecmory_mcp.moments import report
+
+            return report.respond(session)
 
 
 def _keep_turns_apart(session: Session) -> None:
     """Where turns have no names, the same words after the end of one are a new turn."""
     event = session.event
     if event.moment in ("response", "report"):
-        session.put(_TURN_ENDED, clock.now())
-    elif event.moment == "prompt" and not event.turn and (ended := session.note(_TURN_ENDED)):
+        session.end_turn()
+    elif event.moment == "prompt" and not event.turn and (ended := session.turn_ended_at()):
         session.event = replace(event, turn=words.digest(f"{ended} {event.text}"))
     elif event.moment == "before_tool" and event.report_comes_apart:
-        session.take(KEPT_REPORT)  # what was said before a call was not the report
+        session.take_report()  # what was said before a call was not the report
 
 
 def _brief_on_arrival(session: Session) -> Reply:
@@ -61,6 +76,6 @@ def _brief_on_arrival(session: Session) -> Reply:
     event = session.event
     if not event.has_moved or event.moment not in _CARRYING_CONTEXT or event.reply_may_be_dropped:
         return Reply()
-    if session.note(f"brief:{event.agent}"):
+    if session.was_briefed():
         return Reply()
     return _reply(Session(session.workspace, session.settings, replace(event, moment="start")))

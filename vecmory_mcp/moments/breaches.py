@@ -11,33 +11,26 @@ from vecmory_mcp import limits, redaction
 from vecmory_mcp.moments.session import Session
 from vecmory_mcp.records import Record
 
-_ANY = "text:breach:"
-_RAN = f"{_ANY}ran:"
-_LET_THROUGH = f"{_ANY}edit:"
-
 
 def note_command(session: Session, rule: Record) -> None:
-    session.put(_RAN + rule.id, limits.clip(redaction.redact(session.event.command), limits.LABEL))
+    session.keep_breaching_command(
+        rule, limits.clip(redaction.redact(session.event.command), limits.LABEL)
+    )
 
 
 def note_edit(session: Session, rule: Record, file: Path) -> None:
-    if not session.note(_LET_THROUGH + rule.id):
-        session.put(_LET_THROUGH + rule.id, json.dumps([str(file), _stamp(file)]))
+    session.keep_first_breaching_edit(rule, json.dumps([str(file), _stamp(file)]))
 
 
 def take(session: Session, rule: Record) -> str:
     """What went against a rule's guard, if anything did."""
-    if command := session.take(_RAN + rule.id):
+    if command := session.take_breaching_command(rule):
         return command
-    if edit := session.take(_LET_THROUGH + rule.id):
+    if edit := session.take_breaching_edit(rule):
         file, stamp = json.loads(edit)
         if _stamp(Path(file)) != stamp:
             return str(file)
     return ""
-
-
-def clear(session: Session) -> None:
-    session.activity.drop(session.event.session, _ANY)
 
 
 def _stamp(file: Path) -> str:

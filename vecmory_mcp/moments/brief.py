@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 
-from vecmory_mcp import clock, render
+from vecmory_mcp import render
 from vecmory_mcp.errors import StoreError
 from vecmory_mcp.memory import history, postponed
 from vecmory_mcp.moments import offer
@@ -22,13 +22,13 @@ _WIDTH = 220
 _NEWEST_CORRECTIONS = 2
 _SHARE_OF_NEWS = 0.25
 _CONSIDERED = 100
-_SAME_DELIVERY = 3  # seconds
 
 
 def respond(session: Session) -> Reply:
     event, workspace = session.event, session.workspace
     if not event.attended:
-        session.put("unattended", "1")  # the server, which gets the prompts, cannot tell
+        # The server, which gets the prompts, cannot tell.
+        session.activity.mark_unattended(event.session)
     if event.fresh_context:
         session.forget_shown()
     if not session.settings.brief:
@@ -52,11 +52,9 @@ def respond(session: Session) -> Reply:
     room = session.settings.brief_characters - _FRAMING
     chosen = choose(by_repeats, newest, news, room)
     total = sum(store.memories.count() for store in stores)
-    with session.activity.db.transaction():
+    with session.activity.exclusively():
         fingerprint = str(zlib.crc32(_text(chosen, total).encode()))
-        is_first = session.claim(
-            f"brief:{event.agent}", fingerprint, clock.ago(seconds=_SAME_DELIVERY)
-        )
+        is_first = session.mark_briefed(fingerprint)
         if not (is_first or event.fresh_context):
             return Reply()
         how_to_accept, question = offer.candidates(session)

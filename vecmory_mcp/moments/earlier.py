@@ -14,7 +14,7 @@ def excerpt(session: Session, prompt: str) -> str:
     threads = []
     with conversations.sparing_the_caller(session.workspace):
         threads = excerpts.threads(session.workspace, prompt, session.event.session)
-    are_new = [_mark_quoted(session, thread) for thread in threads]
+    are_new = [session.mark_quoted(thread.conversation) for thread in threads]
     if not (are_new and are_new[-1]):  # alone, an older one would pass for the latest word
         return ""
     room = min(_ROOM, session.settings.recall_characters - _FRAMING)
@@ -24,8 +24,3 @@ def excerpt(session: Session, prompt: str) -> str:
         if quoted := thread.quoted(share):
             lines += [f"{clock.day(thread.ended_at)}:", *(f"  {line}" for line in quoted)]
     return "\n".join([_HEADING, *lines]) if lines else ""
-
-
-def _mark_quoted(session: Session, thread: excerpts.Thread) -> bool:
-    """Among the notes of what was shown, which a fresh context forgets."""
-    return session.claim(f"shown:{session.event.agent}:{thread.conversation}")

@@ -4,14 +4,13 @@ from vecmory_mcp import clock
 from vecmory_mcp.memory import history
 from vecmory_mcp.moments.session import Session
 from vecmory_mcp.records import Record
-from vecmory_mcp.reflection import JUST_LEARNED
 
 _MOST = 3
 
 
 def corrections(session: Session) -> list[Record]:
     """Those that the agent has neither been shown nor heard from the person."""
-    ids = session.activity.note("", JUST_LEARNED, since=clock.ago(days=1)).split()
+    ids = session.activity.just_learned(since=clock.ago(days=1))
     known = history.by_id(session.workspace, ids) if ids else {}
     learned = [known[id] for id in ids if id in known and known[id].kind == "correction"]
     return [

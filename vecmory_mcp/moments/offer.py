@@ -8,8 +8,6 @@ _DAYS_BETWEEN = 7
 _MOST = 3
 _LONGEST = 100  # the agent must be able to give the text back whole
 _CONSIDERED = 100
-_PROJECT = ""  # notes that belong to no one session
-_LAST_OFFER = "candidates offered"
 
 
 def candidates(session: Session) -> tuple[str, str]:
@@ -18,13 +16,13 @@ def candidates(session: Session) -> tuple[str, str]:
     if event.agent or session.is_scripted() or not (event.shows_notices and session.settings.learn):
         return "", ""
     last_week = clock.ago(days=_DAYS_BETWEEN)
-    if activity.note(_PROJECT, _LAST_OFFER, last_week):
+    if activity.has_offered_since(last_week):
         return "", ""
     strongest = _strongest(session)
-    if not strongest or not activity.claim(_PROJECT, _LAST_OFFER, since=last_week):
+    if not strongest or not activity.claim_offer(
+        [memory.id for memory in strongest], since=last_week
+    ):
         return "", ""
-    for memory in strongest:
-        activity.put(_PROJECT, f"offered:{memory.id}", "1")
     listed = " ".join(
         f'({number}) "{render.one_line(memory.text)}"' for number, memory in enumerate(strongest, 1)
     )
@@ -42,8 +40,7 @@ def _strongest(session: Session) -> list[Record]:
         for store in session.workspace.stores()
         if store.scope == "project"
         for memory in store.memories.newest(["correction"], "candidate", _CONSIDERED)
-        if len(memory.text) <= _LONGEST
-        and not session.activity.note(_PROJECT, f"offered:{memory.id}")
+        if len(memory.text) <= _LONGEST and not session.activity.was_offered(memory.id)
     ]
     if not waiting:
         return []

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import speech
 from vecmory_mcp.memory import conversations, learn, recall
-from vecmory_mcp.moments import earlier, late, report, teaching
+from vecmory_mcp.moments import earlier, late, teaching
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
@@ -17,12 +17,12 @@ _SECONDS_FOR_A_LOCK = 0.2  # enough for one commit; what a prompt writes can als
 
 def respond(session: Session) -> Reply:
     event = session.event
-    session.put(f"{report.PROMPTED}{event.turn}", "1")
+    session.mark_prompted()
     if not speech.is_from_a_person(event.text):
         return Reply()
     prompt = speech.without_injections(redaction.redact(event.text))
     _log(session, prompt)
-    dead_end = report.begin_turn(session)
+    dead_end = session.begin_turn()
     with ExitStack() as hurry:
         for store in session.workspace.stores():
             hurry.enter_context(store.waiting_at_most(_SECONDS_FOR_A_LOCK))

@@ -2,22 +2,16 @@
 
 import time
 
-from vecmory_mcp import clock, redaction, render, words
+from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import attempts
 from vecmory_mcp.memory import conversations, objections, recall
 from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Reply
-from vecmory_mcp.moments.session import KEPT_REPORT, Session
+from vecmory_mcp.moments.session import Session
 from vecmory_mcp.records import Record
 
-PROMPTED = "prompted:"
-
-_TURN_BEGAN = "turn began"
-_OBJECTED_IN = "objected in"
-_ENDED_WITHOUT_REPORT = "ended without report"
 _SECONDS_FOR_REPORT = 3.0
 _SECONDS_BETWEEN_LOOKS = 0.03
-_DEAD_END = "text:dead end"
 _MOST_OBJECTIONS = 3
 _HEADING = "vecmory objects: this report resembles something that {}."
 _WHY = {"failure": "was tried before and failed", "correction": "a correction rules out"}
@@ -31,23 +25,12 @@ _NO_SERVER = (
 )
 
 
-def begin_turn(session: Session) -> str:
-    """A person has spoken. Returns the dead end that the last report admitted, if any."""
-    with session.activity.db.transaction():
-        session.put(_TURN_BEGAN, clock.now())
-        session.take(_OBJECTED_IN)
-        session.take(KEPT_REPORT)
-        session.take(_ENDED_WITHOUT_REPORT)
-        breaches.clear(session)
-        return session.take(_DEAD_END)
-
-
 def keep(session: Session) -> Reply:
     """For a host whose last event of a turn does not carry the report."""
     report = _cleaned(session.event.text)
-    with session.activity.db.transaction():
-        session.put(KEPT_REPORT, f"{session.event.turn}\n{report}")
-        is_late = session.take(_ENDED_WITHOUT_REPORT)
+    with session.activity.exclusively():
+        session.keep_report(report)
+        is_late = session.take_ended_without_report()
     if is_late and report:
         _log(session, report)
         _warn_afterwards(session, report)
@@ -60,15 +43,15 @@ def respond(session: Session) -> Reply:
     _log(session, report)
     _mark_own_work(session)
     turn = event.turn or words.digest(report)
-    if event.continuing or session.note(_OBJECTED_IN) == turn:
+    if event.continuing or session.has_objected_in(turn):
         return Reply()
-    missed = event.needs_server and event.turn and not session.note(PROMPTED + event.turn)
-    alerts = (_NO_SERVER,) if missed and session.claim("told:no server") else ()
+    missed = event.needs_server and event.turn and not session.was_prompted()
+    alerts = (_NO_SERVER,) if missed and session.mark_told("no server") else ()
     found = _objections(session, report) if report and session.settings.report_check else []
     if not found:
         _notice_dead_end(session, report)
         return Reply(alerts=alerts)
-    if not session.claim(_OBJECTED_IN, turn):
+    if not session.mark_objected_in(turn):
         return Reply(alerts=alerts)
 
     memories = [objection.memory for objection in found]
@@ -78,7 +61,7 @@ def respond(session: Session) -> Reply:
     ]
     text = render.frame([_HEADING.format(reasons), *entries, _REQUEST])
     for objection in found:
-        session.put(_objected(objection.memory), "1")
+        session.rule_out_objection(objection.memory)
     session.record_objection(memories, [objection.trigger for objection in found], text)
     first = memories[0]
     notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
@@ -98,25 +81,21 @@ def _log(session: Session, report: str) -> None:
 def _awaited(session: Session) -> str:
     """The report that another process keeps, which may only just have been started."""
     deadline = time.monotonic() + _SECONDS_FOR_REPORT
-    while time.monotonic() < deadline and not _is_kept(session):
+    while time.monotonic() < deadline and not session.has_report():
         time.sleep(_SECONDS_BETWEEN_LOOKS)
-    with session.activity.db.transaction():
-        if _is_kept(session):
-            return session.take(KEPT_REPORT).partition("\n")[2]
-        session.put(_ENDED_WITHOUT_REPORT, "1")
+    with session.activity.exclusively():
+        if session.has_report():
+            return session.take_report()
+        session.mark_ended_without_report()
     return ""
-
-
-def _is_kept(session: Session) -> bool:
-    """Whether a report is there, and not known to be another turn's."""
-    kept, turn = session.note(KEPT_REPORT), session.event.turn
-    return bool(kept) and (not turn or kept.partition("\n")[0] in ("", turn))
 
 
 def _warn_afterwards(session: Session, report: str) -> None:
     """The agent can no longer be sent back, so the person is told at the next prompt."""
     _mark_own_work(session)
-    for objection in _objections(session, report) if session.settings.report_check else ():
+    if not session.settings.report_check:
+        return
+    for objection in _objections(session, report):
         memory = objection.memory
         session.activity.leave_notice(
             f"the last report resembles something that {_WHY[memory.kind]}: "
@@ -150,16 +129,17 @@ def _may_object(session: Session, memory: Record) -> bool:
     """Once a session, and never with a failure that this session itself stored."""
     entries = session.workspace.store(memory.scope).journal.about(memory.id)
     is_own = any(entry.session == session.event.session for entry in entries)
-    return not session.note(_objected(memory)) and not (is_own and memory.kind == "failure")
+    return not session.is_objection_ruled_out(memory) and not (is_own and memory.kind == "failure")
 
 
 def _mark_own_work(session: Session) -> None:
     """Where tool calls carry no session, what an agent stored during this turn is taken as ours."""
-    began = session.note(_TURN_BEGAN)
-    for store in session.workspace.stores() if began else ():
+    if not (began := session.turn_began_at()):
+        return
+    for store in session.workspace.stores():
         for memory in store.memories.by_id(store.journal.anonymous_since(began)).values():
             if memory.kind == "failure":
-                session.put(_objected(memory), "1")
+                session.rule_out_objection(memory)
 
 
 def _notice_dead_end(session: Session, report: str) -> None:
@@ -168,8 +148,4 @@ def _notice_dead_end(session: Session, report: str) -> None:
     from vecmory_mcp.memory import learn  # rarely needed, and slow to import
 
     if candidate := learn.abandoned_attempt(session.workspace, session.actor, passage):
-        session.put(_DEAD_END, render.one_line(candidate.text, 300))
-
-
-def _objected(memory: Record) -> str:
-    return f"objected:{memory.id}"
+        session.keep_dead_end(render.one_line(candidate.text, 300))

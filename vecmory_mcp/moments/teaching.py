@@ -14,7 +14,6 @@ _DISTIL = (
     "(kind correction; `avoid` for a banned command or path)."
 )
 _POSTPONED = "the store is locked by another process, so your correction is kept for later"
-_LEARNED_FROM = "learned from"
 
 
 def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
@@ -34,13 +33,11 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
         taught = learn.from_prompt(workspace, session.actor, lessons, occasion)
     except LockedError:
         postponed.keep(workspace, session.actor, lessons, occasion)
-        is_worth_saying = lessons.rules and session.claim(_LEARNED_FROM, occasion)
+        is_worth_saying = lessons.rules and session.mark_learned_from(occasion)
         return [], [_POSTPONED] if is_worth_saying else []
-    if not (session.claim(_LEARNED_FROM, occasion) or taught):
+    if not (session.mark_learned_from(occasion) or taught):
         return [], []  # a second delivery of the same prompt
-    caught = " ".join(lesson.memory.id for lesson in taught)
-    for known_as in (event.session, ""):  # not every host tells a tool call's session
-        session.activity.put(known_as, corrections.JUST_CAUGHT, caught)
+    session.activity.note_caught(event.session, [lesson.memory.id for lesson in taught])
     advice = [_DISTIL] if _should_ask(session, prompt, taught) else []
     alerts = []
     for lesson in taught:

@@ -5,14 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vecmory_mcp import limits, redaction, render, words
-from vecmory_mcp.memory import recall
 from vecmory_mcp.moments import breaches
-from vecmory_mcp.moments.event import Event, Reply
+from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
-
-CALLER = "caller:"
-"""The note, under no session, that names the session which made a call to our own tools."""
 
 _STOPPED = "vecmory stopped this call once, because a stored correction rules it out:"
 _WAY_ON = (
@@ -43,7 +39,7 @@ class _Breach(NamedTuple):
 def before(session: Session) -> Reply:
     event = session.event
     if "vecmory" in event.tool and event.call:
-        session.activity.put("", CALLER + event.call, event.session)
+        session.activity.note_caller(event.call, event.session)
     if not session.settings.before_tool or not (event.command or event.paths):
         return Reply()
     # Every breach is marked, so that the second try is not stopped for another of them.
@@ -62,23 +58,24 @@ def before(session: Session) -> Reply:
 def failed(session: Session) -> Reply:
     event = session.event
     _note_breaches(session)
-    is_new = not event.call or session.claim(f"failed:{event.call}")
-    if event.command and is_new:
-        session.put(_run(event), str(int(session.note(_run(event)) or 0) + 1))
+    session.count_failure()
     error = _gist(redaction.redact(event.text))  # while each secret still has its context
     if not (session.settings.error_recall and words.terms(error)):
         return Reply()
+    from vecmory_mcp.memory import recall  # the hooks around other calls have no need of it
+
     hits = recall.causes_and_fixes(session.workspace, error)
     recalled, shown = session.inject(_SEEN_BEFORE, hits)
     if not shown:
         return Reply()
-    session.record("injection", shown, error, text := render.frame([recalled]))
+    text = render.frame([recalled])
+    session.record("injection", shown, error, text)
     return Reply(text, "recalled what caused or fixed this error before")
 
 
 def passed(session: Session) -> Reply:
     _note_breaches(session)
-    failures = int(session.take(_run(session.event)) or 0) if session.event.command else 0
+    failures = session.take_failures()
     if failures < _KEPT_FAILING or not session.settings.learn:
         return Reply()
     text = render.frame([_NOW_PASSES.format(failures)])
@@ -110,14 +107,11 @@ def _breaches(session: Session) -> list[_Breach]:
     return found
 
 
-def _run(event: Event) -> str:
-    return f"failures:{words.digest(event.command)}"
-
-
 def _gist(output: str) -> str:
     """The output, led by the line that most likely names the error."""
     text = limits.clip(_BOOKKEEPING.sub("", output).strip(), _ERROR_READ)
     lines = [line for line in text.splitlines() if _ERROR_LINE.search(line)]
     if not lines or "\n" not in text:
         return text
-    return f"{lines[-1 if 'Traceback' in text else 0].strip()}\n{text}"
+    leading = lines[-1] if "Traceback" in text else lines[0]
+    return f"{leading.strip()}\n{text}"

@@ -12,7 +12,7 @@ from vecmory_mcp.llm.wire import Json
 from vecmory_mcp.memory import consult
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Source, new_id
-from vecmory_mcp.reflection import JUST_LEARNED, lessons, request
+from vecmory_mcp.reflection import lessons, request
 from vecmory_mcp.reflection.keep import Kept, keep
 from vecmory_mcp.reflection.request import Exchange
 from vecmory_mcp.store.activity import Act
@@ -117,8 +117,8 @@ class Run:
                     turn = lesson.turn
                     again = Act("repeat", [kept.memory.id], "", 0, turn.conversation, at=turn.at)
                     self.workspace.activity().record(again)
-        if ids := " ".join(each.memory.id for each in self.learned()):
-            self.workspace.activity().put("", JUST_LEARNED, ids)
+        if ids := [each.memory.id for each in self.learned()]:
+            self.workspace.activity().note_learned(ids)
 
     def _batch_size(self) -> int:
         """Halved by each fault, so that one turn that the model chokes on holds up no others."""

@@ -17,7 +17,6 @@ from vecmory_mcp.hosts.host import digest_of
 from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import postponed, upkeep
 from vecmory_mcp.memory.workspace import COMMAND, SERVER, SERVER_READS, Pace, Workspace
-from vecmory_mcp.moments.tools import CALLER
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import Actor
 from vecmory_mcp.reflection import by_agent, schedule
@@ -179,7 +178,7 @@ def _do_chores(workspace: Workspace) -> None:
         upkeep.chores(workspace)
     except (StoreError, OSError) as error:
         faults.record(workspace.project.root, "upkeep", error)
-        if workspace.activity().claim("", "told:upkeep", describe(error)):
+        if workspace.activity().is_new_upkeep_fault(describe(error)):
             workspace.activity().leave_notice(f"no backup could be made: {describe(error)}")
     upkeep.fill_in_vectors(workspace, lambda _: None)
 
@@ -188,5 +187,5 @@ def _session(workspace: Workspace, meta: Json) -> str | None:
     """Codex names the session. Claude Code names the call, which a hook has just seen."""
     if call := meta.get("claudecode/toolUseId"):
         with suppress(StoreError):
-            return workspace.activity().take("", f"{CALLER}{call}") or None
+            return workspace.activity().take_caller(call)
     return str(meta.get("sessionId") or "") or None

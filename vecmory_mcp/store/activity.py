@@ -5,6 +5,7 @@ It has a file of its own, so that a long write to the store never holds up a hoo
 
 import json
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -26,7 +27,19 @@ _MIGRATIONS = (
            CREATE TABLE notices (text PRIMARY KEY)"""
     ),
     script("ALTER TABLE acts ADD COLUMN sentences NOT NULL DEFAULT '{}'"),
+    script(
+        """ALTER TABLE notes ADD COLUMN holds_text DEFAULT 0;
+           UPDATE notes SET holds_text = 1 WHERE name LIKE 'text:%' OR name LIKE 'told:%';
+           UPDATE notes SET name = substr(name, 6) WHERE name LIKE 'text:%'"""
+    ),
 )
+
+_CLAIM = """
+    INSERT INTO notes VALUES (?, ?, ?, ?, ?) ON CONFLICT (session, name) DO UPDATE
+    SET value = excluded.value, at = excluded.at
+    WHERE value != excluded.value OR at < ?"""
+_NO_SESSION = ""
+"""In place of a session, for a note about the whole project."""
 
 
 @dataclass(frozen=True)
@@ -50,45 +63,120 @@ class Act:
 
 class Activity:
     def __init__(self, folder: Path, patience: float) -> None:
-        self.db = Database(folder / FILE_NAME, _MIGRATIONS, patience, durable=False)
+        self._db = Database(folder / FILE_NAME, _MIGRATIONS, patience, durable=False)
 
     def close(self) -> None:
-        self.db.close()
+        self._db.close()
+
+    @property
+    def path(self) -> Path:
+        return self._db.path
+
+    def is_replaced(self) -> bool:
+        return self._db.is_replaced()
+
+    def check(self) -> None:
+        """Raise unless the file is whole and can be written."""
+        self._db.check()
+        self.put(_NO_SESSION, "doctor", new_id())
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        """Other hooks see all of the notes that change within, or none."""
+        return self._db.transaction()
 
     def note(self, session: str, name: str, since: str = "") -> str:
         sql = "SELECT value FROM notes WHERE session = ? AND name = ? AND at > ?"
-        return str(self.db.value(sql, session, name, since) or "")
+        return str(self._db.value(sql, session, name, since) or "")
 
     def notes(self, session: str, prefix: str) -> list[tuple[str, str]]:
         """Names and values, oldest first."""
         sql = "SELECT name, value FROM notes WHERE session = ? AND instr(name, ?) = 1 ORDER BY at"
-        return self.db.rows(sql, session, prefix)
+        return self._db.rows(sql, session, prefix)
 
-    def put(self, session: str, name: str, value: str) -> None:
-        self.db.run("REPLACE INTO notes VALUES (?, ?, ?, ?)", session, name, value, clock.now())
+    def put(self, session: str, name: str, value: str, *, holds_text: bool = False) -> None:
+        """A purge erases every note that holds text, in its name or its value."""
+        sql = "REPLACE INTO notes VALUES (?, ?, ?, ?, ?)"
+        self._db.run(sql, session, name, value, clock.now(), holds_text)
 
-    def claim(self, session: str, name: str, value: str = "1", since: str = "") -> bool:
+    def claim(
+        self,
+        session: str,
+        name: str,
+        value: str = "1",
+        since: str = "",
+        *,
+        holds_text: bool = False,
+    ) -> bool:
         """Set a note, and say whether that changed it. Of racing processes, one wins."""
-        return bool(
-            self.db.run(
-                """INSERT INTO notes VALUES (?, ?, ?, ?) ON CONFLICT (session, name) DO UPDATE
-                   SET value = excluded.value, at = excluded.at
-                   WHERE value != excluded.value OR at < ?""",
-                *(session, name, value, clock.now(), since),
-            )
-        )
+        return bool(self._db.run(_CLAIM, session, name, value, clock.now(), holds_text, since))
 
     def take(self, session: str, name: str) -> str:
         """Read a note and remove it."""
         value = self.note(session, name)
         sql = "DELETE FROM notes WHERE session = ? AND name = ?"
-        return value if value and self.db.run(sql, session, name) else ""
+        return value if value and self._db.run(sql, session, name) else ""
 
     def drop(self, session: str, prefix: str) -> None:
-        self.db.run("DELETE FROM notes WHERE session = ? AND instr(name, ?) = 1", session, prefix)
+        self._db.run("DELETE FROM notes WHERE session = ? AND instr(name, ?) = 1", session, prefix)
+
+    def mark_unattended(self, session: str) -> None:
+        self.put(session, "unattended", "1")
+
+    def is_unattended(self, session: str) -> bool:
+        return bool(self.note(session, "unattended"))
+
+    def note_caller(self, call: str, session: str) -> None:
+        """Which session makes a call to our own tools."""
+        self.put(_NO_SESSION, f"caller:{call}", session)
+
+    def take_caller(self, call: str) -> str | None:
+        return self.take(_NO_SESSION, f"caller:{call}") or None
+
+    def note_caught(self, session: str, ids: Sequence[str]) -> None:
+        """The memories that the latest prompt taught or repeated."""
+        for known_as in (session, _NO_SESSION):  # not every host tells a tool call's session
+            self.put(known_as, "just caught", " ".join(ids))
+
+    def just_caught(self, session: str | None, since: str) -> list[str]:
+        return self.note(session or _NO_SESSION, "just caught", since).split()
+
+    def note_learned(self, ids: Sequence[str]) -> None:
+        """The memories of the latest reflection."""
+        self.put(_NO_SESSION, "just learned", " ".join(ids))
+
+    def just_learned(self, since: str) -> list[str]:
+        return self.note(_NO_SESSION, "just learned", since).split()
+
+    def postpone(self, occasion: str, lessons: str) -> None:
+        self.put(_NO_SESSION, f"postponed:{occasion}", lessons, holds_text=True)
+
+    def postponed(self) -> list[tuple[str, str]]:
+        """Occasions and their lessons, oldest first."""
+        notes = self.notes(_NO_SESSION, "postponed:")
+        return [(name.removeprefix("postponed:"), lessons) for name, lessons in notes]
+
+    def drop_postponed(self, occasion: str) -> None:
+        self.take(_NO_SESSION, f"postponed:{occasion}")
+
+    def has_offered_since(self, since: str) -> bool:
+        return bool(self.note(_NO_SESSION, "candidates offered", since))
+
+    def claim_offer(self, ids: Sequence[str], since: str) -> bool:
+        """Note an offer of these candidates, unless another has been made since then."""
+        if not self.claim(_NO_SESSION, "candidates offered", since=since):
+            return False
+        for id in ids:
+            self.put(_NO_SESSION, f"offered:{id}", "1")
+        return True
+
+    def was_offered(self, id: str) -> bool:
+        return bool(self.note(_NO_SESSION, f"offered:{id}"))
+
+    def is_new_upkeep_fault(self, fault: str) -> bool:
+        return self.claim(_NO_SESSION, "told:upkeep", fault, holds_text=True)
 
     def record(self, act: Act) -> None:
-        self.db.run(
+        self._db.run(
             "INSERT INTO acts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             act.deed,
             json.dumps(act.memories),
@@ -110,32 +198,32 @@ class Activity:
 
     def hand_over_recalled(self) -> None:
         """The first release kept these here, where deleting the file would lose them."""
-        if ids := self.db.column("SELECT memory FROM recalled"):
-            recalled.add(self.db.path.parent, ids)
-            self.db.run("DELETE FROM recalled")
+        if ids := self._db.column("SELECT memory FROM recalled"):
+            recalled.add(self._db.path.parent, ids)
+            self._db.run("DELETE FROM recalled")
 
     def leave_notice(self, text: str) -> None:
         """Keep a line for the person until a hook can show it."""
-        self.db.run("INSERT OR IGNORE INTO notices VALUES (?)", text)
+        self._db.run("INSERT OR IGNORE INTO notices VALUES (?)", text)
 
     def take_notices(self) -> list[str]:
-        texts = self.db.column("SELECT text FROM notices ORDER BY rowid LIMIT 5")
-        return [text for text in texts if self.db.run("DELETE FROM notices WHERE text = ?", text)]
+        texts = self._db.column("SELECT text FROM notices ORDER BY rowid LIMIT 5")
+        return [text for text in texts if self._db.run("DELETE FROM notices WHERE text = ?", text)]
 
     def expire(self, before: str) -> None:
-        self.db.run("DELETE FROM notes WHERE at < ?", before)
-        self.db.run("DELETE FROM acts WHERE at < ?", before)
+        self._db.run("DELETE FROM notes WHERE at < ?", before)
+        self._db.run("DELETE FROM acts WHERE at < ?", before)
 
     def erase_text(self, ids: Collection[str]) -> None:
         """Drop the notices about purged memories, and every quoted prompt and report."""
-        with self.db.transaction():
-            self.db.run("UPDATE acts SET cause = '', sentences = '{}'")
-            self.db.run("DELETE FROM notes WHERE name LIKE 'text:%' OR name LIKE 'told:%'")
-            self.db.run_many("DELETE FROM notices WHERE instr(text, ?)", [(id,) for id in ids])
-        self.db.scrub()
+        with self._db.transaction():
+            self._db.run("UPDATE acts SET cause = '', sentences = '{}'")
+            self._db.run("DELETE FROM notes WHERE holds_text")
+            self._db.run_many("DELETE FROM notices WHERE instr(text, ?)", [(id,) for id in ids])
+        self._db.scrub()
 
     def _acts(self, where: str, *values: object) -> list[Act]:
-        rows = self.db.rows(f"SELECT * FROM acts WHERE {where}", *values)
+        rows = self._db.rows(f"SELECT * FROM acts WHERE {where}", *values)
         return [
             Act(deed, json.loads(memories), trigger, size, session, id, at, json.loads(sentences))
             for deed, memories, trigger, size, session, id, at, sentences in rows

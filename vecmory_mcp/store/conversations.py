@@ -95,35 +95,42 @@ class Reach:
 
 class Conversations:
     def __init__(self, folder: Path, patience: float) -> None:
-        self.db = Database(folder / FILE_NAME, _MIGRATIONS, patience, durable=False)
+        self._db = Database(folder / FILE_NAME, _MIGRATIONS, patience, durable=False)
+
+    @property
+    def path(self) -> Path:
+        return self._db.path
+
+    def is_replaced(self) -> bool:
+        return self._db.is_replaced()
 
     def close(self) -> None:
-        self.db.close()
+        self._db.close()
 
     def check(self) -> None:
         """Raise if the file or its index is damaged, or cannot be written."""
-        self.db.check()
-        self.db.run("INSERT INTO terms (terms) VALUES ('integrity-check')")
+        self._db.check()
+        self._db.run("INSERT INTO terms (terms) VALUES ('integrity-check')")
 
     def identity(self) -> str:
         """Differs for a log that was deleted and begun again."""
-        return str(self.db.value("SELECT id FROM identity"))
+        return str(self._db.value("SELECT id FROM identity"))
 
     def size(self) -> int:
-        return int(self.db.value("SELECT count(*) FROM turns"))
+        return int(self._db.value("SELECT count(*) FROM turns"))
 
     def bytes_in_use(self) -> int:
         sql = """SELECT (page_count - freelist_count) * page_size
                  FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
-        return int(self.db.value(sql))
+        return int(self._db.value(sql))
 
     def add(self, turn: Turn, import_id: str | None = None) -> bool:
         """Log a turn, and say whether its occasion is new."""
         terms = _terms(turn.prompt), _terms(turn.report)
-        with self.db.transaction():
-            if self.db.value("SELECT 1 FROM purged WHERE occasion = ?", turn.occasion):
+        with self._db.transaction():
+            if self._db.value("SELECT 1 FROM purged WHERE occasion = ?", turn.occasion):
                 return False
-            is_new = self.db.run(
+            is_new = self._db.run(
                 f"""INSERT OR IGNORE INTO turns ({TURN_COLUMNS}, import_id, logged_at)
                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                 turn.occasion,
@@ -137,7 +144,7 @@ class Conversations:
                 clock.now(),
             )
             if is_new:
-                self.db.run(
+                self._db.run(
                     """INSERT INTO terms (rowid, of_prompt, of_report)
                        VALUES (last_insert_rowid(), ?, ?)""",
                     *terms,
@@ -146,48 +153,48 @@ class Conversations:
 
     def add_report(self, conversation: str, report: str) -> None:
         """It answers the conversation's latest prompt, in place of any earlier report."""
-        if occasion := self.db.value(_LATEST_OCCASION, conversation=conversation):
+        if occasion := self._db.value(_LATEST_OCCASION, conversation=conversation):
             self.put_report(occasion, report)
 
     def put_report(self, occasion: str, report: str) -> None:
         terms = _terms(report)
-        with self.db.transaction():
+        with self._db.transaction():
             sql = "SELECT n FROM turns WHERE occasion = ? AND report != ?"
-            if number := self.db.value(sql, occasion, report):
-                self.db.run("UPDATE turns SET report = ? WHERE n = ?", report, number)
-                self.db.run("UPDATE terms SET of_report = ? WHERE rowid = ?", terms, number)
+            if number := self._db.value(sql, occasion, report):
+                self._db.run("UPDATE turns SET report = ? WHERE n = ?", report, number)
+                self._db.run("UPDATE terms SET of_report = ? WHERE rowid = ?", terms, number)
 
     def by_occasion(self, occasions: Collection[str]) -> list[Turn]:
         """Oldest first."""
         sql = f"""SELECT {TURN_COLUMNS} FROM turns
                   WHERE occasion IN (SELECT value FROM json_each(?)) ORDER BY at, n"""
-        return [_turn(row) for row in self.db.rows(sql, json.dumps(list(occasions)))]
+        return [_turn(row) for row in self._db.rows(sql, json.dumps(list(occasions)))]
 
     def has_prompt_in(self, conversation: str, prompt: str) -> bool:
         sql = "SELECT 1 FROM turns WHERE conversation = ? AND prompt = ?"
-        return bool(self.db.value(sql, conversation, prompt))
+        return bool(self._db.value(sql, conversation, prompt))
 
     def has_prompt_at(self, at: str, prompt: str) -> bool:
-        return bool(self.db.value("SELECT 1 FROM turns WHERE at = ? AND prompt = ?", at, prompt))
+        return bool(self._db.value("SELECT 1 FROM turns WHERE at = ? AND prompt = ?", at, prompt))
 
     def frequencies(self, terms: Collection[str]) -> dict[str, int]:
         """How many turns hold each term, for the terms that any holds."""
         sql = "SELECT term, doc FROM json_each(?) CROSS JOIN term_counts ON term = value"
-        return dict(self.db.rows(sql, json.dumps(list(terms))))
+        return dict(self._db.rows(sql, json.dumps(list(terms))))
 
     def holding_most(
         self, weights: Mapping[str, float], reach: Reach, most: int
     ) -> list[IndexedTurn]:
         """The turns whose terms weigh the most."""
         named = {"weights": json.dumps(weights), "most": most, **vars(reach)}
-        return self._indexed(self.db.column(_HOLDING_MOST, **named))
+        return self._indexed(self._db.column(_HOLDING_MOST, **named))
 
     def newest(self, reach: Reach, most: int) -> list[IndexedTurn]:
-        return self._indexed(self.db.column(_NEWEST, most=most, **vars(reach)))
+        return self._indexed(self._db.column(_NEWEST, most=most, **vars(reach)))
 
     def starting_with(self, first: IndexedTurn, reach: Reach, most: int) -> list[IndexedTurn]:
         """A turn, and what a person went on to say in its conversation."""
-        numbers = self.db.column(
+        numbers = self._db.column(
             _FOLLOWING,
             conversation=first.turn.conversation,
             at=first.turn.at,
@@ -199,19 +206,19 @@ class Conversations:
 
     def drop_logged_before(self, time: str, most: int) -> int:
         sql = "SELECT n FROM turns WHERE logged_at < ? LIMIT ?"
-        return self._drop(self.db.column(sql, time, most))
+        return self._drop(self._db.column(sql, time, most))
 
     def drop_oldest(self, most: int) -> int:
-        return self._drop(self.db.column("SELECT n FROM turns ORDER BY at LIMIT ?", most))
+        return self._drop(self._db.column("SELECT n FROM turns ORDER BY at LIMIT ?", most))
 
     def drop_import(self, import_id: str) -> int:
-        return self._drop(self.db.column("SELECT n FROM turns WHERE import_id = ?", import_id))
+        return self._drop(self._db.column("SELECT n FROM turns WHERE import_id = ?", import_id))
 
     def occasions_where(self, is_wanted: Callable[[Turn], bool]) -> list[str]:
         sql = f"SELECT n, {TURN_COLUMNS} FROM turns WHERE n > ? ORDER BY n LIMIT ?"
         occasions = []
         last = 0
-        while rows := self.db.rows(sql, last, _ROWS_AT_ONCE):
+        while rows := self._db.rows(sql, last, _ROWS_AT_ONCE):
             turns = {row[0]: _turn(row[1:]) for row in rows}
             occasions += [turn.occasion for turn in turns.values() if is_wanted(turn)]
             last = max(turns)
@@ -219,28 +226,28 @@ class Conversations:
 
     def erase(self, occasions: Sequence[str]) -> None:
         """Destroy turns, and keep only their occasions so that no import brings them back."""
-        with self.db.transaction():
-            self.db.run(
+        with self._db.transaction():
+            self._db.run(
                 """REPLACE INTO purged SELECT occasion, conversation, at FROM turns
                    WHERE occasion IN (SELECT value FROM json_each(?))""",
                 json.dumps(occasions),
             )
-            self._drop(self.db.column("SELECT n FROM purged JOIN turns USING (occasion)"))
+            self._drop(self._db.column("SELECT n FROM purged JOIN turns USING (occasion)"))
             # FTS5 only marks a term as deleted, also for turns that expired or reports replaced.
-            self.db.run("INSERT INTO terms (terms) VALUES ('rebuild')")
-        self.db.scrub()
+            self._db.run("INSERT INTO terms (terms) VALUES ('rebuild')")
+        self._db.scrub()
 
     def _drop(self, numbers: Sequence[int]) -> int:
         if numbers:
             rows = [(number,) for number in sorted(numbers)]
-            with self.db.transaction():
-                self.db.run_many("DELETE FROM turns WHERE n = ?", rows)
-                self.db.run_many("DELETE FROM terms WHERE rowid = ?", rows)
+            with self._db.transaction():
+                self._db.run_many("DELETE FROM turns WHERE n = ?", rows)
+                self._db.run_many("DELETE FROM terms WHERE rowid = ?", rows)
         return len(numbers)
 
     def _indexed(self, numbers: Sequence[int]) -> list[IndexedTurn]:
         found = []
-        for number, of_prompt, of_report, *row in self.db.rows(_ENTRIES, json.dumps(numbers)):
+        for number, of_prompt, of_report, *row in self._db.rows(_ENTRIES, json.dumps(numbers)):
             asked = frozenset(of_prompt.split())
             found.append(IndexedTurn(number, _turn(row), asked, asked.union(of_report.split())))
         return found

@@ -1,5 +1,6 @@
 """Which folders belong to which project."""
 
+from contextlib import AbstractContextManager
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -27,23 +28,27 @@ class Alias:
 
 class Registry:
     def __init__(self, home: Path, patience: float) -> None:
-        self.db = Database(home / FILE_NAME, _MIGRATIONS, patience)
+        self._db = Database(home / FILE_NAME, _MIGRATIONS, patience)
 
     def close(self) -> None:
-        self.db.close()
+        self._db.close()
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        """No other process registers a folder meanwhile."""
+        return self._db.transaction()
 
     def at(self, path: str) -> Alias | None:
-        rows = self.db.rows("SELECT * FROM aliases WHERE path = ?", _stored(path))
+        rows = self._db.rows("SELECT * FROM aliases WHERE path = ?", _stored(path))
         return Alias(path, *rows[0][1:]) if rows else None
 
     def all(self) -> list[Alias]:
         """Oldest first."""
-        rows = self.db.rows("SELECT * FROM aliases ORDER BY rowid")
+        rows = self._db.rows("SELECT * FROM aliases ORDER BY rowid")
         return [Alias(path.decode(errors="surrogatepass"), *rest) for path, *rest in rows]
 
     def put(self, alias: Alias, instead_of: Alias | None = None) -> None:
         """An alias that takes another's place is as old as that one."""
-        self.db.run(
+        self._db.run(
             """REPLACE INTO aliases (rowid, path, project, birthmark, stamp, origin, root)
                VALUES ((SELECT rowid FROM aliases WHERE path = ?), ?, ?, ?, ?, ?, ?)""",
             instead_of and _stored(instead_of.path),
@@ -52,7 +57,7 @@ class Registry:
         )
 
     def remove(self, alias: Alias) -> None:
-        self.db.run("DELETE FROM aliases WHERE path = ?", _stored(alias.path))
+        self._db.run("DELETE FROM aliases WHERE path = ?", _stored(alias.path))
 
 
 def _stored(path: str) -> bytes:
