@@ -9,7 +9,7 @@ from pathlib import Path
 from vecmory_mcp import clock, home, render, settings
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import DamagedError, VecmoryError, describe
-from vecmory_mcp.hosts import claude_code, faults, install
+from vecmory_mcp.hosts import faults, install
 from vecmory_mcp.hosts.host import Host
 from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import SERVER, Workspace
@@ -149,13 +149,13 @@ def _is_registered(host: Host) -> bool:
 
 
 def _has_plugin(host: Host) -> bool:
-    return host is claude_code.HOST and claude_code.has_plugin()
+    return host.plugin is not None and host.plugin.is_enabled()
 
 
 def _host(host: Host, is_used_elsewhere: bool) -> str:
     remedy = f"run `vecmory install --host {host.name}`"
-    if host is claude_code.HOST and claude_code.has_hooks_off() and _is_registered(host):
-        raise VecmoryError("no hook runs; take disableAllHooks out of Claude Code's settings.json")
+    if (hindrance := host.hindrance()) and _is_registered(host):
+        raise VecmoryError(hindrance)
     if install.is_complete(host):
         return "server and hooks are registered"
     if install.is_working(host):

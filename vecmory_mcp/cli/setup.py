@@ -1,6 +1,5 @@
 """Getting vecmory running, and keeping it so."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from vecmory_mcp.cli.shared import choice, chosen_project, opened, project_optio
 from vecmory_mcp.embedding import files
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, ModelError, VecmoryError, describe
-from vecmory_mcp.hosts import HOSTS, claude_code
+from vecmory_mcp.hosts import HOSTS, surroundings
 from vecmory_mcp.hosts.host import Host
 from vecmory_mcp.memory import upkeep
 
@@ -159,16 +158,14 @@ def serve() -> None:
     Example:
       vecmory serve --project ~/work/app
     """
-    from vecmory_mcp.hosts import cursor
-
-    cursor.drop_unset_variables()  # before any library reads them
+    for host in HOSTS:
+        host.prepare_server()
 
     from vecmory_mcp.server.protocol import serve
 
     folder, is_lost = chosen_project(), False
     if folder is None or "${" in str(folder):  # a variable that the host did not fill in
-        hinted = map(os.environ.get, ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR"))
-        hint = next(filter(None, hinted), "")
+        hint = surroundings.named_project()
         is_lost = folder is not None and not hint
         folder = Path(hint)
     serve(folder.expanduser().absolute(), is_lost=is_lost)
@@ -248,8 +245,8 @@ def _take_down(host: Host, dry_run: bool) -> None:
         if not dry_run:
             file.save()
         say(f"  {'would remove' if dry_run else 'removed'} vecmory from {file.path}")
-    if host is claude_code.HOST and claude_code.has_plugin():
-        say("  The plugin is still enabled; `claude plugin uninstall vecmory` removes it.")
+    if host.plugin and host.plugin.is_enabled():
+        say(f"  The plugin is still enabled; `{host.plugin.removal}` removes it.")
 
 
 def _reindex() -> None:

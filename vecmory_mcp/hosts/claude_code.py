@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from vecmory_mcp.hosts import host
-from vecmory_mcp.hosts.host import Addition, Host, Json, Payload
+from vecmory_mcp.hosts.host import Addition, Host, Json, Payload, Plugin
 from vecmory_mcp.moments.event import Event, Moment
 
 _MOMENTS: dict[str, Moment] = {
@@ -24,16 +24,17 @@ def folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def has_plugin() -> bool:
+def _has_plugin() -> bool:
     return _settings_hold(rb'"vecmory@[^"]*"\s*:\s*true')
 
 
-def has_hooks_off() -> bool:
-    return _settings_hold(rb'"disableAllHooks"\s*:\s*true')
+def _hindrance() -> str:
+    if _settings_hold(rb'"disableAllHooks"\s*:\s*true'):
+        return "no hook runs; take disableAllHooks out of Claude Code's settings.json"
+    return ""
 
 
-def is_spare_plugin() -> bool:
-    """Whether the plugin started this process although `vecmory install` has set up its own."""
+def _is_spare_plugin() -> bool:
     by_plugin = os.environ.get("CLAUDE_PLUGIN_ROOT") or os.environ.get("CLAUDE_PLUGIN_DATA")
     return bool(by_plugin) and _settings_hold(rb'"server"\s*:\s*"vecmory"')
 
@@ -52,7 +53,7 @@ def _read(payload: Payload) -> Event | None:
     return Event(
         moment=_MOMENTS[name],
         name=name,
-        folder=payload.folder("CLAUDE_PROJECT_DIR"),
+        folder=payload.folder(HOST.project_variable),
         session=payload.name("session_id"),
         agent=payload.name("agent_id"),
         turn=payload.name("prompt_id"),
@@ -81,7 +82,7 @@ def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
     ]
 
 
-HOST = Host(
+HOST: Host = Host(
     name="claude-code",
     program="claude",
     folder=folder,
@@ -90,4 +91,20 @@ HOST = Host(
     # A block would be recorded as a hook error, and its reason sent twice.
     write=partial(host.nested_reply, blocks_report=False),
     additions=_additions,
+    first_events=(
+        "SessionStart",
+        "SubagentStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "Stop",
+    ),
+    hindrance=_hindrance,
+    plugin=Plugin(
+        is_enabled=_has_plugin, is_spare=_is_spare_plugin, removal="claude plugin uninstall vecmory"
+    ),
+    project_variable="CLAUDE_PROJECT_DIR",
+    tool_meta={"anthropic/alwaysLoad": True},
+    call_key="claudecode/toolUseId",
 )

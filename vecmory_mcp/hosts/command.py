@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from vecmory_mcp import limits, settings, textfiles
 from vecmory_mcp.errors import VecmoryError
-from vecmory_mcp.hosts import answer, claude_code
+from vecmory_mcp.hosts import answer, surroundings
 
 _SECONDS_FOR_WORK = 10.0  # below the timeouts in hooks/, so that the person hears why
 
@@ -42,7 +42,7 @@ def _answer_in_time() -> str:
 def _work(progress: _Progress) -> None:
     with suppress(OSError):
         progress.fields = _read_payload()
-    if settings.switched_off() or claude_code.is_spare_plugin():
+    if settings.switched_off() or surroundings.is_spare_plugin():
         progress.output = answer.silence(progress.fields)
     else:
         progress.output = answer.answer(progress.fields)

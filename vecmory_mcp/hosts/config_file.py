@@ -10,11 +10,11 @@ from tomlkit.exceptions import TOMLKitError
 from vecmory_mcp import home, textfiles
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.hosts import entries, json_text, outlines, toml_text
-from vecmory_mcp.hosts.host import Json
+from vecmory_mcp.hosts.host import Host, Json
 
 
 class ConfigFile:
-    def __init__(self, path: Path, contents: list[Json], *, allows_comments: bool) -> None:
+    def __init__(self, path: Path, contents: list[Json], host: Host) -> None:
         """`contents` is all that install can put there."""
         self.path = path
         self._contents = contents
@@ -29,13 +29,10 @@ class ConfigFile:
             raise self._refusal(f"it cannot be parsed ({error})") from None
         if not isinstance(self.settings, dict):
             raise self._refusal("it does not hold an object")
-        if not (is_toml or allows_comments) and json_text.comments(self._text):
+        if not (is_toml or host.allows_comments) and json_text.comments(self._text):
             raise self._refusal("it has a comment, and its host reads plain JSON")
-        if keys := entries.captured(self._text, self.settings):
-            raise self._refusal(
-                f"an earlier install put your {', '.join(keys)} in vecmory's tables, "
-                "and they belong above [mcp_servers.vecmory]"
-            )
+        if damage := host.damage(self._text, self.settings):
+            raise self._refusal(damage)
         self._outline = self._drawn_outline()
 
     @property

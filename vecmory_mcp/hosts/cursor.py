@@ -32,9 +32,9 @@ def _recognises(payload: Payload) -> bool:
     return any(name in payload for name in ("cursor_version", "conversation_id", "workspace_roots"))
 
 
-def drop_unset_variables() -> None:
+def _drop_unset_variables() -> None:
     """For a variable that is not set, the server gets the placeholder itself, or an empty text."""
-    for name in host.SERVER_VARIABLES:
+    for name in host.server_variables():
         if os.environ.get(name, "").lower() in ("", _placeholder(name).lower()):
             os.environ.pop(name, None)
 
@@ -81,7 +81,7 @@ def _read(payload: Payload) -> Event | None:
 
 def _roots(payload: Payload) -> list[Path]:
     """Never this process's folder: user hooks run in Cursor's own."""
-    named = os.environ.get("CURSOR_PROJECT_DIR") or payload.text("cwd")
+    named = os.environ.get(HOST.project_variable) or payload.text("cwd")
     return [_path(root) for root in payload.texts("workspace_roots") or [named] if root]
 
 
@@ -120,7 +120,7 @@ def _write(event: Event, reply: Reply) -> Json:
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
     # The server may be started in the home folder, so it is told the project.
     server = host.server_entry(launcher, "--project", "${workspaceFolder}")
-    server["env"] = {name: _placeholder(name) for name in host.SERVER_VARIABLES}
+    server["env"] = {name: _placeholder(name) for name in host.server_variables()}
     additions = [
         Addition(_folder() / "hooks.json", hooks),
         Addition(_folder() / "mcp.json", {"mcpServers": {host.SERVER: server}}),
@@ -133,7 +133,7 @@ def _additions(launcher: list[str], hooks: Json) -> list[Addition]:
     return additions
 
 
-HOST = Host(
+HOST: Host = Host(
     name="cursor",
     program="cursor",
     folder=_folder,
@@ -143,4 +143,16 @@ HOST = Host(
     silence="{}",  # an empty reply is logged as a failed hook
     additions=_additions,
     advice="If Cursor asks before recall, remember or link, add them to its MCP allowlist.",
+    first_events=(
+        "sessionStart",
+        "beforeSubmitPrompt",
+        "preToolUse",
+        "postToolUse",
+        "postToolUseFailure",
+        "afterAgentResponse",
+        "stop",
+    ),
+    allows_comments=True,
+    project_variable="CURSOR_PROJECT_DIR",
+    prepare_server=_drop_unset_variables,
 )

@@ -10,10 +10,6 @@ _LAUNCHER = r"""(?:(?:^|[/\\'"])vecmory(?:\.exe)?['"]?| -m vecmory_mcp)"""
 _OUR_HOOK = re.compile(rf"{_LAUNCHER} hook$", re.I)
 _OUR_SERVER = re.compile(rf"{_LAUNCHER} serve\b", re.I)
 _MEANINGFUL_WHEN_EMPTY = "mcpAllowlist"
-_AFTER_DOTTED_SERVER = re.compile(
-    r"""^\W*mcp_servers['" ]*\..*^\[mcp_servers\.vecmory]""", re.M | re.S
-)
-_CODEX_SERVER_KEY = re.compile(r"command|args|env|env_vars|cwd|enabled|required|.*(tool|timeout).*")
 
 
 def add(settings: Json, content: Json) -> None:
@@ -26,7 +22,7 @@ def add(settings: Json, content: Json) -> None:
             settings[key] = value
         elif not isinstance(known, type(value)):
             raise ValueError(f"its `{key}` has an unexpected shape")
-        elif key == SERVER and not _is_our_server(known):
+        elif key == SERVER and not is_our_server(known):
             raise ValueError(f"another server there is called {SERVER}")
         elif isinstance(value, dict):
             if key == "hooks":
@@ -42,7 +38,7 @@ def remove(settings: Json, content: Json, *, keep_server: bool = False) -> None:
         known = settings.get(key)
         if not known or not isinstance(known, type(ours)):
             continue
-        if key == SERVER and not _is_our_server(known):
+        if key == SERVER and not is_our_server(known):
             continue
         if key == SERVER and not keep_server:
             is_spent = True
@@ -70,21 +66,9 @@ def programs(settings: Json) -> set[tuple[str, str]]:
         if key == "hooks":
             for event, entries in value.items():
                 found |= {(event, program) for program in _hook_programs(entries)}
-        elif isinstance(server := value.get(SERVER), dict) and _is_our_server(server):
+        elif isinstance(server := value.get(SERVER), dict) and is_our_server(server):
             found.add((SERVER, str(server.get("command"))))
     return found
-
-
-def captured(text: str, settings: Json) -> list[str]:
-    """The person's keys that the first release pulled into our tables in Codex's settings."""
-    if not _AFTER_DOTTED_SERVER.search(text):
-        return []
-    match settings:
-        case {"mcp_servers": {"vecmory": {"tools": {"link": dict(last_table)}}}}:
-            return [key for key in last_table if key != "approval_mode"]
-        case {"mcp_servers": {"vecmory": dict(server)}} if _is_our_server(server):
-            return [key for key in server if not _CODEX_SERVER_KEY.fullmatch(key)]
-    return []
 
 
 def _hook_programs(entries: Any) -> list[str]:
@@ -125,7 +109,7 @@ def _is_our_handler(entry: Any) -> bool:
     )
 
 
-def _is_our_server(entry: Json) -> bool:
+def is_our_server(entry: Json) -> bool:
     arguments = entry.get("args")
     words = [entry.get("command"), *(arguments if isinstance(arguments, list) else ())]
     return bool(_OUR_SERVER.search(" ".join(map(str, words))))

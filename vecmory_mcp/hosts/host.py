@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from vecmory_mcp import limits, redaction, settings, words
 from vecmory_mcp.hosts import edits
@@ -15,11 +15,11 @@ Json = dict[str, Any]
 
 SERVER = "vecmory"
 HOOK_TOOL = "on_hook"
-"""Claude Code's hooks call it. It is not listed, so the model never sees it."""
+"""Hooks that go through the server call it. It is not listed, so the model never sees it."""
 HARMLESS_TOOLS = ("recall", "remember", "link")
 """Install lets the agent call these without asking. `forget` still asks."""
 
-SERVER_VARIABLES = (
+_SERVER_VARIABLES = (
     # Where the memory and the model are, and how the model is fetched.
     "VECMORY_HOME",
     settings.OFF_SWITCH,
@@ -39,15 +39,10 @@ SERVER_VARIABLES = (
     "http_proxy",
     "https_proxy",
     "no_proxy",
-    # What a client that the server runs as a model needs to find its own login.
-    "CODEX_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "GEMINI_CLI_HOME",
+    # Where a login may be kept.
     "DBUS_SESSION_BUS_ADDRESS",
     "XDG_RUNTIME_DIR",
-    "CODEX_CA_CERTIFICATE",
 )
-"""To be asked for from a host that starts the server with a bare environment."""
 
 _TRANSCRIPT_TAIL = 2**21  # bytes
 
@@ -59,6 +54,16 @@ class Addition:
     path: Path
     content: Json
     is_permission: bool = False
+
+
+class Plugin(NamedTuple):
+    """vecmory as a host's plugin, in place of `vecmory install`."""
+
+    is_enabled: Callable[[], bool]
+    is_spare: Callable[[], bool]
+    """Whether it started this process although `vecmory install` has set up its own."""
+    removal: str
+    """The command that removes it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +88,27 @@ class Host(Dialect):
     """Given the command that starts vecmory, and the shipped hooks with that command filled in."""
     advice: str = ""
     """What a person must still do after install."""
+    first_events: tuple[str, ...]
+    """Every release has hooked these, so an install that lacks one is broken and not merely old."""
+    allows_comments: bool = False
+    """In its JSON settings."""
+    uses_powershell: bool = False
+    """For its hooks, on Windows."""
+    damage: Callable[[str, Json], str] = lambda _text, _settings: ""
+    """Given a file's text and settings: harm by an earlier install that the person must mend."""
+    hindrance: Callable[[], str] = lambda: ""
+    """What in its settings keeps every hook from running, and the remedy."""
+    plugin: Plugin | None = None
+    project_variable: str = ""
+    """Names the project to the server."""
+    prepare_server: Callable[[], None] = lambda: None
+    """Called as the server starts, under any host, before a library reads the environment."""
+    tool_meta: Json = field(default_factory=dict)
+    """Published with each of our tools."""
+    call_key: str = ""
+    """In a tool call's metadata: the id of the call, which a hook has just seen."""
+    session_key: str = ""
+    """In a tool call's metadata: the id of the session."""
 
 
 class Payload:
@@ -182,6 +208,14 @@ def nested_reply(event: Event, reply: Reply, *, blocks_report: bool) -> Json:
     else:
         specific = {"additionalContext": reply.text}
     return output | {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
+
+
+def server_variables() -> list[str]:
+    """To be asked for from a host that starts the server with a bare environment."""
+    from vecmory_mcp.llm.clients import CLIENTS  # no hook needs these
+
+    logins = [name for client in CLIENTS.values() for name in client.login_variables]
+    return [*_SERVER_VARIABLES, *logins]
 
 
 def server_entry(launcher: list[str], *arguments: str) -> Json:

@@ -19,18 +19,6 @@ from vecmory_mcp.hosts.host import SERVER, Addition, Host, Json
 _IN_WHEEL = Path(__file__).with_name("shipped")
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "hooks"
 
-_ALLOW_COMMENTS = ("cursor", "gemini-cli")
-_USE_POWERSHELL = ("codex", "gemini-cli")  # on Windows
-# Every release has hooked these, so an install that lacks one is broken and not merely old.
-_FIRST_EVENTS = {
-    "claude-code": "SessionStart SubagentStart UserPromptSubmit PreToolUse PostToolUse "
-    "PostToolUseFailure Stop",
-    "codex": "SessionStart UserPromptSubmit PreToolUse PostToolUse Stop",
-    "cursor": "sessionStart beforeSubmitPrompt preToolUse postToolUse postToolUseFailure "
-    "afterAgentResponse stop",
-    "gemini-cli": "SessionStart BeforeAgent BeforeTool AfterTool AfterAgent",
-}
-
 
 def found() -> list[Host]:
     return [
@@ -53,7 +41,7 @@ def hook_command(host: Host, launcher: list[str], *, is_windows: bool) -> str:
     program, *arguments = [word.replace("\\", "/") for word in launcher]
     if re.fullmatch(r"[\w:/.-]+", program):
         start = program
-    elif host.name in _USE_POWERSHELL:
+    elif host.uses_powershell:
         # Without `&`, a quoted path is only a string. Curly quotes end one too.
         escaped = re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", program)
         start = f"& '{escaped}'"
@@ -91,7 +79,7 @@ def is_present(host: Host) -> bool:
 def is_working(host: Host) -> bool:
     """Whether the server and the first release's hooks run this very copy of vecmory."""
     parts, files = _opened(host)
-    essential = {SERVER, *_FIRST_EVENTS.get(host.name, "").split()}
+    essential = {SERVER, *host.first_events}
     for part in parts:
         needed = {pair for pair in entries.programs(part.content) if pair[0] in essential}
         if not needed <= entries.programs(files[part.path].settings):
@@ -113,7 +101,7 @@ def _opened(host: Host) -> tuple[list[Addition], dict[Path, ConfigFile]]:
     files = {}
     for path in dict.fromkeys(part.path for part in parts):
         contents = [part.content for part in parts if part.path == path]
-        files[path] = ConfigFile(path, contents, allows_comments=host.name in _ALLOW_COMMENTS)
+        files[path] = ConfigFile(path, contents, host)
     return parts, files
 
 

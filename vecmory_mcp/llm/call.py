@@ -17,6 +17,7 @@ from vecmory_mcp import home, limits, redaction, render, settings, textfiles
 from vecmory_mcp.errors import LlmError
 from vecmory_mcp.llm import clients
 from vecmory_mcp.llm.choice import Choice
+from vecmory_mcp.llm.clients.client import Invocation
 
 _LEASH = Path(__file__).with_name("leash.py")
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -40,12 +41,12 @@ def ask(choice: Choice, request: str, seconds: float) -> str:
         _clear(folder, invocation)
 
 
-def _invocation(choice: Choice, folder: Path) -> clients.Invocation:
+def _invocation(choice: Choice, folder: Path) -> Invocation:
     client = clients.CLIENTS.get(choice.name)
-    return client(folder) if client else clients.Invocation(())
+    return client.invoke(folder) if client else Invocation(())
 
 
-def _clear(folder: Path, invocation: clients.Invocation) -> None:
+def _clear(folder: Path, invocation: Invocation) -> None:
     invocation.remove_leftovers()
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -9,7 +9,7 @@ import jsonschema
 
 from vecmory_mcp import limits, render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.server.tools import Json
+from vecmory_mcp.server.schema import Json
 from vecmory_mcp.server.wire import without_lone_surrogates
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)

@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from vecmory_mcp import home, render, settings
 from vecmory_mcp.errors import InputError, describe
-from vecmory_mcp.hosts import claude_code
+from vecmory_mcp.hosts import HOSTS, surroundings
 from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.server import lifetime, wire
@@ -100,12 +100,12 @@ def _described(name: str) -> types.Tool:
             destructive_hint=name == "forget",
             open_world_hint=False,
         ),
-        _meta={"anthropic/alwaysLoad": True},
+        _meta={key: value for host in HOSTS for key, value in host.tool_meta.items()},
     )
 
 
 def _is_off(folder: Path) -> bool:
-    if settings.switched_off() or claude_code.is_spare_plugin():
+    if settings.switched_off() or surroundings.is_spare_plugin():
         return True
     try:
         return is_excluded(folder, settings.Settings.read(home.data_folder()))

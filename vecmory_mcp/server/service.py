@@ -11,7 +11,7 @@ from pathlib import Path
 from vecmory_mcp import home, render
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, LockedError, StoreError, describe
-from vecmory_mcp.hosts import faults, whereabouts
+from vecmory_mcp.hosts import HOSTS, faults, whereabouts
 from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.hosts.host import digest_of
 from vecmory_mcp.llm import choice
@@ -21,7 +21,8 @@ from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import Actor
 from vecmory_mcp.reflection import by_agent, schedule
 from vecmory_mcp.server.arguments import checked
-from vecmory_mcp.server.tools import TOOLS, Json
+from vecmory_mcp.server.schema import Json
+from vecmory_mcp.server.tools import TOOLS
 from vecmory_mcp.settings import Settings
 
 SWITCHED_OFF = "vecmory is switched off here"
@@ -184,8 +185,12 @@ def _do_chores(workspace: Workspace) -> None:
 
 
 def _session(workspace: Workspace, meta: Json) -> str | None:
-    """Codex names the session. Claude Code names the call, which a hook has just seen."""
-    if call := meta.get("claudecode/toolUseId"):
-        with suppress(StoreError):
-            return workspace.activity().take_caller(call)
-    return str(meta.get("sessionId") or "") or None
+    """A host names either the call, which a hook has just seen, or the session."""
+    for host in HOSTS:
+        if host.call_key and (call := meta.get(host.call_key)):
+            with suppress(StoreError):
+                return workspace.activity().take_caller(call)
+    for host in HOSTS:
+        if host.session_key and (session := meta.get(host.session_key)):
+            return str(session)
+    return None

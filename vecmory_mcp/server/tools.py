@@ -3,8 +3,9 @@
 from bisect import bisect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Annotated, Any
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError
@@ -12,8 +13,8 @@ from vecmory_mcp.memory import confirmation, curate, linking, recall, remember
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, Actor
 from vecmory_mcp.reflection import by_agent
-
-Json = dict[str, Any]
+from vecmory_mcp.server import schema
+from vecmory_mcp.server.schema import Json
 
 INSTRUCTIONS = """\
 vecmory is this project's memory across conversations. Hooks bring relevant notes by themselves; \
@@ -30,18 +31,48 @@ _REPLY_CHARACTERS = 30_000  # hosts move a longer result into a file
 _LONGEST_HIT = 1_500
 _DETAILED_BATCH = 10
 
+_MEMORY = {
+    "text": schema.text("One fact that stands alone, with its reason"),
+    "kind": schema.text("correction: a person's rule; failure: tried and did not work", KINDS),
+    "supersedes": schema.text("Id of the memory that this replaces"),
+    "expires": schema.text("Last day on which it holds, as YYYY-MM-DD"),
+    "key": schema.text("A later memory with the same key replaces this one"),
+    "avoid": schema.text(
+        "For a correction: command prefixes or path globs it rules out, comma-separated"
+    ),
+    "unless": schema.text("An argument or path glob that makes `avoid` acceptable"),
+}
+_UNDESCRIBED = {name: schema.text(choices=KINDS if name == "kind" else ()) for name in _MEMORY}
+_MODE = (
+    "precise (default); causal: from a symptom to its causes and fixes; "
+    "broad: a topic's surroundings; conversation: what was said in earlier ones"
+)
+
 
 @dataclass(frozen=True)
 class Tool:
     run: Callable[..., str]
+    """Given the workspace, the actor and the arguments that its signature describes."""
     description: str
-    schema: Json
+
+    @cached_property
+    def schema(self) -> Json:
+        return schema.of_arguments(self.run)
 
 
-def _recall(workspace: Workspace, _actor: Actor, query: str, k: int = 5, **options: str) -> str:
-    hits = recall.recall(workspace, query, k=int(k), **options)
+def _recall(
+    workspace: Workspace,
+    _actor: Actor,
+    *,
+    query: Annotated[str, schema.text()],
+    mode: Annotated[str, schema.text(_MODE, MODES)] = "precise",
+    k: Annotated[int, schema.integer("How many, 5 by default")] = 5,
+    kind: Annotated[str | None, schema.text(choices=KINDS)] = None,
+    as_of: Annotated[str | None, schema.text("A date: answer with what was believed then")] = None,
+) -> str:
+    hits = recall.recall(workspace, query, mode, int(k), kind=kind, as_of=as_of)
     if not hits:
-        hint = " Try mode precise." if options.get("mode") == "causal" else ""
+        hint = " Try mode precise." if mode == "causal" else ""
         return f"No memories found.{hint}"
     width = max(80, min(_LONGEST_HIT, _REPLY_CHARACTERS // len(hits) // 2))
     entries = [render.entry(hit, width) for hit in hits]
@@ -51,14 +82,34 @@ def _recall(workspace: Workspace, _actor: Actor, query: str, k: int = 5, **optio
     return "\n".join(entries)
 
 
+def _link(
+    workspace: Workspace,
+    actor: Actor,
+    *,
+    source_id: Annotated[str, schema.text()],
+    relation: Annotated[str, schema.text(choices=RELATIONS)],
+    target_id: Annotated[str, schema.text()],
+) -> str:
+    link = linking.link(workspace, actor, source_id, relation, target_id)
+    return f"Linked [{link.source}] {link.relation} [{link.target}]."
+
+
+_BATCH = schema.array(schema.fields(_UNDESCRIBED, required=["text"]))
+_LINKS = schema.array(
+    schema.of_arguments(_link), "As in `link`. $1 is this call's first memory, $2 its second"
+)
+_LESSONS = schema.array({"type": "object"}, "Only when vecmory's reflect prompt asks for it")
+
+
 def _remember(
     workspace: Workspace,
     actor: Actor,
-    memories: tuple[Json, ...] = (),
-    links: tuple[Json, ...] = (),
-    scope: str = "project",
-    lessons: tuple[Json, ...] | None = None,
-    **one: Any,
+    *,
+    scope: Annotated[str, schema.text("user: holds in every project", SCOPES)] = "project",
+    memories: Annotated[tuple[Json, ...], _BATCH] = (),
+    links: Annotated[tuple[Json, ...], _LINKS] = (),
+    lessons: Annotated[tuple[Json, ...] | None, _LESSONS] = None,
+    **one: Annotated[Any, _MEMORY],
 ) -> str:
     if lessons is not None and (lessons or not (memories or one)):
         if memories or one:
@@ -81,42 +132,10 @@ def _remember(
     )
 
 
-def _link(workspace: Workspace, actor: Actor, source_id: str, relation: str, target_id: str) -> str:
-    link = linking.link(workspace, actor, source_id, relation, target_id)
-    return f"Linked [{link.source}] {link.relation} [{link.target}]."
-
-
-def _forget(workspace: Workspace, actor: Actor, id: str) -> str:
+def _forget(workspace: Workspace, actor: Actor, *, id: Annotated[str, schema.text()]) -> str:
     memory, entry = curate.forget(workspace, actor, id)
     return f"Forgot [{memory.id}]. The person can undo this with: vecmory revert {entry}"
 
-
-def _text(description: str = "", choices: tuple[str, ...] = ()) -> Json:
-    fields = {"type": "string", "description": description, "enum": list(choices)}
-    return {name: value for name, value in fields.items() if value}
-
-
-def _object(properties: Json, *required: str) -> Json:
-    schema = {"type": "object", "properties": properties, "additionalProperties": False}
-    return schema | ({"required": list(required)} if required else {})
-
-
-_LINK = _object(
-    {"source_id": _text(), "relation": _text(choices=RELATIONS), "target_id": _text()},
-    *("source_id", "relation", "target_id"),
-)
-_MEMORY = {
-    "text": _text("One fact that stands alone, with its reason"),
-    "kind": _text("correction: a person's rule; failure: tried and did not work", KINDS),
-    "supersedes": _text("Id of the memory that this replaces"),
-    "expires": _text("Last day on which it holds, as YYYY-MM-DD"),
-    "key": _text("A later memory with the same key replaces this one"),
-    "avoid": _text(
-        "For a correction: command prefixes or path globs it rules out, comma-separated"
-    ),
-    "unless": _text("An argument or path glob that makes `avoid` acceptable"),
-}
-_UNDESCRIBED = {name: _text(choices=KINDS if name == "kind" else ()) for name in _MEMORY}
 
 TOOLS = {
     "recall": Tool(
@@ -124,20 +143,6 @@ TOOLS = {
         "Search this project's and the user's memories: decisions, corrections, failed attempts, "
         "past problems and fixes. Use it before you choose an approach and when you meet an error. "
         "Be specific: paths, symbols and error text match exactly.",
-        _object(
-            {
-                "query": _text(),
-                "mode": _text(
-                    "precise (default); causal: from a symptom to its causes and fixes; "
-                    "broad: a topic's surroundings; conversation: what was said in earlier ones",
-                    MODES,
-                ),
-                "k": {"type": "integer", "description": "How many, 5 by default"},
-                "kind": _text(choices=KINDS),
-                "as_of": _text("A date: answer with what was believed then"),
-            },
-            "query",
-        ),
     ),
     "remember": Tool(
         _remember,
@@ -145,34 +150,15 @@ TOOLS = {
         "reason, a constraint, a failed attempt and why it failed, or a problem with its cause and "
         "fix. One fact each. Not what the code or git shows, progress, guesses or secrets. Give "
         "`text`, or several `memories`. The reply names close memories, which you may supersede.",
-        _object(
-            {
-                **_MEMORY,
-                "scope": _text("user: holds in every project", SCOPES),
-                "memories": {"type": "array", "items": _object(_UNDESCRIBED, "text")},
-                "links": {
-                    "type": "array",
-                    "description": "As in `link`. $1 is this call's first memory, $2 its second",
-                    "items": _LINK,
-                },
-                "lessons": {
-                    "type": "array",
-                    "description": "Only when vecmory's reflect prompt asks for it",
-                    "items": {"type": "object"},
-                },
-            }
-        ),
     ),
     "link": Tool(
         _link,
         "Link two memories: effect caused_by cause; problem followed_by fix, or failure "
         "followed_by what worked instead; new supersedes old.",
-        _LINK,
     ),
     "forget": Tool(
         _forget,
         "Retire a memory that is wrong. If it is only outdated, supersede it. The person can undo "
         "this, and is told if it was their correction.",
-        _object({"id": _text()}, "id"),
     ),
 }

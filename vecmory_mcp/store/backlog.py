@@ -17,7 +17,7 @@ _SECONDS_UNTIL_ABANDONED = 600  # an interrupted turn never gets a report
 
 class Backlog:
     def __init__(self, log: Conversations, *, with_scripts: bool) -> None:
-        self._db = log.db
+        self._db = log._db
         self._with_scripts = with_scripts
 
     def size(self) -> int:
