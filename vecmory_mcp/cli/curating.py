@@ -19,9 +19,9 @@ from vecmory_mcp.cli.shared import (
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import consult, curate, history, undo, upkeep
 from vecmory_mcp.memory.purge import purge as purge_memory
-from vecmory_mcp.store.activity import Deed
+from vecmory_mcp.store.activity import ActKind
 
-_DEEDS: dict[Deed, str] = {
+_DEEDS: dict[ActKind, str] = {
     "brief": "Briefs",
     "injection": "Injections",
     "objection": "Objections",
@@ -185,7 +185,7 @@ def stats(days: int, as_json: bool) -> None:
             f"{usage.characters_received:,} received; {usage.failed:,} failed"
         )
     for deed in ("objection", "stop"):
-        if acts := [act for act in found.acts if act.deed == deed][:5]:
+        if acts := [act for act in found.acts if act.kind == deed][:5]:
             say("", f"Latest {_DEEDS[deed].lower()}:")
             for act in acts:
                 trigger = render.one_line(act.trigger, 100) or "(purged)"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from vecmory_mcp import clock, render
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, RELATIONS, Kind, Link, Record, Saying, State
-from vecmory_mcp.store.activity import Act, Deed
+from vecmory_mcp.store.activity import Act, ActKind
 from vecmory_mcp.store.journal import Entry
 from vecmory_mcp.store.store import Store
 
@@ -32,8 +32,8 @@ class Dossier:
 
 @dataclass(frozen=True)
 class Stats:
-    times: Counter[Deed]
-    characters: Counter[Deed]
+    times: Counter[ActKind]
+    characters: Counter[ActKind]
     repeated: list[tuple[Record, int]]
     """Corrections that a person had to say again after they were known."""
     acts: list[Act]
@@ -101,13 +101,13 @@ def describe(entry: Entry) -> str:
 
 def stats(workspace: Workspace, days: int) -> Stats:
     acts = workspace.activity().acts(since=clock.ago(days=days))
-    characters: Counter[Deed] = Counter()
+    characters: Counter[ActKind] = Counter()
     for act in acts:
-        characters[act.deed] += act.characters
-    again = Counter(id for act in acts if act.deed == "repeat" for id in act.memories)
+        characters[act.kind] += act.characters
+    again = Counter(id for act in acts if act.kind == "repeat" for id in act.memories)
     known = by_id(workspace, list(again))
     repeated = [(known[id], times) for id, times in again.most_common() if id in known]
-    return Stats(Counter(act.deed for act in acts), characters, repeated, acts)
+    return Stats(Counter(act.kind for act in acts), characters, repeated, acts)
 
 
 def by_id(workspace: Workspace, ids: list[str]) -> dict[str, Record]:

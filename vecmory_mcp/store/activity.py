@@ -16,7 +16,7 @@ from vecmory_mcp.store import recalled
 from vecmory_mcp.store.database import Database, script
 
 FILE_NAME = "activity.db"
-Deed = Literal["brief", "injection", "objection", "stop", "repeat"]
+ActKind = Literal["brief", "injection", "objection", "stop", "repeat"]
 
 _MIGRATIONS = (
     script(
@@ -46,7 +46,7 @@ _NO_SESSION = ""
 class Act:
     """One time that memory spoke, or that a person had to repeat a correction."""
 
-    deed: Deed
+    kind: ActKind
     memories: Sequence[str]
     trigger: str
     characters: int
@@ -178,7 +178,7 @@ class Activity:
     def record(self, act: Act) -> None:
         self._db.run(
             "INSERT INTO acts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            act.deed,
+            act.kind,
             json.dumps(act.memories),
             act.trigger,
             act.characters,
@@ -225,6 +225,6 @@ class Activity:
     def _acts(self, where: str, *values: object) -> list[Act]:
         rows = self._db.rows(f"SELECT * FROM acts WHERE {where}", *values)
         return [
-            Act(deed, json.loads(memories), trigger, size, session, id, at, json.loads(sentences))
-            for deed, memories, trigger, size, session, id, at, sentences in rows
+            Act(kind, json.loads(memories), trigger, size, session, id, at, json.loads(sentences))
+            for kind, memories, trigger, size, session, id, at, sentences in rows
         ]

@@ -8,13 +8,13 @@ from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import history, recall, revise
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, MODES, Record, State, one_of
-from vecmory_mcp.store.activity import Act, Deed
+from vecmory_mcp.store.activity import Act, ActKind
 from vecmory_mcp.web import graph
 
 Fields = Mapping[str, str]
 
 _STATES: tuple[State, ...] = get_args(State)
-_DEEDS: tuple[Deed, ...] = get_args(Deed)
+_DEEDS: tuple[ActKind, ...] = get_args(ActKind)
 _DAYS = 30
 _AT_A_GLANCE = 6
 _A_PAGE = 50
@@ -48,8 +48,8 @@ class Spoken:
 def overview(workspace: Workspace, _: Fields) -> Page:
     stats = history.stats(workspace, _DAYS)
     # Injections are frequent, and would push the rare objections off the page.
-    rare = [act for act in stats.acts if act.deed in ("objection", "stop")][: _AT_A_GLANCE - 2]
-    rest = [act for act in stats.acts if act.deed == "injection"][: _AT_A_GLANCE - len(rare)]
+    rare = [act for act in stats.acts if act.kind in ("objection", "stop")][: _AT_A_GLANCE - 2]
+    rest = [act for act in stats.acts if act.kind == "injection"][: _AT_A_GLANCE - len(rare)]
     values = {
         "total": sum(store.memories.count() for store in workspace.stores()),
         "days": _DAYS,
@@ -114,7 +114,7 @@ def activity(workspace: Workspace, fields: Fields) -> Page:
 
     def read(limit: int) -> list[Act]:
         acts = workspace.activity().acts(limit=-1 if deed else limit)
-        return [act for act in acts if deed in (None, act.deed)]
+        return [act for act in acts if deed in (None, act.kind)]
 
     sheet = _sheet(fields, read)
     return Page(
@@ -150,7 +150,7 @@ def _spoken(workspace: Workspace, acts: Sequence[Act]) -> list[Spoken]:
 
     def is_dismissed(memory: Record, act: Act) -> bool:
         dismissals = workspace.store(memory.scope).memories.dismissals
-        return act.deed == "objection" and act.trigger in dismissals(memory.id)
+        return act.kind == "objection" and act.trigger in dismissals(memory.id)
 
     spoken = []
     for act in acts:
