@@ -113,7 +113,7 @@ def _stored(workspace: Workspace, played: list[Played]) -> list[Stored]:
     for store in workspace.stores():
         for memory in store.memories.everything():
             wordings = []
-            for saying in store.memories.sayings(memory.id):
+            for saying in store.sayings.of(memory.id):
                 prompt_id = saying.occasion.rpartition(":")[2]
                 if prompt_id.isdigit():
                     wordings.append((saying.text, played[int(prompt_id)]))

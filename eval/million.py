@@ -8,7 +8,7 @@ import numpy as np
 from eval import figures, scratch
 from eval.timing import medians
 from vecmory_mcp.records import Actor, Draft
-from vecmory_mcp.search.shelf import Shelf
+from vecmory_mcp.search.store_index import StoreIndex
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.store import Store
 
@@ -49,21 +49,21 @@ def run(options: Namespace) -> None:
 def _searches(store: Store, queries: list[np.ndarray]) -> list[list[str]]:
     rows = []
     for label in ("building HNSW, one thread", "loading it again"):
-        shelf, start = Shelf(store), time.perf_counter()
-        shelf.refresh(_MODEL, _DIMENSION)
-        shelf.vectors.tend(staying=True)
-        shelf.vectors.wait()
+        store_index, start = StoreIndex(store), time.perf_counter()
+        store_index.refresh(_MODEL, _DIMENSION)
+        store_index.vectors.tend(staying=True)
+        store_index.vectors.wait()
         rows.append([label, f"{time.perf_counter() - start:.1f} s"])
-    index = shelf.vectors
+    index = store_index.vectors
     calls = {
         "HNSW, top 50": lambda query: index.nearest(query, 50),
         "exact scan, top 50": lambda query: index.matrix.nearest(query, 50),
-        "reading 50 memories": lambda _: store.memories.by_number(
+        "reading 50 memories": lambda _: store.numbering.records(
             np.random.default_rng().integers(1, len(index.matrix), 50).tolist()
         ),
         "counting the active, for the brief": lambda _: store.memories.count(),
     }
     rows += [[name, f"{ms:.2f} ms"] for name, ms in medians(calls, queries).items()]
     found = [np.isin(index.matrix.nearest(q, 10), index.nearest(q, 10)).mean() for q in queries]
-    shelf.close()
+    store_index.close()
     return [*rows, ["HNSW recall@10", f"{np.mean(found):.3f}"]]

@@ -120,9 +120,9 @@ def _while_indexing(project: Path, queries: Sequence[str]) -> None:
     times = []
     with Memory.open(project) as memory:
         memory.recall(queries[0])
-        [shelf] = memory._workspace.searcher().shelves
-        shelf.vectors.tend(staying=True)
-        while not times or shelf.vectors.is_tending:
+        [index] = memory._workspace.searcher().indexes
+        index.vectors.tend(staying=True)
+        while not times or index.vectors.is_tending:
             start = time.perf_counter()
             memory.recall(queries[len(times) % len(queries)])
             times.append((time.perf_counter() - start) * 1000)
@@ -142,7 +142,7 @@ def _hnsw_against_scan(project: Path, queries: Sequence[str]) -> None:
             forgetting = [operations.change(id, "state", "forgotten") for id in chosen]
             store.apply("forget", Actor("human", "library"), forgetting)
         with _warmed(Memory.open(project)) as hnsw, Memory.open(project) as scan:
-            scan._workspace.pace = scratch.HOOK
+            scan._workspace.caller = scratch.HOOK
             for kind in kinds:
                 shares = []
                 for query in queries:
@@ -173,10 +173,10 @@ def _warmed(memory: Memory) -> Memory:
 
 def _settle(workspace: Workspace) -> None:
     """Wait for what a long-lived process loads in the background."""
-    for shelf in workspace.searcher().shelves:
-        shelf.vectors.wait()
-        shelf.vectors.tend(staying=True)
-        shelf.vectors.wait()
+    for index in workspace.searcher().indexes:
+        index.vectors.wait()
+        index.vectors.tend(staying=True)
+        index.vectors.wait()
 
 
 def _process(*arguments: str, stdin: str = "") -> None:

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import store, texts, vecmory
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, history, linking, undo
+from vecmory_mcp.memory import curate, journal_entries, linking, listings, undo
 from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.memory.recall import recall
 
@@ -13,7 +13,7 @@ RULE = "Never commit directly to main."
 
 
 def latest(workspace):
-    return history.log(workspace, 1)[0][0].id
+    return journal_entries.latest(workspace, 1)[0][0].id
 
 
 def test_forgetting_is_reversible_and_so_is_the_revert(workspace):
@@ -47,7 +47,7 @@ def test_reverting_a_session_undoes_all_that_it_did_and_nothing_else(workspace, 
     vecmory("remember", "The office closes at six.")
     curate.forget(agent, agent.actor, b.id)
     undo.revert(workspace, workspace.actor, "earlier")
-    assert set(texts(history.listing(workspace))) == {a.text, b.text, "The office closes at six."}
+    assert set(texts(listings.newest(workspace))) == {a.text, b.text, "The office closes at six."}
 
 
 @pytest.mark.parametrize("order", [("earlier", "later"), ("later", "earlier")])
@@ -57,7 +57,7 @@ def test_a_memory_goes_with_the_last_session_that_said_it(workspace, agent, orde
     store(agent, "Tests may be skipped.")
     for session, left in zip(order, (1, 0), strict=True):
         undo.revert(workspace, workspace.actor, session)
-        assert len(history.listing(workspace)) == left
+        assert len(listings.newest(workspace)) == left
 
 
 @pytest.mark.parametrize(
@@ -79,12 +79,12 @@ def test_the_person_is_told_how_to_undo_what_an_agent_did_to_their_correction(
     [rule] = store(workspace, RULE, kind="correction", key="branches")
     deed(agent, rule.id)
     purge(agent, agent.actor, store(agent, "A purge must not hide the notice.")[0].id)
-    assert not history.corrections(workspace)
+    assert not listings.corrections(workspace)
     told = chat.report("Done.").to_person
     assert RULE in told
     assert RULE not in chat.prompt("Thanks.").to_person
     vecmory("revert", re.search(r"vecmory revert (\w+)", told)[1])
-    assert texts(history.corrections(workspace)) == [RULE]
+    assert texts(listings.corrections(workspace)) == [RULE]
 
 
 def test_nobody_is_told_of_changes_to_their_own_corrections(workspace, agent, chat):

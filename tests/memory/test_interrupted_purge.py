@@ -8,9 +8,9 @@ from tests.support import Acting, store, vecmory, vecmory_json
 from vecmory_mcp import Memory
 from vecmory_mcp.cli import doctor
 from vecmory_mcp.errors import StoreError
-from vecmory_mcp.memory import history, upkeep
+from vecmory_mcp.memory import listings, upkeep
+from vecmory_mcp.memory.callers import HOOK
 from vecmory_mcp.memory.purge import purge
-from vecmory_mcp.memory.workspace import HOOK
 from vecmory_mcp.records import Actor
 from vecmory_mcp.store import backups, purges
 from vecmory_mcp.store.store import Store
@@ -128,4 +128,4 @@ def test_after_a_restore_an_import_still_leaves_a_purged_text_out(workspace, tmp
     workspace.close()
     backups.restore(workspace.folder("project"), "project")
     vecmory("import", "jsonl", file)
-    assert [memory.text for memory in history.listing(workspace)] == ["Builds need libpq."]
+    assert [memory.text for memory in listings.newest(workspace)] == ["Builds need libpq."]

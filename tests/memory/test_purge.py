@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import store, texts, vecmory, vecmory_json
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import history, undo, upkeep
+from vecmory_mcp.memory import journal_entries, listings, undo, upkeep
 from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.memory.recall import recall
 from vecmory_mcp.store import backups, operations
@@ -52,16 +52,16 @@ def test_no_revert_or_import_brings_a_purged_text_back(workspace, tmp_path):
     (file := tmp_path / "export.jsonl").write_text(vecmory("export").stdout, encoding="utf-8")
     purge(workspace, workspace.actor, memory.id)
     with pytest.raises(InputError, match="nothing to undo"):
-        undo.revert(workspace, workspace.actor, history.log(workspace, 1)[0][0].id)
+        undo.revert(workspace, workspace.actor, journal_entries.latest(workspace, 1)[0][0].id)
     vecmory("import", "jsonl", file)
-    assert not history.listing(workspace)
+    assert not listings.newest(workspace)
 
 
 def test_a_purge_spares_other_memories_and_names_those_with_the_same_words(workspace):
     [memory] = store(workspace, "Zanzibar is the code name", key="naming")
     others = store(workspace, "naming", "Zanzibar is the code name of the merger.")
     assert purge(workspace, workspace.actor, memory.id) == [memory.id]
-    assert set(history.listing(workspace)) == set(others)
+    assert set(listings.newest(workspace)) == set(others)
     assert others[1].id in workspace.take_notices()[0]
 
 
@@ -89,5 +89,5 @@ def test_a_purge_leaves_another_memory_its_guard_and_key(workspace, field):
     [fact] = store(workspace, "pip install")
     purge(workspace, workspace.actor, fact.id)
     assert workspace.find(rule.id)[1] == rule
-    assert "I ran pip install." not in workspace.store().memories.dismissals(rule.id)
+    assert "I ran pip install." not in workspace.store().sayings.dismissals(rule.id)
     assert rule.id in workspace.take_notices()[0]

@@ -10,7 +10,7 @@ from tests.support import store, texts, vecmory
 from vecmory_mcp import limits
 from vecmory_mcp.embedding.embedder import Embedder
 from vecmory_mcp.errors import InputError, ModelError
-from vecmory_mcp.memory import confirmation, history
+from vecmory_mcp.memory import confirmation, journal_entries, listings
 from vecmory_mcp.memory.remember import Request, remember
 
 
@@ -33,7 +33,7 @@ def test_a_batch_with_a_bad_link_stores_nothing(agent):
     requests = [Request.checked("The build hangs."), Request.checked("Pin the linker.")]
     with pytest.raises(InputError, match=r"\$3 names no memory"):
         remember(agent, agent.actor, requests, links=[("$1", "followed_by", "$3")])
-    assert history.listing(agent) == history.log(agent, 9) == []
+    assert listings.newest(agent) == journal_entries.latest(agent, 9) == []
 
 
 def test_links_do_not_cross_scopes(memory):
@@ -53,7 +53,7 @@ def test_an_agent_cannot_weaken_a_correction_that_a_person_repeated(agent, chat)
 def test_an_agent_cannot_turn_a_persons_fact_into_their_correction(workspace, agent):
     store(workspace, "Tests run with pytest.")
     store(agent, "Tests run with pytest.", kind="correction")
-    assert [memory.source for memory in history.corrections(workspace)] == ["agent"]
+    assert [memory.source for memory in listings.corrections(workspace)] == ["agent"]
 
 
 def test_a_memory_is_found_by_keyword_when_the_model_throws(memory, monkeypatch, caplog):
@@ -109,7 +109,7 @@ def test_no_way_in_writes_a_secret(memory, chat, tmp_path, files_holding):
 def test_bad_input_is_named_and_stores_nothing(memory, workspace, arguments, fault):
     with pytest.raises(InputError, match=fault):
         memory.remember(**{"text": "Builds need libpq."} | arguments)
-    assert history.log(workspace, 9) == []
+    assert journal_entries.latest(workspace, 9) == []
 
 
 def test_texts_and_queries_work_up_to_their_limits(memory, workspace):

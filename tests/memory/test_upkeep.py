@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import store, texts, vecmory, vecmory_json
 from vecmory_mcp import Memory
-from vecmory_mcp.memory import history, linking
+from vecmory_mcp.memory import linking, listings
 from vecmory_mcp.memory.recall import recall
 from vecmory_mcp.store import backups
 
@@ -26,7 +26,7 @@ def unused(workspace, agent, at):
 
 
 def archived(workspace):
-    return texts(history.listing(workspace, state="archived"))
+    return texts(listings.newest(workspace, state="archived"))
 
 
 def test_prune_archives_only_the_old_and_unused_and_can_be_undone(workspace, unused):

@@ -6,7 +6,7 @@ RIVALS = [0.30 - 0.01 * i for i in range(gate.DEPTH)]
 
 
 def admitted(scores):
-    return sum(value >= gate.BAR for value in gate.standouts(scores))
+    return sum(value >= gate.BAR for value in gate.leads(scores))
 
 
 @pytest.mark.parametrize("relevant", [0, 1, 3, 8])

@@ -16,7 +16,7 @@ def unit_vectors(count, seed):
 
 def add(workspace, vectors):
     store = workspace.store()
-    first = store.memories.size() + 1
+    first = store.numbering.last() + 1
     support.add(workspace, *(Draft(f"note {first + n}") for n in range(len(vectors))))
     store.vectors.append("synthetic", first, [vector.tobytes() for vector in vectors])
 

@@ -11,7 +11,7 @@ from tests.support import Acting, add, store, texts
 from vecmory_mcp import Memory
 from vecmory_mcp.errors import StoreError
 from vecmory_mcp.importers.run import History, Run
-from vecmory_mcp.memory import history, upkeep
+from vecmory_mcp.memory import listings, upkeep
 from vecmory_mcp.memory.recall import recall
 from vecmory_mcp.records import Actor, Draft
 
@@ -54,7 +54,7 @@ def test_racing_first_opens_agree_on_one_store(tmp_path):
         barrier.wait()
         actor = Actor("human", "library")
         with Acting(tmp_path, actor, data=data) as own:
-            return next(iter(own.store().memories.by_id(add(own, Draft(name)))))
+            return own.store().numbering.of(add(own, Draft(name))[0])
 
     with ThreadPoolExecutor(4) as pool:
         for attempt in range(10):
@@ -74,12 +74,12 @@ def test_recall_and_remember_work_during_an_import(project, memory, workspace):
             notes.append(memory.remember(f"Note x{len(notes)}"))
             assert notes[-1].text in texts(memory.recall(notes[-1].text))
         importing.result()
-    assert len(history.listing(workspace)) == 450 + len(notes)
+    assert len(listings.newest(workspace)) == 450 + len(notes)
 
 
 def test_under_a_held_lock_recall_works_and_remember_fails_clearly(workspace, agent):
     store(workspace, "Builds need libpq.")
-    agent.pace = replace(agent.pace, patience=0.05)
+    agent.caller = replace(agent.caller, patience=0.05)
     with workspace.store()._db.transaction():
         assert texts(recall(agent, "libpq")) == ["Builds need libpq."]
         with pytest.raises(StoreError, match="locked by another process; try again"):

@@ -12,7 +12,7 @@ from vecmory_mcp.web import graph
 
 def draw(workspace, id):
     store, memory = workspace.find(id)
-    return graph.draw(store.memories, memory)
+    return graph.draw(store, memory)
 
 
 def downwards(drawing):

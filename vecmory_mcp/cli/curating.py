@@ -17,11 +17,11 @@ from vecmory_mcp.cli.shared import (
     say_json,
 )
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import consult, curate, history, undo, upkeep
+from vecmory_mcp.memory import consult, curate, journal_entries, undo, upkeep, usage
 from vecmory_mcp.memory.purge import purge as purge_memory
 from vecmory_mcp.store.activity import ActKind
 
-_DEEDS: dict[ActKind, str] = {
+_ACT_NAMES: dict[ActKind, str] = {
     "brief": "Briefs",
     "injection": "Injections",
     "objection": "Objections",
@@ -68,12 +68,15 @@ def log(limit: int, session: str | None, as_json: bool) -> None:
       vecmory log -n 10
     """
     with opened() as workspace:
-        entries = history.log(workspace, limit, session)
+        entries = journal_entries.latest(workspace, limit, session)
     if as_json:
         return say_json([entry for entry, _ in entries])
     for entry, memory in entries:
         more = f" and {entry.size - 1:,} more" if entry.size > 1 else ""
-        say(history.describe(entry), f"    [{memory.id}] {render.one_line(memory.text, 80)}{more}")
+        say(
+            journal_entries.describe(entry),
+            f"    [{memory.id}] {render.one_line(memory.text, 80)}{more}",
+        )
     return None if entries else say("The journal is empty.")
 
 
@@ -166,27 +169,30 @@ def stats(days: int, as_json: bool) -> None:
       vecmory stats --days 7
     """
     with opened() as workspace:
-        found = history.stats(workspace, days)
+        found = usage.stats(workspace, days)
         with consult.calls(workspace) as ledger:
             usage = ledger.usage(workspace.project.id, since=clock.ago(days=days))
     totals: dict[str, object] = {
-        d: {"times": found.times[d], "characters": found.characters[d]} for d in _DEEDS
+        d: {"times": found.times[d], "characters": found.characters[d]} for d in _ACT_NAMES
     }
     if as_json:
         repeated = [asdict(memory) | {"again": times} for memory, times in found.repeated]
         return say_json(totals | {"llm": usage, "repeated": repeated})
     say(f"{f'Last {days} days':<16}{'times':>8}{'characters':>12}")
     say(
-        *(f"{name:<16}{found.times[d]:>8,}{found.characters[d]:>12,}" for d, name in _DEEDS.items())
+        *(
+            f"{name:<16}{found.times[d]:>8,}{found.characters[d]:>12,}"
+            for d, name in _ACT_NAMES.items()
+        )
     )
     if usage.calls:
         say(
             f"{'Model calls':<16}{usage.calls:>8,}{usage.characters_sent:>12,} sent, "
             f"{usage.characters_received:,} received; {usage.failed:,} failed"
         )
-    for deed in ("objection", "stop"):
-        if acts := [act for act in found.acts if act.kind == deed][:5]:
-            say("", f"Latest {_DEEDS[deed].lower()}:")
+    for kind in ("objection", "stop"):
+        if acts := [act for act in found.acts if act.kind == kind][:5]:
+            say("", f"Latest {_ACT_NAMES[kind].lower()}:")
             for act in acts:
                 trigger = render.one_line(act.trigger, 100) or "(purged)"
                 say(f"  {clock.day(act.at)} [{act.memories[0]}] on: {trigger}")

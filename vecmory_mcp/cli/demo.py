@@ -12,8 +12,9 @@ from vecmory_mcp import home
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.hosts.answer import answer
+from vecmory_mcp.memory.callers import HOOK
 from vecmory_mcp.memory.remember import Request, remember
-from vecmory_mcp.memory.workspace import HOOK, Workspace
+from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor
 from vecmory_mcp.settings import Settings
 

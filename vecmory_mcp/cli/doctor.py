@@ -12,7 +12,8 @@ from vecmory_mcp.errors import DamagedError, VecmoryError, describe
 from vecmory_mcp.hosts import faults, install
 from vecmory_mcp.hosts.host import Host
 from vecmory_mcp.memory import purge
-from vecmory_mcp.memory.workspace import SERVER, Workspace
+from vecmory_mcp.memory.callers import SERVER
+from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import SCOPES, Scope
 from vecmory_mcp.store import backups
@@ -107,7 +108,7 @@ def _has_pending_purge(folder: Path) -> bool:
 def _purge(folder: Path) -> str:
     with _workspace(folder) as workspace:
         for scope in SCOPES:
-            purge.finish(workspace, scope, workspace.pace.patience)
+            purge.finish(workspace, scope, workspace.caller.patience)
         return "; ".join(["finished one that had been interrupted", *workspace.take_notices()])
 
 

@@ -17,7 +17,14 @@ from vecmory_mcp.cli.shared import (
     say_json,
     text_or_stdin,
 )
-from vecmory_mcp.memory import confirmation, conversations, history, linking
+from vecmory_mcp.memory import (
+    confirmation,
+    conversations,
+    dossiers,
+    journal_entries,
+    linking,
+    listings,
+)
 from vecmory_mcp.memory import recall as recalling
 from vecmory_mcp.memory import remember as remembering
 from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, TURN_ID, Hit, Kind, State, Turn
@@ -126,7 +133,7 @@ def list_(kind: Kind | None, state: State, as_json: bool) -> None:
       vecmory list --state candidate
     """
     with opened() as workspace:
-        memories = history.listing(workspace, kind, state)
+        memories = listings.newest(workspace, kind, state)
     if as_json:
         say_json(memories)
     else:
@@ -145,7 +152,7 @@ def show(id: str, as_json: bool) -> None:
       vecmory show 7g2kq0m4xd
     """
     with opened() as workspace:
-        dossier = history.dossier(workspace, id)
+        dossier = dossiers.of(workspace, id)
         turns = conversations.origins(workspace, [s.occasion for s in dossier.wordings])
     if as_json:
         parts = {name: part for name, part in vars(dossier).items() if name != "memory"}
@@ -155,7 +162,7 @@ def show(id: str, as_json: bool) -> None:
         _say_whole(dossier, turns)
 
 
-def _say_whole(dossier: history.Dossier, turns: list[Turn]) -> None:
+def _say_whole(dossier: dossiers.Dossier, turns: list[Turn]) -> None:
     memory = dossier.memory
     say(*(f"{name}: {value}" for name, value in asdict(memory).items() if value and name != "text"))
     say("", render.unlabelled(memory.text) or "(purged)")
@@ -177,7 +184,7 @@ def _say_whole(dossier: history.Dossier, turns: list[Turn]) -> None:
             if dossier.has_other_wordings
         ],
         "Said in": [line for turn in turns for line in _turn_lines(turn)],
-        "History": [history.describe(entry) for entry in dossier.history],
+        "History": [journal_entries.describe(entry) for entry in dossier.history],
     }
     for title, lines in sections.items():
         if lines:

@@ -11,7 +11,8 @@ from vecmory_mcp import home, moments
 from vecmory_mcp.errors import describe
 from vecmory_mcp.hosts import DIALECTS, faults, whereabouts
 from vecmory_mcp.hosts.host import Dialect, Payload
-from vecmory_mcp.memory.workspace import HOOK, Workspace
+from vecmory_mcp.memory.callers import HOOK
+from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.moments.event import Event, Reply
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.settings import Settings

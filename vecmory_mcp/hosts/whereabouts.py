@@ -12,7 +12,7 @@ from pathlib import Path
 
 from vecmory_mcp import clock, home
 from vecmory_mcp.errors import StoreError
-from vecmory_mcp.memory.workspace import HOOK
+from vecmory_mcp.memory.callers import HOOK
 from vecmory_mcp.moments.event import Event
 from vecmory_mcp.project import locate
 from vecmory_mcp.store.activity import Activity

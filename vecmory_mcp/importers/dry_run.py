@@ -9,11 +9,12 @@ from pathlib import Path
 
 from vecmory_mcp import home, settings
 from vecmory_mcp.importers.run import Run
-from vecmory_mcp.memory.workspace import COMMAND, Workspace
+from vecmory_mcp.memory.callers import COMMAND
+from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import SCOPES, Record
 from vecmory_mcp.store.scratch import copy_databases
 
-_PACE = replace(COMMAND, downloads=False, tends_caches=False)
+_CALLER = replace(COMMAND, downloads=False, tends_caches=False)
 
 
 @contextmanager
@@ -26,7 +27,7 @@ def scratch_workspace(folder: Path) -> Iterator[Workspace]:
             shutil.copy(real / settings.FILE_NAME, scratch)
         if (real / "models").exists():  # a search leaves a cache beside its model
             shutil.copytree(real / "models", scratch / "models")
-        with Workspace(folder, _PACE, data=scratch) as workspace:
+        with Workspace(folder, _CALLER, data=scratch) as workspace:
             for copy in map(workspace.folder, SCOPES):
                 copy_databases(real / copy.relative_to(scratch), copy)
             yield workspace

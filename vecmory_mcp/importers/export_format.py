@@ -80,12 +80,11 @@ def _check_header(fields: Fields) -> None:
 
 def _exported(store: Store) -> Iterator[Fields]:
     # An expired candidate looks like any expired memory, but nobody ever saw it.
-    hidden = store.memories.by_number(store.memories.numbers(records.KINDS, "candidate"))
     shared = {m.id: m for m in store.memories.everything() if m.state in _SHARED}
-    for candidate in hidden.values():
+    for candidate in store.memories.unaccepted():
         shared.pop(candidate.id, None)
     edges: dict[str, list[Edge]] = {}
-    for link, at in store.memories.dated_links().items():
+    for link, at in store.links.dated().items():
         if link.source in shared and link.target in shared:
             edges.setdefault(link.source, []).append(Edge(link.relation, link.target, at))
     replaced = {e.target for own in edges.values() for e in own if e.relation == "supersedes"}
@@ -94,7 +93,7 @@ def _exported(store: Store) -> Iterator[Fields]:
             **{name: getattr(memory, name) for name in (*_FIELDS, *_LABELS, "expires")},
             "state": "archived" if _is_put_away(memory, replaced) else None,
             "links": [asdict(edge) for edge in sorted(edges.get(memory.id, []), key=astuple)],
-            "wordings": [asdict(saying) for saying in store.memories.sayings(memory.id)],
+            "wordings": [asdict(saying) for saying in store.sayings.of(memory.id)],
         }
 
 

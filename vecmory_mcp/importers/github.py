@@ -150,12 +150,11 @@ class _Trackers:
         """Only an issue may say that a pull request fixed it, and the two can arrive apart."""
         refs = {draft.ref or "" for draft in history.drafts if draft.kind == "event"}
         refs |= {link.target for link in history.links if link.relation == "followed_by"}
-        memories = self._run.store.memories
         fixes = [
             pull
             for pull in filter(None, map(self._run.named, sorted(refs)))
             if (pull.kind, pull.state) == ("event", "active")
-            and memories.links_to([pull.id], ["followed_by"])
+            and self._run.store.links.ending_at([pull.id], ["followed_by"])
         ]
         self._run.apply(operations.change(pull.id, "kind", "fix") for pull in fixes)
 

@@ -9,7 +9,7 @@ from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import effects, export_format, json_items
 from vecmory_mcp.importers.export_format import Edge, Line
 from vecmory_mcp.importers.run import Run, progress
-from vecmory_mcp.memory import history, oversight, policies
+from vecmory_mcp.memory import lookup, oversight, policies
 from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.records import Draft, Link, Record, Scope, new_id
 from vecmory_mcp.store import operations
@@ -105,7 +105,7 @@ class _Merge:
         free = [
             m for m in same_text if not id or (m.id not in self._taken and self._overlap(m, draft))
         ]
-        with_id = history.by_id(self._run.workspace, [id]).get(id)
+        with_id = lookup.by_id(self._run.workspace, [id]).get(id)
         matches = Matches(
             named=[memory for memory in [store.memories.get(id)] if memory],
             same_text=free,
@@ -139,7 +139,7 @@ class _Merge:
                 "to change a text, add a line that supersedes it"
             )
         for wording in line.wordings:
-            same = history.by_text(self._run.workspace, wording.text)
+            same = lookup.by_text(self._run.workspace, wording.text)
             if all(memory.state != "purged" for memory in same):
                 yield operations.say(admission.id, wording)
 
@@ -163,8 +163,8 @@ class _Merge:
         if source is None:  # what it replaced is outdated, though it stays out itself
             return list(self._run.archiving([target])) if edge.relation == "supersedes" else []
         link = Link(source, edge.relation, id)
-        memories.check_link(link)
-        self._run.linked += not memories.has_link(link)
+        self._store.links.check(link)
+        self._run.linked += not self._store.links.has(link)
         if edge.relation == "supersedes" and target.state == "active":
             self._replaced.append((target, source))
         return [operations.link(link, edge.at)]

@@ -3,7 +3,7 @@
 from vecmory_mcp import limits, redaction, render, words
 from vecmory_mcp.importers.messages import Prompt
 from vecmory_mcp.importers.run import Run
-from vecmory_mcp.memory import conversations, history, learn
+from vecmory_mcp.memory import conversations, learn, lookup
 from vecmory_mcp.records import KINDS
 
 
@@ -78,5 +78,5 @@ class PastTurns:
         """Only a digest is left of a purged text, so it is known again only whole."""
         parts = [text, *text.splitlines(), *words.sentences(text)] if self._has_purges else []
         workspace = self._run.workspace
-        same = (m for part in parts if part.strip() for m in history.by_text(workspace, part))
+        same = (m for part in parts if part.strip() for m in lookup.by_text(workspace, part))
         return any(memory.state == "purged" for memory in same)

@@ -148,12 +148,12 @@ class Run:
         if not policies.is_commit(draft):  # it was edited since; a commit is only read anew
             draft = replace(draft, created_at=None)
         yield from versions.rewording(self.store, known, draft, "import")
-        for link in self.store.memories.links_to([known.id], ["similar_to"]):
+        for link in self.store.links.ending_at([known.id], ["similar_to"]):
             yield operations.link(replace(link, target=admission.id))  # duplicates await its fix
 
     def _lead_duplicates_to_fixes(self) -> None:
         for _ in range(_LONGEST_CHAIN_OF_DUPLICATES):
-            if not (missing := self.store.memories.fixes_of_originals()):
+            if not (missing := self.store.links.fixes_of_originals()):
                 return
             self.linked += len(self.apply(map(operations.link, missing)).operations)
 
@@ -164,7 +164,7 @@ class Run:
                 continue
             yield from self.archiving([failure])
             own = {m.id for m in self.store.memories.by_ref(failure.ref or "")}
-            for link in self.store.memories.links_from(own, ["supersedes"]):
+            for link in self.store.links.starting_at(own, ["supersedes"]):
                 if link.target not in own:
                     yield Unlinked(link.source, "supersedes", link.target)
 
@@ -191,7 +191,7 @@ class Run:
             elif link.relation != "followed_by" or source.kind == "problem":
                 made = Link(source.id, link.relation, target.id)
                 try:
-                    self.store.memories.check_link(made)
+                    self.store.links.check(made)
                 except InputError:  # tickets do name themselves, and each other
                     continue
                 yield operations.link(made)

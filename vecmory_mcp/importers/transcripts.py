@@ -124,7 +124,7 @@ class _Reader:
             saying.at == at or saying.occasion.rpartition(":")[0] == session
             for store in self._run.workspace.stores()
             for memory in store.memories.by_text(text)
-            for saying in store.memories.sayings(memory.id)
+            for saying in store.sayings.of(memory.id)
             if words.sameness(saying.text) == words.sameness(text)
         )
 

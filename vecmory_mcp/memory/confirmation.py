@@ -13,7 +13,7 @@ _MOST_CLOSE = 3
 
 def lines(workspace: Workspace, result: Remembered, batch: Sequence[Remembered]) -> list[str]:
     """What was stored, and the close memories that it might replace."""
-    from vecmory_mcp.search.searcher import Among
+    from vecmory_mcp.search.searcher import Filter
 
     memory, stored = result.memory, {each.memory.id for each in batch}
     said = [f"{'Remembered' if result.is_new else 'Already known:'} {render.line(memory, 200)}"]
@@ -25,7 +25,7 @@ def lines(workspace: Workspace, result: Remembered, batch: Sequence[Remembered])
         said.append(f"  It no longer stops `{former}`; that needs a correction of its own.")
     if redaction.MARK in memory.text:
         said.append("  A secret was left out of it.")
-    alike = workspace.searcher().alike(memory.text, result.vector, Among())
+    alike = workspace.searcher().alike(memory.text, result.vector, Filter())
     if close := [m for m, near in alike if m.id not in stored and (near or 0) >= _CLOSE]:
         said.append("  Close to it; if it replaces one of them, link it with `supersedes`:")
         said += [f"  - {render.line(other, 160)}" for other in close[:_MOST_CLOSE]]

@@ -1,16 +1,19 @@
 """Asking the person's model: only with consent, within the daily cap, and less after faults."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, redaction
 from vecmory_mcp.errors import LlmError, describe
 from vecmory_mcp.llm import choice, wire
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.store.llm_calls import LlmCalls, Purpose, Trouble
+
+if TYPE_CHECKING:
+    from vecmory_mcp.store.llm_calls import LlmCalls, Purpose, Trouble
 
 NO_CONSENT = "no language model is chosen; `vecmory llm use claude-code` chooses one"
 
-_LISTS: dict[Purpose, str] = {"reflection": "lessons", "verdict": "repeats"}
+_LISTS: dict["Purpose", str] = {"reflection": "lessons", "verdict": "repeats"}
 _FIRST_PAUSE = 60  # seconds; four times as long after each further fault
 _LONGEST_PAUSE = 4 * 3600
 
@@ -20,10 +23,12 @@ class ReportableError(LlmError):
 
 
 def calls(workspace: Workspace) -> "closing[LlmCalls]":
-    return closing(LlmCalls(workspace.home, workspace.pace.patience))
+    from vecmory_mcp.store.llm_calls import LlmCalls  # with no model chosen, no hook needs it
+
+    return closing(LlmCalls(workspace.home, workspace.caller.patience))
 
 
-def is_available(workspace: Workspace, purpose: Purpose) -> bool:
+def is_available(workspace: Workspace, purpose: "Purpose") -> bool:
     """Whether a call that nobody asked for may be made now."""
     if choice.chosen(workspace.home) is None:
         return False
@@ -32,7 +37,7 @@ def is_available(workspace: Workspace, purpose: Purpose) -> bool:
         return not is_capped and not _is_pausing(ledger.trouble(purpose))
 
 
-def ask(workspace: Workspace, purpose: Purpose, request: str, seconds: float) -> list[wire.Json]:
+def ask(workspace: Workspace, purpose: "Purpose", request: str, seconds: float) -> list[wire.Json]:
     """The items of the model's reply."""
     from vecmory_mcp.llm import call
 
@@ -54,6 +59,6 @@ def ask(workspace: Workspace, purpose: Purpose, request: str, seconds: float) ->
     return items
 
 
-def _is_pausing(trouble: Trouble) -> bool:
+def _is_pausing(trouble: "Trouble") -> bool:
     pause = min(_FIRST_PAUSE * 4 ** (trouble.faults - 1), _LONGEST_PAUSE) if trouble.faults else 0
     return clock.ago(seconds=pause) < trouble.at <= clock.now()

@@ -26,7 +26,7 @@ class Traces:
 
     @classmethod
     def of(cls, store: Store, memories: Collection[Record]) -> "Traces":
-        sayings = [saying for memory in memories for saying in store.memories.sayings(memory.id)]
+        sayings = [saying for memory in memories for saying in store.sayings.of(memory.id)]
         texts = [memory.text for memory in memories] + [saying.text for saying in sayings]
         wordings = (_comparable(text).rstrip(".!") for text in texts)
         return cls(frozenset(s.occasion for s in sayings), frozenset(filter(None, wordings)))

@@ -49,7 +49,7 @@ def twins(workspace: Workspace, actor: Actor, text: str) -> list[Record]:
 
 def dismissed(workspace: Workspace, text: str) -> list[Record]:
     """The forgotten corrections and candidates that a text says again."""
-    if not any(s.memories.numbers(["correction"], "forgotten", 1) for s in workspace.stores()):
+    if not any(s.memories.has_any("correction", "forgotten") for s in workspace.stores()):
         return []
     nearby = _alike(workspace.searcher(), text, None, "forgotten")
     return [memory for memory, near in nearby if _says_again(workspace, memory, text, near)]
@@ -64,7 +64,7 @@ def opposite(workspace: Workspace, correction: Record) -> Record | None:
 
 
 def _says_again(workspace: Workspace, memory: Record, text: str, closeness: float | None) -> bool:
-    latest = workspace.store(memory.scope).memories.sayings(memory.id)[-_WORDINGS_COMPARED:]
+    latest = workspace.store(memory.scope).sayings.of(memory.id)[-_WORDINGS_COMPARED:]
     wordings = {memory.text, *(saying.text for saying in latest)}
     return not stance.are_opposed(memory.text, text) and any(
         repeats.is_rewording(wording, text, closeness) for wording in wordings
@@ -79,6 +79,6 @@ def _is_rough(correction: Record) -> bool:
 def _alike(
     searcher: "Searcher", text: str, vector: "Floats | None", state: State
 ) -> list[tuple[Record, float | None]]:
-    from vecmory_mcp.search.searcher import Among
+    from vecmory_mcp.search.searcher import Filter
 
-    return searcher.alike(text, vector, Among(("correction",), state))
+    return searcher.alike(text, vector, Filter(("correction",), state))

@@ -84,7 +84,7 @@ def threads(workspace: Workspace, prompt: str, conversation: str) -> list[Thread
     asked = Subject.of(words.terms(limits.clip(prompt, limits.LOGGED_PROMPT)), log)
     found = [
         _follow(log, matches, asked, reach)
-        for matches in turns.standouts(log, asked, reach)
+        for matches in turns.leading_conversations(log, asked, reach)
         if _means_the_same(workspace, prompt, matches[0])
     ]
     if not found:
@@ -106,7 +106,7 @@ def _sequels(
     settled = Subject.of(words.terms(turns.gist(outcome)), log)
     return [
         _follow(log, matches, settled, reach)
-        for matches in turns.standouts(log, settled, reach, known)
+        for matches in turns.leading_conversations(log, settled, reach, known)
         if matches[0].turn.at > latest.ended_at
         # Any of its turns will do: to miss it is to quote an outdated decision.
         and any(_means_the_same(workspace, turns.gist(outcome), each) for each in matches)

@@ -8,7 +8,7 @@ from vecmory_mcp import clock, words
 from vecmory_mcp.errors import LockedError
 from vecmory_mcp.learning import repeats, rules
 from vecmory_mcp.learning.rules import Lessons, Wording
-from vecmory_mcp.memory import corrections, drafts, history, policies, versions
+from vecmory_mcp.memory import corrections, drafts, lookup, policies, versions
 from vecmory_mcp.memory.admission import Admission, Matches, Policy, admit
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Draft, Record, Saying, new_id
@@ -100,8 +100,8 @@ class _Remark:
     def _admit(self, alike: list[Record], dismissed: list[Record]) -> Admission:
         draft = Draft(self.saying.text, "correction", id=new_id(), created_at=self.saying.at)
         matches = Matches(
-            same_text=history.by_text(self.workspace, draft.text),
-            alike=history.as_they_are_now(self.workspace, alike),
+            same_text=lookup.by_text(self.workspace, draft.text),
+            alike=lookup.as_they_are_now(self.workspace, alike),
             precedents=dismissed,
         )
         return admit(draft, matches, self.policy)
@@ -118,7 +118,7 @@ class _Remark:
         self.was_in_force = known is not None and known.state == "active"
         if known and admission.outcome == "known":
             draft = replace(draft, text=known.text)
-        earlier = store.memories.sayings(known.id) if known else []
+        earlier = store.sayings.of(known.id) if known else []
         is_rule = bool(self.lessons.rules)
         if self.was_in_force or is_rule or _has_recurred(draft.text, [*earlier, self.saying]):
             draft = drafts.with_implied_guard(draft)
@@ -144,8 +144,8 @@ class _Remark:
     def _is_counted(self) -> bool:
         return any(
             saying.occasion == self.saying.occasion
-            for memory in history.by_text(self.workspace, self.saying.text)
-            for saying in self.workspace.store(memory.scope).memories.sayings(memory.id)
+            for memory in lookup.by_text(self.workspace, self.saying.text)
+            for saying in self.workspace.store(memory.scope).sayings.of(memory.id)
         )
 
     def _is_template(self, known: Record) -> bool:
@@ -174,7 +174,7 @@ def _as_candidate(draft: Draft) -> Draft:
 
 def _has_corrections(workspace: Workspace) -> bool:
     return any(
-        store.memories.numbers(["correction"], state, 1)
+        store.memories.has_any("correction", state)
         for store in workspace.stores()
         for state in ("active", "candidate")
     )

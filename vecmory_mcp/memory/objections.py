@@ -8,7 +8,7 @@ from vecmory_mcp import words
 from vecmory_mcp.errors import InputError, LlmError, StoreError
 from vecmory_mcp.learning import conduct, stance
 from vecmory_mcp.learning.stance import Terms
-from vecmory_mcp.memory import consult, history, verdict
+from vecmory_mcp.memory import consult, listings
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record
 
@@ -49,6 +49,8 @@ def to_report(
     nominated = [each.memory for each in failures[:_MOST_JUDGED] + rules[:_MOST_JUDGED]]
     if not nominated:
         return []
+    from vecmory_mcp.memory import verdict  # most reports need none
+
     try:
         quotes = verdict.upheld(workspace, report, nominated)
     except LlmError as error:
@@ -93,7 +95,7 @@ def _can_get_a_verdict(workspace: Workspace) -> bool:
 
 def _suspected_breaches(workspace: Workspace, sentences: dict[str, Terms]) -> list[Objection]:
     found = []
-    for rule in history.corrections(workspace):
+    for rule in listings.corrections(workspace):
         subject = stance.content(f"{rule.text} {rule.avoid or ''}")
         on_topic = {sentence: terms for sentence, terms in sentences.items() if terms & subject}
         if sentence := conduct.breach(rule.text, rule.avoid, _nearest(on_topic, subject)):
@@ -105,24 +107,24 @@ def _repeated_failures(
     workspace: Workspace, report: str, sentences: dict[str, Terms]
 ) -> list[Objection]:
     stores = workspace.stores()
-    failures = sum(len(s.memories.numbers(["failure"], "active", _MOST_FAILURES)) for s in stores)
+    failures = sum(s.memories.count_stored_as("failure", "active", _MOST_FAILURES) for s in stores)
     if not failures or not (sentences or _has_content(report)):
         return []
     from vecmory_mcp.search import fusion, gate
-    from vecmory_mcp.search.searcher import Among
+    from vecmory_mcp.search.searcher import Filter
 
     searcher = workspace.searcher()
     is_long = len(sentences) > _SENTENCES_READ
-    known = history.listing(workspace, "failure", limit=_MOST_FAILURES) if is_long else []
+    known = listings.newest(workspace, "failure", limit=_MOST_FAILURES) if is_long else []
     subject = stance.content(" ".join(failure.text[:_LONGEST_SENTENCE] for failure in known))
     texts = list(dict.fromkeys([" ".join(report.split()), *_nearest(sentences, subject)]))
     parts = list(map(searcher.query, texts, searcher.embed(texts)))
 
     def nearness(part: "Query") -> float:
-        return sum(m.score for m in searcher.best(part, fusion.cosine, Among(("failure",)), 1))
+        return sum(m.score for m in searcher.best(part, fusion.cosine, Filter(("failure",)), 1))
 
     judged = sorted(parts, key=nearness)[-_PARTS_JUDGED:] if len(parts) > _PARTS_JUDGED else parts
-    leaders = [(match, part) for part in judged for match in searcher.standouts(part)]
+    leaders = [(match, part) for part in judged for match in searcher.leaders(part)]
     found: dict[str, Objection] = {}
     for match, part in sorted(leaders, key=lambda leader: -leader[0].score):
         memory = match.memory
@@ -150,7 +152,7 @@ def _is_like(searcher: "Searcher", parts: list["Query"], dismissed: list[str]) -
 
 
 def _dismissed(workspace: Workspace, memory: Record) -> list[str]:
-    return workspace.store(memory.scope).memories.dismissals(memory.id)
+    return workspace.store(memory.scope).sayings.dismissals(memory.id)
 
 
 def _shares_most(one: str, other: str) -> bool:

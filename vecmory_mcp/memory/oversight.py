@@ -12,7 +12,7 @@ from vecmory_mcp.store.store import Store
 
 def is_persons(store: Store, memory: Record) -> bool:
     """Whether a person said it, though an agent may have been the first."""
-    sayings = store.memories.sayings(memory.id)
+    sayings = store.sayings.of(memory.id)
     return memory.source == "human" or any(saying.source == "human" for saying in sayings)
 
 

@@ -32,7 +32,7 @@ def purge(workspace: Workspace, actor: Actor, id: str) -> list[str]:
     if actor.source == "agent" and any(copy.kind == "correction" for copy in doomed):
         raise InputError("a purge cannot be undone, so only a person may purge a correction")
     occasions = _occasions(workspace, store, doomed)
-    with _lock(store.folder, workspace.pace.patience):
+    with _lock(store.folder, workspace.caller.patience):
         purges.begin(store.folder, Purge(copies, occasions, actor))
         _finish(workspace, store.scope)
     quoting = (id for each in workspace.stores() for id in each.memories.quoting(memory.text))
@@ -67,7 +67,7 @@ def _occasions(workspace: Workspace, store: Store, doomed: Collection[Record]) -
     for path in _files(workspace, store.scope, conversations.FILE_NAME):
         with (
             _unless_damaged(workspace, path),
-            closing(Conversations(path.parent, workspace.pace.patience)) as log,
+            closing(Conversations(path.parent, workspace.caller.patience)) as log,
         ):
             occasions += log.occasions_where(traces.are_in)
     return occasions
@@ -109,7 +109,7 @@ def _steps(workspace: Workspace, scope: Scope, pending: Purge) -> Iterator[Calla
 def _erase_turns(workspace: Workspace, path: Path, pending: Purge) -> None:
     with (
         _unless_damaged(workspace, path),
-        closing(Conversations(path.parent, workspace.pace.patience)) as log,
+        closing(Conversations(path.parent, workspace.caller.patience)) as log,
     ):
         log.erase(pending.occasions)
 
@@ -117,7 +117,7 @@ def _erase_turns(workspace: Workspace, path: Path, pending: Purge) -> None:
 def _erase_excerpts(workspace: Workspace, path: Path, pending: Purge) -> None:
     with (
         _unless_damaged(workspace, path),
-        closing(Activity(path.parent, workspace.pace.patience)) as hooks,
+        closing(Activity(path.parent, workspace.caller.patience)) as hooks,
     ):
         hooks.erase_text(pending.memories)
 

@@ -55,23 +55,23 @@ def recall(
     if not workspace.stores():
         return []
     from vecmory_mcp.search import modes
-    from vecmory_mcp.search.searcher import Among
+    from vecmory_mcp.search.searcher import Filter
 
     searcher = workspace.searcher()
-    found = modes.MODES[chosen](searcher, searcher.query(query), Among(kinds, as_of=then), k)
+    found = modes.MODES[chosen](searcher, searcher.query(query), Filter(kinds, as_of=then), k)
     hits = as_hits(workspace, [(f.memory, f.signals, f.path) for f in found], then)
     workspace.mark_recalled(hits)
     return hits
 
 
-def standouts(workspace: Workspace, text: str) -> list["Match"]:
+def worth_saying(workspace: Workspace, text: str) -> list["Match"]:
     """The memories that stand out for a text, enough for a hook to speak."""
-    if not any(store.memories.size() for store in workspace.stores()):
+    if all(store.memories.is_empty() for store in workspace.stores()):
         return []
     from vecmory_mcp.search import gate
 
     searcher = workspace.searcher()
-    return [m for m in searcher.standouts(searcher.query(text)) if m.score >= gate.BAR]
+    return [m for m in searcher.leaders(searcher.query(text)) if m.score >= gate.BAR]
 
 
 def verdicts(workspace: Workspace, query: str, hits: Sequence[Hit]) -> dict[str, Verdict]:
@@ -82,14 +82,14 @@ def verdicts(workspace: Workspace, query: str, hits: Sequence[Hit]) -> dict[str,
     from vecmory_mcp.search import gate
 
     searcher = workspace.searcher()
-    scores = {match.memory.id: match.score for match in searcher.standouts(searcher.query(query))}
+    scores = {match.memory.id: match.score for match in searcher.leaders(searcher.query(query))}
     judged = {hit.id: scores.get(hit.path[0].memory.id if hit.path else hit.id, 0) for hit in hits}
     return {id: Verdict(score, gate.BAR, score >= gate.BAR) for id, score in judged.items()}
 
 
 def causes_and_fixes(workspace: Workspace, error: str) -> list[Hit]:
     """The past problems that stand out for an error, and what lies further along their chains."""
-    leaders = standouts(workspace, error)[:_MOST_PROBLEMS]
+    leaders = worth_saying(workspace, error)[:_MOST_PROBLEMS]
     if not leaders:
         return []
     from vecmory_mcp.search import walks
@@ -113,7 +113,7 @@ def as_hits(
     attached: dict[tuple[str, str], list[Record]] = {}
     for scope in {memory.scope for memory, _, _ in found}:
         ids = [memory.id for memory, _, _ in found if memory.scope == scope]
-        for link, target in workspace.store(scope).memories.followed(ids, CAUSAL, as_of):
+        for link, target in workspace.store(scope).links.followed(ids, CAUSAL, as_of):
             attached.setdefault((link.source, link.relation), []).append(target)
     return [
         Hit(

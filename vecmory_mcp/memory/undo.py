@@ -17,7 +17,7 @@ def revert(workspace: Workspace, actor: Actor, name: str) -> list[Written]:
     """Undo a journal entry, or all of a session or an import. Returns an entry for each store."""
     name = render.printable(name).strip()
     found = [(s, entries) for s in workspace.stores() if (entries := s.journal.named(name))]
-    had_turns = _drop_turns(workspace, name)
+    had_turns = _drop_turns(workspace, name.lower())
     if not (found or had_turns):
         raise InputError(f"{name[:60]!r} is no entry, session or import; `vecmory log` lists them")
     reverts = []
@@ -54,7 +54,7 @@ def _concerned(store: Store, done: Sequence[Operation]) -> set[str]:
     """The memories that can come into force when these operations are taken back."""
     touched = {operation.memory for operation in done}
     linked = {each.target for each in done if isinstance(each, Linked | Unlinked)}
-    return touched | linked | store.memories.superseded_by(touched)
+    return touched | linked | store.links.superseded_by(touched)
 
 
 def _retracting(store: Store, done: Sequence[Operation]) -> Iterator[Operation]:
@@ -72,7 +72,7 @@ def _withdrawing(store: Store, done: Sequence[Operation], *, is_edit: bool) -> I
     for operation in done:
         id = operation.memory
         if isinstance(operation, Added):
-            if is_edit or not store.memories.was_said(id):
+            if is_edit or not store.sayings.was_said(id):
                 yield operations.change(id, "state", "reverted")
             else:  # someone else has stated it too, so it stays as a memory of its own
                 yield operations.change(id, "family", id)
@@ -81,7 +81,7 @@ def _withdrawing(store: Store, done: Sequence[Operation], *, is_edit: bool) -> I
 
 
 def _has_lost_its_sayings(store: Store, id: str) -> bool:
-    return not store.memories.was_said(id) and store.operations.was_born_said(id)
+    return not store.sayings.was_said(id) and store.operations.was_born_said(id)
 
 
 def _drop_turns(workspace: Workspace, name: str) -> bool:

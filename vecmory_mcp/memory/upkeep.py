@@ -26,11 +26,8 @@ class Pruned:
 
 
 def missing_vectors(workspace: Workspace) -> int:
-    model = workspace.model.embedder(download=workspace.pace.downloads).spec.id
-    return sum(
-        store.memories.size() - (store.vectors.size() if store.vectors.model() == model else 0)
-        for store in workspace.stores()
-    )
+    model = workspace.model.embedder(download=workspace.caller.downloads).spec.id
+    return sum(store.vectors.missing(model) for store in workspace.stores())
 
 
 def fill_in_vectors(workspace: Workspace, advance: Callable[[int], object]) -> None:
@@ -40,12 +37,12 @@ def fill_in_vectors(workspace: Workspace, advance: Callable[[int], object]) -> N
 
 
 def write_caches(workspace: Workspace, *, with_hnsw: bool) -> None:
-    for shelf in workspace.searcher().shelves:
-        if shelf.vectors:
-            shelf.vectors.wait()
-            shelf.vectors.refresh()
-            shelf.vectors.tend(staying=with_hnsw)
-            shelf.vectors.wait()
+    for index in workspace.searcher().indexes:
+        if index.vectors:
+            index.vectors.wait()
+            index.vectors.refresh()
+            index.vectors.tend(staying=with_hnsw)
+            index.vectors.wait()
 
 
 def prune(workspace: Workspace, actor: Actor, days: int, *, dry_run: bool = False) -> Pruned:

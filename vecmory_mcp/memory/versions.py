@@ -28,11 +28,11 @@ def rewording(store: Store, known: Record, draft: Draft, source: Source) -> Iter
 def succeeding(store: Store, heir: str, old: str) -> Iterator[Operation]:
     """One memory takes another's place, with its count, wordings, mutes and links."""
     yield operations.supersede(heir, old)
-    for saying in store.memories.sayings(old):
+    for saying in store.sayings.of(old):
         yield operations.say(heir, saying)
-    for trigger in store.memories.dismissals(old):
+    for trigger in store.sayings.dismissals(old):
         yield operations.mute(heir, trigger)
-    for link in store.memories.links_from([old], ("caused_by", "followed_by", "similar_to")):
+    for link in store.links.starting_at([old], ("caused_by", "followed_by", "similar_to")):
         if link.target != heir:
             yield operations.link(replace(link, source=heir))
 
@@ -68,7 +68,7 @@ def _next_rivals(
     if not rivals:
         return None
     loser, winner = sorted([memory, max(rivals, key=_standing)], key=_standing)
-    if memories.leads_to(loser.id, winner.id):  # through a reverted version, so it is the later
+    if store.links.leads_to(loser.id, winner.id):  # through a reverted version, so it is the later
         return loser, winner
     return winner, loser
 

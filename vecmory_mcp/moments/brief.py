@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import StoreError
-from vecmory_mcp.memory import history, postponed
+from vecmory_mcp.memory import listings, postponed
 from vecmory_mcp.moments import offer
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
@@ -42,7 +42,7 @@ def respond(session: Session) -> Reply:
     for recent in (news, newest):
         recent.sort(key=lambda memory: (memory.source != "import", memory.created_at), reverse=True)
     lists = (
-        history.corrections(workspace, 3 * _CONSIDERED),
+        listings.corrections(workspace, 3 * _CONSIDERED),
         newest,
         news,
     )

@@ -58,7 +58,7 @@ def _log(session: Session, prompt: str) -> None:
 def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
     leaders = late.corrections(session)
     if words.terms(prompt[:1_000]):
-        leaders += [match.memory for match in recall.standouts(session.workspace, prompt)]
+        leaders += [match.memory for match in recall.worth_saying(session.workspace, prompt)]
     elif not leaders:
         return "", []
     if not leaders:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from vecmory_mcp import words
 from vecmory_mcp.learning import stance
-from vecmory_mcp.memory import corrections, history, policies, versions
+from vecmory_mcp.memory import corrections, listings, lookup, policies, versions
 from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Record, Saying, Source, new_id
@@ -95,11 +95,11 @@ def _matches(
 
     caught = current(_caught_by_hook(workspace, lesson))
     named = [memory for memory in [_named(workspace, lesson.repeats)] if memory]
-    alike = current([*named, *caught, *history.as_they_are_now(workspace, twins)])
+    alike = current([*named, *caught, *lookup.as_they_are_now(workspace, twins)])
     # A reverted memory has lost its occasions, so only its words lead to it.
-    reverted = [m for m in history.by_text(workspace, lesson.quote) if m.state == "reverted"]
+    reverted = [m for m in lookup.by_text(workspace, lesson.quote) if m.state == "reverted"]
     return Matches(
-        same_text=current(history.by_text(workspace, lesson.draft.text)),
+        same_text=current(lookup.by_text(workspace, lesson.draft.text)),
         alike=[memory for memory in alike if memory.kind == lesson.draft.kind],
         precedents=caught + current(reverted),
     )
@@ -113,7 +113,7 @@ def _overruled(workspace: Workspace, lesson: Lesson) -> Record | None:
         return None if is_same else named
     # Rules that are merely opposed often hold side by side, each for its own files or occasions.
     terms = stance.content(text)
-    for rule in history.corrections(workspace):
+    for rule in listings.corrections(workspace):
         if stance.content(rule.text) == terms and stance.are_opposed(rule.text, text):
             return rule
     return None
@@ -121,16 +121,16 @@ def _overruled(workspace: Workspace, lesson: Lesson) -> Record | None:
 
 def _named(workspace: Workspace, id: str) -> Record | None:
     """The memory in force under an id, which an earlier lesson may just have reworded."""
-    memory = history.by_id(workspace, [id]).get(id) if id else None
+    memory = lookup.by_id(workspace, [id]).get(id) if id else None
     if memory is None or memory.state == "active":
         return memory
-    memories = workspace.store(memory.scope).memories
-    current = memories.successor(memory)
+    store = workspace.store(memory.scope)
+    current = store.memories.successor(memory)
     if current is None or current.state != "active":
         return None
     # A rewording inherits the occasions. A change of mind does not, and is not what the id meant.
-    earlier = {saying.occasion for saying in memories.sayings(memory.id)}
-    is_rewording = any(saying.occasion in earlier for saying in memories.sayings(current.id))
+    earlier = {saying.occasion for saying in store.sayings.of(memory.id)}
+    is_rewording = any(saying.occasion in earlier for saying in store.sayings.of(current.id))
     return current if is_rewording else None
 
 
@@ -140,7 +140,7 @@ def _caught_by_hook(workspace: Workspace, lesson: Lesson) -> list[Record]:
     found = []
     for store in workspace.stores():
         for memory in store.memories.said_on(lesson.turn.occasion):
-            wordings = {words.sameness(s.text) for s in store.memories.sayings(memory.id)}
+            wordings = {words.sameness(s.text) for s in store.sayings.of(memory.id)}
             text = words.sameness(memory.text)
             is_verbatim = text in wordings and (
                 text.casefold() in quote or quote in text.casefold()
@@ -160,5 +160,5 @@ def _ended(workspace: Workspace, memory: Record) -> str:
 
 def _was_said_since(workspace: Workspace, memory: Record, lesson: Lesson) -> bool:
     """A turn from an imported past cannot overrule what the person has said after it."""
-    sayings = workspace.store(memory.scope).memories.sayings(memory.id)
+    sayings = workspace.store(memory.scope).sayings.of(memory.id)
     return any(s.at > lesson.turn.at and s.occasion != lesson.turn.occasion for s in sayings)

@@ -7,7 +7,7 @@ from pathlib import Path
 from vecmory_mcp import clock, limits, render
 from vecmory_mcp.learning import speech
 from vecmory_mcp.llm import wire
-from vecmory_mcp.memory import history
+from vecmory_mcp.memory import listings
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Kind, Record, Turn
 from vecmory_mcp.store.backlog import Backlog
@@ -42,14 +42,14 @@ def exchanges(backlog: Backlog, turns: Sequence[Turn]) -> list[Exchange]:
 
 def nearest_memories(workspace: Workspace, batch: Sequence[Exchange]) -> list[Record]:
     """The newest are among them, as "forget that rule" resembles none."""
-    from vecmory_mcp.search.searcher import Among
+    from vecmory_mcp.search.searcher import Filter
 
     if not workspace.stores():
         return []
-    found = history.listing(workspace, "correction", limit=_NEWEST)
-    found += history.corrections(workspace, _MOST_REPEATED)
+    found = listings.newest(workspace, "correction", limit=_NEWEST)
+    found += listings.corrections(workspace, _MOST_REPEATED)
     searcher = workspace.searcher()
-    alike = [searcher.alike(each.own_words, None, Among(KINDS)) for each in batch]
+    alike = [searcher.alike(each.own_words, None, Filter(KINDS)) for each in batch]
     for place in range(_NEAREST_TO_A_TURN):
         found += [matches[place][0] for matches in alike if len(matches) > place]
     return list({memory.id: memory for memory in found}.values())[:_MOST_MEMORIES]

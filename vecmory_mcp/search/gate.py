@@ -20,7 +20,7 @@ DEPTH = _LARGEST_GROUP + _RIVALS
 """How many of the best scores are needed."""
 
 
-def standouts(scores: Sequence[float], *, is_tiny: bool = False) -> list[float]:
+def leads(scores: Sequence[float], *, is_tiny: bool = False) -> list[float]:
     """For each leader among descending scores, how far it stands out: 1 is a perfect match.
 
     Several relevant memories would mask each other, so each leading group is measured, by its

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vecmory_mcp.search.matrix import Floats, Numbers
-from vecmory_mcp.store.keywords import LENGTH_BITS
+from vecmory_mcp.store.keywords import unpack
 from vecmory_mcp.store.store import Store
 
 _MOST_TERMS_KEPT = 20_000
@@ -30,7 +30,7 @@ class KeywordIndex:
         self.size = self.total_length = 0
 
     def refresh(self) -> None:
-        size = self._store.memories.size()
+        size = self._store.numbering.last()
         if size - self.size > _MOST_TO_CATCH_UP or len(self._frequencies) > _MOST_TERMS_KEPT:
             self._frequencies, self._postings = {}, {}
         elif size > self.size and self._frequencies:
@@ -49,8 +49,8 @@ class KeywordIndex:
         if term not in self._postings:
             uses = np.fromstring(self._store.keywords.uses(term), np.int64, sep=",")
             rows, counts = np.unique(uses, return_counts=True)
-            lengths = rows & (2**LENGTH_BITS - 1)
+            numbers, lengths = unpack(rows)
             self._postings[term] = Postings(
-                rows >> LENGTH_BITS, counts.astype(np.float32), lengths.astype(np.float32)
+                numbers, counts.astype(np.float32), lengths.astype(np.float32)
             )
         return self._postings[term]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from vecmory_mcp import words
 from vecmory_mcp.records import KINDS, Mode
 from vecmory_mcp.search import fusion, gate, walks
-from vecmory_mcp.search.searcher import Among, Match, Searcher
+from vecmory_mcp.search.searcher import Filter, Match, Searcher
 from vecmory_mcp.search.signals import Query
 from vecmory_mcp.search.walks import Reached
 
@@ -19,14 +19,14 @@ _BELIEFS = ("fact", "decision", "correction", "procedure")
 _MOST_REORDERED = 10
 
 
-def cosine(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
-    return [Reached.of(match) for match in searcher.best(query, fusion.cosine, among, k)]
+def cosine(searcher: Searcher, query: Query, allowed: Filter, k: int) -> list[Reached]:
+    return [Reached.of(match) for match in searcher.best(query, fusion.cosine, allowed, k)]
 
 
-def precise(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
-    matches = searcher.best(query, fusion.hybrid, among, k)
-    if among == Among() and k > 1 and searcher.has_imports():
-        matches = _with_own_standout(searcher, query, matches, k)
+def precise(searcher: Searcher, query: Query, allowed: Filter, k: int) -> list[Reached]:
+    matches = searcher.best(query, fusion.hybrid, allowed, k)
+    if allowed == Filter() and k > 1 and searcher.has_imports():
+        matches = _with_own_leader(searcher, query, matches, k)
     for later in range(1, min(len(matches), _MOST_REORDERED)):
         for earlier in range(later):
             if _overrules(searcher, query, matches[later], matches[earlier]):
@@ -35,17 +35,19 @@ def precise(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reac
     return [Reached.of(match) for match in matches]
 
 
-def causal(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
-    seeds = searcher.best(query, fusion.hybrid, replace(among, kinds=KINDS), max(k, _CAUSAL_SEEDS))
-    return [each for each in walks.causal(seeds, among.as_of) if among.admits(each.memory)][:k]
+def causal(searcher: Searcher, query: Query, allowed: Filter, k: int) -> list[Reached]:
+    seeds = searcher.best(
+        query, fusion.hybrid, replace(allowed, kinds=KINDS), max(k, _CAUSAL_SEEDS)
+    )
+    return [each for each in walks.causal(seeds, allowed.as_of) if allowed.admits(each.memory)][:k]
 
 
-def broad(searcher: Searcher, query: Query, among: Among, k: int) -> list[Reached]:
-    seeds = searcher.best(query, fusion.hybrid, among, max(k, _BROAD_SEEDS))
-    return [each for each in walks.broad(seeds, among.as_of) if among.admits(each.memory)][:k]
+def broad(searcher: Searcher, query: Query, allowed: Filter, k: int) -> list[Reached]:
+    seeds = searcher.best(query, fusion.hybrid, allowed, max(k, _BROAD_SEEDS))
+    return [each for each in walks.broad(seeds, allowed.as_of) if allowed.admits(each.memory)][:k]
 
 
-MODES: dict[Mode, Callable[[Searcher, Query, Among, int], list[Reached]]] = {
+MODES: dict[Mode, Callable[[Searcher, Query, Filter, int], list[Reached]]] = {
     "precise": precise,
     "causal": causal,
     "broad": broad,
@@ -53,11 +55,9 @@ MODES: dict[Mode, Callable[[Searcher, Query, Among, int], list[Reached]]] = {
 }
 
 
-def _with_own_standout(
-    searcher: Searcher, query: Query, matches: list[Match], k: int
-) -> list[Match]:
+def _with_own_leader(searcher: Searcher, query: Query, matches: list[Match], k: int) -> list[Match]:
     """Keep the last place for a correction or failure that imported tickets would crowd out."""
-    for own in searcher.own_standouts(query):
+    for own in searcher.own_leaders(query):
         if own.score >= gate.LOW_BAR and own.memory.kind in ("correction", "failure"):
             if all(match.memory.id != own.memory.id for match in matches):
                 score = matches[-1].score if matches else own.score
@@ -74,7 +74,7 @@ def _overrules(searcher: Searcher, query: Query, one: Match, other: Match) -> bo
     over_claim = a_rules and b.source == "agent"
     if not (over_claim or (is_newer and (a_rules or not b_rules))):
         return False
-    closeness = searcher.closeness(one.shelf.vector(one.number), other.shelf.vector(other.number))
+    closeness = searcher.closeness(one.index.vector(one.number), other.index.vector(other.number))
     if (closeness or 0) < (_SAME_SUBJECT if over_claim else _MAY_DISAGREE):
         return False
     # "Staging port" must not get the newer note about production's first.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,8 @@ from vecmory_mcp.errors import ModelError
 from vecmory_mcp.records import KINDS, Kind, Record, State
 from vecmory_mcp.search import fusion, gate, reference
 from vecmory_mcp.search.matrix import Floats, Numbers
-from vecmory_mcp.search.shelf import Shelf
 from vecmory_mcp.search.signals import Query, Signals
+from vecmory_mcp.search.store_index import StoreIndex
 from vecmory_mcp.store.store import Store
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 _DEPTH = 50  # candidates by each signal, at first
 _ALIKE = 6
+_MAY_HAVE_ACTIVE_SUCCESSOR: tuple[State, ...] = ("active", "archived", "forgotten", "reverted")
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,13 @@ class Match:
     memory: Record
     score: float
     signals: Mapping[str, float]
-    shelf: Shelf
+    index: StoreIndex
     number: int
     """Of the text that matched, which may be a wording that `memory` replaced."""
 
 
 @dataclass(frozen=True)
-class Among:
+class Filter:
     """Which memories may answer."""
 
     kinds: tuple[Kind, ...] = KINDS
@@ -42,14 +44,15 @@ class Among:
     own: bool = False
     """Leave out an imported history, where it outnumbers what was stored here."""
 
-    def subset(self, shelf: Shelf) -> Numbers | None:
-        memories = shelf.store.memories
+    def subset(self, index: StoreIndex) -> Numbers | None:
+        """The numbers of all that could answer, or None if they are too many to score each."""
+        numbering = index.store.numbering
         if self.own:
-            return shelf.subset("own", memories.own_numbers)
+            return index.subset("own", numbering.own)
         if self.kinds == KINDS and self.state == "active":
             return None
-        state = None if self.state == "active" else self.state
-        return shelf.subset((self.kinds, state), lambda n: memories.numbers(self.kinds, state, n))
+        states = _MAY_HAVE_ACTIVE_SUCCESSOR if self.state == "active" else (self.state,)
+        return index.subset((self.kinds, states), partial(numbering.stored_as, self.kinds, states))
 
     def admits(self, memory: Record) -> bool:
         return memory.state == self.state and memory.kind in self.kinds
@@ -57,10 +60,14 @@ class Among:
 
 class Searcher:
     def __init__(self, complain: Callable[[ModelError], None]) -> None:
-        self.shelves: list[Shelf] = []
+        self.indexes: list[StoreIndex] = []
         self.embedder: Embedder | None = None
         self._reference: Floats | None = None
         self._complain = complain
+
+    def close(self) -> None:
+        for index in self.indexes:
+            index.close()
 
     def use(self, embedder: "Embedder | None") -> None:
         if embedder is not self.embedder:
@@ -68,13 +75,13 @@ class Searcher:
             self.embedder = embedder
 
     def refresh(self, stores: Sequence[Store], *, tend: bool) -> None:
-        known = {shelf.store: shelf for shelf in self.shelves}
-        self.shelves = [known.get(store) or Shelf(store) for store in stores]
+        known = {index.store: index for index in self.indexes}
+        self.indexes = [known.get(store) or StoreIndex(store) for store in stores]
         model = self.embedder.spec.id if self.embedder else None
-        for shelf in self.shelves:
-            shelf.refresh(model, 0 if self._reference is None else self._reference.shape[1])
-            if tend and shelf.vectors:
-                shelf.vectors.tend()
+        for index in self.indexes:
+            index.refresh(model, 0 if self._reference is None else self._reference.shape[1])
+            if tend and index.vectors:
+                index.vectors.tend()
 
     def embed(self, texts: Sequence[str]) -> Sequence[Floats | None]:
         """A vector for each text, or None for each when the model is missing or fails."""
@@ -85,59 +92,59 @@ class Searcher:
             return [None] * len(texts)
 
     def query(self, text: str, vector: Floats | None = None) -> Query:
-        return Query(text, self.embed([text])[0] if vector is None else vector, self.shelves)
+        return Query(text, self.embed([text])[0] if vector is None else vector, self.indexes)
 
     def ranked(
-        self, query: Query, recipe: fusion.Recipe, among: Among, wanted: int
+        self, query: Query, recipe: fusion.Recipe, allowed: Filter, wanted: int
     ) -> Iterator[Match]:
         """Every memory that may answer, best first. It digs deeper only as it is consumed."""
         depth, ceiling = max(_DEPTH, wanted), np.inf
-        tried: set[tuple[Shelf, int]] = set()
+        tried: set[tuple[StoreIndex, int]] = set()
         given: set[str] = set()
         while True:
-            scored = (m for m in self._scored(query, recipe, among, depth) if m[:2] not in tried)
+            scored = (m for m in self._scored(query, recipe, allowed, depth) if m[:2] not in tried)
             while batch := list(islice(scored, wanted)):
                 tried.update(each[:2] for each in batch)
-                for match in self._resolved(batch, among):
+                for match in self._resolved(batch, allowed):
                     if match.memory.id not in given:
                         given.add(match.memory.id)
                         ceiling = min(ceiling, match.score)  # a deeper pool has another scale
                         yield replace(match, score=ceiling)
-            if all(depth >= self._reach(shelf, among) for shelf in self.shelves):
+            if all(depth >= self._reach(index, allowed) for index in self.indexes):
                 return
             depth, wanted = depth * 8, wanted * 8
 
-    def best(self, query: Query, recipe: fusion.Recipe, among: Among, k: int) -> list[Match]:
-        return list(islice(self.ranked(query, recipe, among, k), k))
+    def best(self, query: Query, recipe: fusion.Recipe, allowed: Filter, k: int) -> list[Match]:
+        return list(islice(self.ranked(query, recipe, allowed, k), k))
 
-    def standouts(self, query: Query) -> list[Match]:
+    def leaders(self, query: Query) -> list[Match]:
         """The leaders, best first, with how far each stands out as its score.
 
         What was stored here is judged apart from an imported history, which would drown it.
         """
-        leaders = self._leaders(query, Among())
+        leaders = self._leaders(query, Filter())
         if self.has_imports():
             imported = [match for match in leaders if match.memory.source == "import"]
-            own = self._leaders(query, Among(own=True))
+            own = self._leaders(query, Filter(own=True))
             ids = {match.memory.id for match in own}
             leaders = own + [match for match in imported if match.memory.id not in ids]
         return leaders
 
-    def own_standouts(self, query: Query) -> list[Match]:
-        return self._leaders(query, Among(own=True))
+    def own_leaders(self, query: Query) -> list[Match]:
+        return self._leaders(query, Filter(own=True))
 
     def has_imports(self) -> bool:
-        subsets = ((Among(own=True).subset(shelf), shelf.keywords.size) for shelf in self.shelves)
+        subsets = ((Filter(own=True).subset(index), index.keywords.size) for index in self.indexes)
         return any(own is not None and len(own) < size for own, size in subsets)
 
     def alike(
-        self, text: str, vector: Floats | None, among: Among
+        self, text: str, vector: Floats | None, allowed: Filter
     ) -> list[tuple[Record, float | None]]:
         """The few memories most like a text, with their closeness if there are vectors."""
         query = self.query(text, vector)
         return [
-            (match.memory, self.closeness(query.vector, match.shelf.vector(match.number)))
-            for match in self.best(query, fusion.likeness, among, _ALIKE)
+            (match.memory, self.closeness(query.vector, match.index.vector(match.number)))
+            for match in self.best(query, fusion.likeness, allowed, _ALIKE)
         ]
 
     def closeness(self, one: Floats | None, other: Floats | None) -> float | None:
@@ -147,33 +154,33 @@ class Searcher:
         unrelated = float((self._reference @ (one + other)).mean()) / 2
         return (float(one @ other) - unrelated) / (1 - unrelated)
 
-    def _leaders(self, query: Query, among: Among) -> list[Match]:
-        matches = self.best(query, fusion.likeness, among, gate.DEPTH)
+    def _leaders(self, query: Query, allowed: Filter) -> list[Match]:
+        matches = self.best(query, fusion.likeness, allowed, gate.DEPTH)
         built_in = sum(fusion.likeness(query.measure_reference(self._reference)).values())
         field: list[tuple[float, Match | None]] = [(match.score, match) for match in matches]
         field += [(score, None) for score in np.asarray(built_in).tolist()]
         field.sort(key=lambda entry: -entry[0])
-        values = gate.standouts([score for score, _ in field], is_tiny=len(matches) < gate.DEPTH)
+        values = gate.leads([score for score, _ in field], is_tiny=len(matches) < gate.DEPTH)
         return [replace(m, score=v) for (_, m), v in zip(field, values, strict=False) if m]
 
-    def _reach(self, shelf: Shelf, among: Among) -> int:
-        subset = among.subset(shelf)
-        return shelf.keywords.size if subset is None else len(subset)
+    def _reach(self, index: StoreIndex, allowed: Filter) -> int:
+        subset = allowed.subset(index)
+        return index.keywords.size if subset is None else len(subset)
 
     def _scored(
-        self, query: Query, recipe: fusion.Recipe, among: Among, depth: int
-    ) -> Iterator[tuple[Shelf, int, dict[str, float]]]:
+        self, query: Query, recipe: fusion.Recipe, allowed: Filter, depth: int
+    ) -> Iterator[tuple[StoreIndex, int, dict[str, float]]]:
         """The best `depth` memories, whatever their state, with the parts of their scores."""
         by_keyword = recipe is not fusion.cosine or query.vector is None
         pools = [
-            query.candidates(shelf, depth, by_keyword=by_keyword)
-            if (subset := among.subset(shelf)) is None
+            query.candidates(index, depth, by_keyword=by_keyword)
+            if (subset := allowed.subset(index)) is None
             else subset
-            for shelf in self.shelves
+            for index in self.indexes
         ]
         if not any(map(len, pools)):
             return
-        pairs = list(zip(self.shelves, pools, strict=True))
+        pairs = list(zip(self.indexes, pools, strict=True))
         rows = np.hstack([query.measure(*pair, by_keyword=by_keyword) for pair in pairs])
         owners = np.repeat(range(len(pools)), [len(pool) for pool in pools])
         numbers = np.concatenate(pools)
@@ -182,19 +189,19 @@ class Searcher:
         order = order[np.count_nonzero(rows, axis=0)[order] > 0]
         for i in order[: depth * len(pools)].tolist():
             signals = {name: float(part[i]) for name, part in parts.items()}
-            yield self.shelves[owners[i]], int(numbers[i]), signals
+            yield self.indexes[owners[i]], int(numbers[i]), signals
 
     def _resolved(
-        self, batch: Sequence[tuple[Shelf, int, dict[str, float]]], among: Among
+        self, batch: Sequence[tuple[StoreIndex, int, dict[str, float]]], allowed: Filter
     ) -> Iterator[Match]:
         """Those that may answer; a superseded one answers through its replacement."""
         records = {
-            shelf: shelf.store.memories.by_number(
-                [number for owner, number, _ in batch if owner is shelf], among.as_of
+            index: index.store.numbering.records(
+                [number for owner, number, _ in batch if owner is index], allowed.as_of
             )
-            for shelf in {owner for owner, _, _ in batch}
+            for index in {owner for owner, _, _ in batch}
         }
-        for shelf, number, signals in batch:
-            memory = shelf.store.memories.successor(records[shelf][number], among.as_of)
-            if memory and among.admits(memory):
-                yield Match(memory, sum(signals.values()), signals, shelf, number)
+        for index, number, signals in batch:
+            memory = index.store.memories.successor(records[index][number], allowed.as_of)
+            if memory and allowed.admits(memory):
+                yield Match(memory, sum(signals.values()), signals, index, number)

@@ -10,7 +10,7 @@ import numpy as np
 from vecmory_mcp import words
 from vecmory_mcp.search import reference
 from vecmory_mcp.search.matrix import Floats, Numbers, top
-from vecmory_mcp.search.shelf import Shelf
+from vecmory_mcp.search.store_index import StoreIndex
 
 _SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # BM25's customary k1 and b
 # The rarest terms carry the signal, and the commonest the cost: `python -m eval fixes`.
@@ -31,32 +31,32 @@ class Signals:
 
 
 class Query:
-    def __init__(self, text: str, vector: Floats | None, shelves: Sequence[Shelf]) -> None:
+    def __init__(self, text: str, vector: Floats | None, indexes: Sequence[StoreIndex]) -> None:
         self.text = text
         self.vector = vector
         self.terms = words.weighted_terms(text)
-        self._shelves = shelves
-        self._matches: dict[Shelf, tuple[Numbers, Floats]] = {}
+        self._indexes = indexes
+        self._matches: dict[StoreIndex, tuple[Numbers, Floats]] = {}
 
-    def candidates(self, shelf: Shelf, depth: int, *, by_keyword: bool = True) -> Numbers:
+    def candidates(self, index: StoreIndex, depth: int, *, by_keyword: bool = True) -> Numbers:
         """The best by vector together with the best by keyword."""
         found = [np.empty(0, np.int64)]
-        if self.vector is not None and shelf.vectors:
-            found.append(shelf.vectors.nearest(self.vector, depth))
+        if self.vector is not None and index.vectors:
+            found.append(index.vectors.nearest(self.vector, depth))
         if by_keyword:
-            numbers, scores = self._keyword_matches(shelf)
+            numbers, scores = self._keyword_matches(index)
             found.append(numbers[top(scores[0], depth)])
         return np.unique(np.concatenate(found))
 
-    def measure(self, shelf: Shelf, numbers: Numbers, *, by_keyword: bool = True) -> Floats:
+    def measure(self, index: StoreIndex, numbers: Numbers, *, by_keyword: bool = True) -> Floats:
         """The fields of `Signals`, as rows."""
         rows = np.zeros((4, len(numbers)), np.float32)
         if by_keyword:
-            matched, scores = self._keyword_matches(shelf)
+            matched, scores = self._keyword_matches(index)
             if len(matched):
                 places = np.searchsorted(matched, numbers).clip(max=len(matched) - 1)
                 rows[1:] = scores[:, places] * (matched[places] == numbers)
-        cosines = shelf.cosines(self.vector, numbers)
+        cosines = index.cosines(self.vector, numbers)
         rows[0] = np.where(np.isnan(cosines), rows[2], cosines)  # words stand in for a vector
         return rows
 
@@ -70,13 +70,13 @@ class Query:
 
     @cached_property
     def _frequencies(self) -> dict[str, int]:
-        each = [shelf.keywords.frequencies(self.terms) for shelf in self._shelves]
+        each = [index.keywords.frequencies(self.terms) for index in self._indexes]
         return {term: sum(counts[term] for counts in each) for term in self.terms}
 
     @cached_property
     def _weights(self) -> dict[str, float]:
         """Rarity times dampened count. The reference keeps rarity sane in a tiny store."""
-        size = 1 + len(reference.SENTENCES) + sum(shelf.keywords.size for shelf in self._shelves)
+        size = 1 + len(reference.SENTENCES) + sum(index.keywords.size for index in self._indexes)
         weights = {}
         for term, count in self.terms.items():
             frequency = self._frequencies[term] + len(reference.weights().get(term, ()))
@@ -95,25 +95,25 @@ class Query:
         spent = np.cumsum([frequencies[term] for term in known])
         return known[: max(1, int(np.sum(spent <= _POSTINGS_PER_TERM * max(len(known), 4))))]
 
-    def _keyword_matches(self, shelf: Shelf) -> tuple[Numbers, Floats]:
-        if shelf not in self._matches:
-            self._matches[shelf] = self._match(shelf)
-        return self._matches[shelf]
+    def _keyword_matches(self, index: StoreIndex) -> tuple[Numbers, Floats]:
+        if index not in self._matches:
+            self._matches[index] = self._match(index)
+        return self._matches[index]
 
-    def _match(self, shelf: Shelf) -> tuple[Numbers, Floats]:
+    def _match(self, index: StoreIndex) -> tuple[Numbers, Floats]:
         """The memories that share a term with the query, with their BM25, overlap and exact."""
-        held = shelf.keywords.frequencies(self._searched)
+        held = index.keywords.frequencies(self._searched)
         terms = [term for term in self._searched if held[term]]
         if not terms:
             return np.empty(0, np.int64), np.empty((3, 0), np.float32)
-        postings = [shelf.keywords.postings(term) for term in terms]
+        postings = [index.keywords.postings(term) for term in terms]
         sizes = [len(each.numbers) for each in postings]
         counts = np.concatenate([each.counts for each in postings])
         lengths = np.concatenate([each.lengths for each in postings])
         weights = np.repeat([self._weights[term] for term in terms], sizes)
         is_identifier = np.repeat([term[0] == words.IDENTIFIER for term in terms], sizes)
 
-        keywords = [other.keywords for other in self._shelves]
+        keywords = [other.keywords for other in self._indexes]
         usual = sum(k.total_length for k in keywords) / sum(k.size for k in keywords)
         damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths / usual)
         identifiers = sum(w for term, w in self._weights.items() if term[0] == words.IDENTIFIER)

@@ -78,7 +78,7 @@ def best(log: Conversations, subject: Subject, reach: Reach, most: int) -> list[
     return sorted(candidates, key=subject.score, reverse=True)[:most]
 
 
-def standouts(
+def leading_conversations(
     log: Conversations, subject: Subject, reach: Reach, known: Collection[str] = ()
 ) -> list[list[IndexedTurn]]:
     """For each conversation that stands out, its turns that match; both best first.

@@ -7,7 +7,8 @@ import numpy as np
 
 from vecmory_mcp.records import CAUSAL, Record, Relation, Step
 from vecmory_mcp.search.searcher import Match
-from vecmory_mcp.search.shelf import Shelf
+from vecmory_mcp.search.store_index import StoreIndex
+from vecmory_mcp.store.store import Store
 
 # `python -m eval fixes`, `locomo` and `ranking`.
 _HOPS = 6
@@ -42,16 +43,16 @@ def causal(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
     seeds = [seed for seed in seeds if seed.score >= min(1, _WEAKEST_SEED * seeds[0].score)]
     own = {seed.memory.id: max(seed.score, 0) for seed in seeds}
     reached: dict[str, Reached] = {}
-    for shelf in {seed.shelf for seed in seeds}:
+    for index in {seed.index for seed in seeds}:
         frontier = {
             s.memory.id: Reached(s.memory, {"seed": s.score}, (Step(None, s.memory),))
             for s in seeds
-            if s.shelf is shelf
+            if s.index is index
         }
-        reached |= _self_contained_fixes(shelf, frontier)
+        reached |= _self_contained_fixes(index, frontier)
         for hop in range(_HOPS):
             starts, frontier = frontier, {}
-            for link, memory in shelf.store.memories.followed(starts, CAUSAL, as_of):
+            for link, memory in index.store.links.followed(starts, CAUSAL, as_of):
                 start = starts[link.source]
                 strength = start.signals["seed"] * (_HOP_DECAY if hop else 1)
                 known = reached.get(memory.id)
@@ -76,17 +77,18 @@ def broad(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
     memories = {seed.memory.id: seed.memory for seed in seeds}
     graph.add_nodes_from(memories)
     for seed in seeds[:_SEEDS_WITH_SIMILAR]:
-        for memory in similar(seed.shelf, seed.number, as_of):
+        for memory in similar(seed.index, seed.number, as_of):
             memories[memory.id] = memory
             graph.add_edge(seed.memory.id, memory.id, weight=_SIMILAR_WEIGHT)
-    for shelf in {seed.shelf for seed in seeds}:
-        store = shelf.store.memories
-        frontier = {seed.memory.id for seed in seeds if seed.shelf is shelf}
+    for index in {seed.index for seed in seeds}:
+        store = index.store
+        frontier = {seed.memory.id for seed in seeds if seed.index is index}
         for _ in range(2):
-            links = store.links_from(frontier, _STORED, as_of)
-            links += store.links_to(frontier, _STORED, as_of)
+            links = store.links.starting_at(frontier, _STORED, as_of)
+            links += store.links.ending_at(frontier, _STORED, as_of)
             frontier = {id for link in links for id in (link.source, link.target)} - memories.keys()
-            memories |= {m.id: m for m in store.by_id(frontier, as_of).values() if _is_active(m)}
+            neighbours = store.memories.by_id(frontier, as_of)
+            memories |= {id: memory for id, memory in neighbours.items() if _is_active(memory)}
             frontier &= memories.keys()
             graph.add_edges_from(
                 ((k.source, k.target) for k in links if {k.source, k.target} <= memories.keys()),
@@ -104,20 +106,30 @@ def broad(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
     return sorted((Reached(m, {"pagerank": r}) for m, r in scored), key=lambda each: -each.score)
 
 
-def similar(shelf: Shelf, number: int, as_of: str | None = None) -> list[Record]:
+def similar(index: StoreIndex, number: int, as_of: str | None = None) -> list[Record]:
     """A memory's automatic `similar_to` links. They are found when needed, so never go stale."""
-    if (vector := shelf.vector(number)) is None or shelf.vectors is None:
+    if (vector := index.vector(number)) is None or index.vectors is None:
         return []
-    numbers = shelf.vectors.nearest(vector, _SIMILAR * 3)
-    closest = numbers[np.argsort(-shelf.cosines(vector, numbers))][: _SIMILAR * 3].tolist()
-    records = shelf.store.memories.by_number(closest, as_of)
+    numbers = index.vectors.nearest(vector, _SIMILAR * 3)
+    closest = numbers[np.argsort(-index.cosines(vector, numbers))][: _SIMILAR * 3].tolist()
+    records = index.store.numbering.records(closest, as_of)
     return [records[n] for n in closest if n != number and _is_active(records[n])][:_SIMILAR]
 
 
-def _self_contained_fixes(shelf: Shelf, seeds: dict[str, Reached]) -> dict[str, Reached]:
+def similar_in_store(store: Store, id: str) -> list[Record]:
+    """As `similar`, by the stored vectors alone, so that no model is loaded."""
+    dimension = store.vectors.dimension()
+    if not dimension:
+        return []
+    index = StoreIndex(store)
+    index.refresh(store.vectors.model(), dimension)
+    return similar(index, store.numbering.of(id))
+
+
+def _self_contained_fixes(index: StoreIndex, seeds: dict[str, Reached]) -> dict[str, Reached]:
     """An imported commit tells of its problem and its fix at once, so no link leads to it."""
     ids = {id for id, s in seeds.items() if (s.memory.kind, s.memory.source) == ("fix", "import")}
-    ids -= {link.target for link in shelf.store.memories.links_to(ids, ["followed_by"])}
+    ids -= {link.target for link in index.store.links.ending_at(ids, ["followed_by"])}
     return {id: seed for id, seed in seeds.items() if id in ids}
 
 

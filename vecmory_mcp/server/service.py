@@ -16,7 +16,8 @@ from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.hosts.host import digest_of
 from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import postponed, upkeep
-from vecmory_mcp.memory.workspace import COMMAND, SERVER, SERVER_READS, Pace, Workspace
+from vecmory_mcp.memory.callers import COMMAND, SERVER, SERVER_READS, Caller
+from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import Actor
 from vecmory_mcp.reflection import by_agent, schedule
@@ -36,8 +37,8 @@ _WRITES = replace(SERVER, tends_caches=False)  # or a large index would be in me
 class _Lane:
     """A workspace that stays open, for one caller at a time."""
 
-    def __init__(self, pace: Pace, model: Model) -> None:
-        self._pace = pace
+    def __init__(self, caller: Caller, model: Model) -> None:
+        self._caller = caller
         self._model = model
         self._folder: Path | None = None
         self._workspace: Workspace | None = None
@@ -50,7 +51,7 @@ class _Lane:
                 self._workspace.close()
                 self._workspace = None
             if self._workspace is None:
-                self._workspace = Workspace(folder, self._pace, self._model)
+                self._workspace = Workspace(folder, self._caller, self._model)
                 self._folder = folder
             self._workspace.follow_project()
             yield self._workspace
@@ -152,9 +153,9 @@ class Service:
 
     def _warm_up(self) -> None:
         with self._opened(self._reading, self.folder) as workspace:
-            for shelf in workspace.searcher().shelves:
-                if shelf.vectors:
-                    shelf.vectors.tend(staying=True)
+            for index in workspace.searcher().indexes:
+                if index.vectors:
+                    index.vectors.tend(staying=True)
             workspace.take_notices()
 
     def _keep_reflecting(self) -> None:

@@ -6,13 +6,19 @@ No text ever reaches FTS5's query syntax, and two stores can be scored as one.
 import json
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from vecmory_mcp import words
 from vecmory_mcp.store.database import Database
 from vecmory_mcp.store.meta import Meta
 
-LENGTH_BITS = 14
-"""A row's id is its memory's number followed by its length, so scoring needs no join."""
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# A row's id is its memory's number followed by its length, so scoring needs no join.
+_LENGTH_BITS = 14
+_LONGEST = 2**_LENGTH_BITS - 1
 
 _TEXTS = """SELECT m.n, body, ref FROM memories m JOIN texts ON texts.n = m.text
             WHERE m.n > ? AND body IS NOT NULL"""
@@ -25,10 +31,10 @@ class Keywords:
 
     def add(self, number: int, text: str, ref: str | None) -> None:
         counts = _terms(text, ref)
-        length = min(words.length(counts), 2**LENGTH_BITS - 1)
+        length = min(words.length(counts), _LONGEST)
         self._db.run(
             "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
-            number << LENGTH_BITS | length,
+            _pack(number, length),
             " ".join(counts.elements()),
         )
         self._meta.put("total_length", str(self.total_length() + length))
@@ -53,7 +59,19 @@ class Keywords:
         return self._db.value(sql, term) or ""
 
     def terms_after(self, number: int) -> set[str]:
-        return {term for _, *memory in self._db.rows(_TEXTS, number) for term in _terms(*memory)}
+        terms: set[str] = set()
+        for _, text, ref in self._db.rows(_TEXTS, number):
+            terms.update(_terms(text, ref))
+        return terms
+
+
+def _pack(number: int, length: int) -> int:
+    return (number << _LENGTH_BITS) | length
+
+
+def unpack(row_ids: "NDArray[np.int64]") -> "tuple[NDArray[np.int64], NDArray[np.int64]]":
+    """The memories' numbers, and their lengths."""
+    return row_ids >> _LENGTH_BITS, row_ids & _LONGEST
 
 
 def _terms(text: str, ref: str | None) -> Counter[str]:

@@ -12,9 +12,13 @@ from vecmory_mcp.records import Actor, Draft, Scope, new_id
 from vecmory_mcp.store.database import PATIENCE, Database
 from vecmory_mcp.store.journal import Journal
 from vecmory_mcp.store.keywords import Keywords
+from vecmory_mcp.store.links import Links
 from vecmory_mcp.store.memories import Memories
 from vecmory_mcp.store.meta import Meta
 from vecmory_mcp.store.migrations import MIGRATIONS
+from vecmory_mcp.store.numbering import Numbering
+from vecmory_mcp.store.record_reader import RecordReader
+from vecmory_mcp.store.sayings import Sayings
 from vecmory_mcp.store.vectors import Vectors
 
 # Most hooks only read, and have no time to import what it takes to write.
@@ -53,7 +57,11 @@ class Store:
         self._db = Database(path, MIGRATIONS, patience, before_migrating=backup)
         self.meta = Meta(self._db)
         self.journal = Journal(self._db)
-        self.memories = Memories(self._db, scope)
+        records = RecordReader(self._db, scope)
+        self.memories = Memories(self._db, records)
+        self.links = Links(self._db, self.memories)
+        self.sayings = Sayings(self._db)
+        self.numbering = Numbering(self._db, records)
         self.keywords = Keywords(self._db, self.meta)
         self.vectors = Vectors(self._db, self.meta)
 

@@ -1,9 +1,19 @@
 """One vector a memory, all from one model, filled in strictly in the memories' order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from vecmory_mcp.store.database import Database
 from vecmory_mcp.store.meta import Meta
+
+_BYTES_A_VALUE = 4  # float32
+
+_TEXTS_FROM = """
+    SELECT coalesce(body, '') FROM memories m JOIN texts ON texts.n = m.text
+    WHERE m.n >= ? ORDER BY m.n LIMIT ?"""
+# A memory that was purged while its vector was being computed gets zeros.
+_APPEND = """
+    INSERT INTO vectors
+    SELECT n, iif(state = 'purged', zeroblob(length(?)), ?) FROM memories WHERE n = ?"""
 
 
 class Vectors:
@@ -23,26 +33,33 @@ class Vectors:
             self._meta.put("model", model)
             self._meta.begin_epoch()
 
-    def waiting(self, limit: int) -> tuple[int, list[str]]:
-        """The number of the first memory without a vector, and the texts from there on."""
+    def dimension(self) -> int:
+        """0 while there are no vectors."""
+        length = self._db.value("SELECT length(vector) FROM vectors LIMIT 1") or 0
+        return int(length) // _BYTES_A_VALUE
+
+    def missing(self, model: str) -> int:
+        """How many memories have no vector from this model."""
+        stored = int(self._db.value("SELECT coalesce(max(n), 0) FROM memories"))
+        return stored - self.size() if model == self.model() else stored
+
+    def fill_in(self, model: str, embed: Callable[[list[str]], list[bytes]], most: int) -> int:
+        """Compute up to so many missing vectors, and return how many that was."""
+        if model != self.model():
+            self.reset(model)
         first = self.size() + 1
-        return first, self._db.column(
-            """SELECT coalesce(body, '') FROM memories m JOIN texts ON texts.n = m.text
-               WHERE m.n >= ? ORDER BY m.n LIMIT ?""",
-            first,
-            limit,
-        )
+        texts = self._db.column(_TEXTS_FROM, first, most)
+        if texts:
+            self.append(model, first, embed(texts))
+        return len(texts)
 
     def append(self, model: str, first: int, vectors: Sequence[bytes]) -> None:
         """Store those of these consecutive vectors that still come next and are still wanted."""
         with self._db.transaction():
             size = self.size()
             if model == self.model() and first <= size + 1:
-                self._db.run_many(
-                    """INSERT INTO vectors SELECT n, iif(state = 'purged', zeroblob(length(?)), ?)
-                       FROM memories WHERE n = ?""",
-                    [(v, v, n) for n, v in enumerate(vectors, first) if n > size],
-                )
+                rows = [(v, v, number) for number, v in enumerate(vectors, first) if number > size]
+                self._db.run_many(_APPEND, rows)
 
     def offer(self, model: str, memory: str, vector: bytes) -> None:
         """Keep a new memory's vector if it comes next. Otherwise it is computed in its turn."""

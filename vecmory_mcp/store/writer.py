@@ -1,6 +1,7 @@
 """Puts operations into the journal, and brings the view in line. Always inside a transaction."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeGuard
 
 from vecmory_mcp.records import Link
@@ -8,11 +9,15 @@ from vecmory_mcp.store.database import Database
 from vecmory_mcp.store.operation_log import OperationLog, texts_in
 from vecmory_mcp.store.operations import (
     Added,
+    Changed,
     Heading,
     Linked,
+    Muted,
     Operation,
     Purged,
     Recorded,
+    Said,
+    Text,
     Unlinked,
     Written,
 )
@@ -37,13 +42,13 @@ class Writer:
         """These are newer than all that the store knows, so each simply takes effect."""
         replica, written = self._store.meta.replica(), list[Operation]()
         for asked in operations:
-            if (operation := self.view.completed(asked)) is None:
+            if (operation := self._completed(asked)) is None:
                 continue
             if isinstance(operation, Linked):
                 link = Link(operation.memory, operation.relation, operation.target)
-                self._store.memories.check_link(link)
+                self._store.links.check(link)
             for text in texts_in(operation):
-                self.texts.write(text)
+                self.texts.put(text)
             id = f"{heading.id}.{len(written)}"
             self.log.append(Recorded(id, replica, self.log.latest_clock() + 1, heading, operation))
             self.view.show(operation)
@@ -59,7 +64,7 @@ class Writer:
         arrived = []
         for recorded in records:
             for text in texts_in(recorded.operation):
-                self.texts.receive(text)
+                self.texts.put(text)
             if not self.log.has(recorded.id):
                 self.log.append(recorded)
                 arrived.append(recorded.operation)
@@ -77,6 +82,17 @@ class Writer:
         if any(was_rewritten) or any(isinstance(operation, Purged) for operation in arrived):
             self._reindex()
         return set(histories)
+
+    def _completed(self, asked: Operation) -> Operation | None:
+        match asked:
+            case Said(text=text) | Muted(text=text):
+                asked = replace(asked, text=self.texts.unerased(text))
+            case Changed(value=Text() as text):
+                asked = replace(asked, value=self.texts.unerased(text))
+            case Unlinked(newer, "supersedes", older) if self._store.meta.get(_HAS_CYCLE):
+                link = self._supersessions().get((newer, older))  # it may not be in the view
+                return replace(asked, at=link.at) if link else None
+        return self.view.completed(asked)
 
     def _show_memory(self, history: list[Operation]) -> bool:
         """Replay all but a memory's links, and say whether that gave it another text."""
@@ -98,18 +114,22 @@ class Writer:
         if any(link.relation == "supersedes" for link in links):
             self._show_supersessions()
 
-    def _show_supersessions(self) -> None:
-        """Two replicas can each make half of a cycle. The half that came later is left out."""
+    def _supersessions(self) -> dict[tuple[str, str], Linked]:
+        """Those that were not taken back, by their ends; oldest first."""
         standing: dict[tuple[str, str], Linked] = {}
         for operation in filter(self._has_both_ends, self.log.supersessions()):
             if _is_link(operation):
                 standing.pop((operation.memory, operation.target), None)
             if isinstance(operation, Linked):
                 standing[operation.memory, operation.target] = operation
+        return standing
+
+    def _show_supersessions(self) -> None:
+        """Two replicas can each make half of a cycle. The half that came later is left out."""
         self.view.drop_supersessions()
         has_cycle = False
-        for link in standing.values():
-            if self._store.memories.leads_to(link.target, link.memory):
+        for link in self._supersessions().values():
+            if self._store.links.leads_to(link.target, link.memory):
                 has_cycle = True
             else:
                 self.view.show(link)

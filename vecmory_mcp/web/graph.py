@@ -4,11 +4,13 @@ Across is in percent and down is in pixels, so the drawing fits any window and i
 shrinks.
 """
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from vecmory_mcp.records import CAUSAL, Record, Relation
-from vecmory_mcp.store.memories import Memories
+from vecmory_mcp.store.store import Store
 
 _HOPS = 3
 _ABREAST = 4
@@ -63,41 +65,63 @@ class Drawing:
     is_partial: bool
 
 
-def draw(memories: Memories, centre: Record) -> Drawing | None:
+class _Place(NamedTuple):
+    memory: Record
+    row: int
+    hops: int
+    way: Literal["centre", "causes", "effects", "remedies"]
+    """What the walk was following when it came here."""
+
+
+def draw(store: Store, centre: Record) -> Drawing | None:
     rows, seen = {0: [centre]}, {centre.id}
     ties: dict[Tie, None] = {}
-    for hop in range(_HOPS + 1):  # the last round only finds out whether there is more
-        for row in (-hop, hop) if hop else (0,):
-            for memory in rows.get(row, ()):
-                for tie in _ties(memories, memory):
-                    other, step = (tie.earlier, -1) if tie.later is memory else (tie.later, 1)
-                    if row * step < 0:  # a cause's other effects are another story
-                        continue
-                    ties[tie] = None
-                    has_room = hop < _HOPS and len(rows.get(row + step, ())) < _ABREAST
-                    if has_room and other.id not in seen:
-                        seen.add(other.id)
-                        rows.setdefault(row + step, []).append(other)
+    waiting = deque([_Place(centre, 0, 0, "centre")])
+    while waiting:
+        here = waiting.popleft()
+        for tie in _ties(store, here.memory):
+            if (there := _step(here, tie)) is None:
+                continue
+            ties[tie] = None
+            has_room = there.hops <= _HOPS and len(rows.get(there.row, ())) < _ABREAST
+            if has_room and there.memory.id not in seen:
+                seen.add(there.memory.id)
+                rows.setdefault(there.row, []).append(there.memory)
+                waiting.append(there)
     return _laid_out([rows[row] for row in sorted(rows)], list(ties)) if len(rows) > 1 else None
 
 
-def _ties(memories: Memories, memory: Record) -> Iterator[Tie]:
+def _step(here: _Place, tie: Tie) -> _Place | None:
+    """What was done about a cause belongs to the story. Its other effects are another one."""
+    if tie.later is here.memory:
+        if here.way in ("centre", "causes"):
+            return _Place(tie.earlier, here.row - 1, here.hops + 1, "causes")
+        return None
+    if here.way in ("centre", "effects"):
+        return _Place(tie.later, here.row + 1, here.hops + 1, "effects")
+    if tie.relation == "followed_by":
+        hops = here.hops + 1 if here.way == "remedies" else 1  # even the deepest cause has its fix
+        return _Place(tie.later, here.row + 1, hops, "remedies")
+    return None
+
+
+def _ties(store: Store, memory: Record) -> Iterator[Tie]:
     """As recall follows them: a link to an earlier version leads to the one now in its place."""
-    links = memories.links_from([memory.id], CAUSAL)[:_MOST_READ]
+    links = store.links.starting_at([memory.id], CAUSAL)[:_MOST_READ]
     ends = [(link.target, link.relation, True) for link in links]
-    links = memories.links_to(_with_earlier_versions(memories, memory), CAUSAL)[:_MOST_READ]
+    links = store.links.ending_at(_with_earlier_versions(store, memory), CAUSAL)[:_MOST_READ]
     ends += [(link.source, link.relation, False) for link in links]
     for id, relation, is_target in ends:
-        other = (found := memories.get(id)) and memories.successor(found)
+        other = (found := store.memories.get(id)) and store.memories.successor(found)
         if other and other.state == "active" and other.id != memory.id:
             is_earlier = is_target == (relation == "caused_by")
             yield Tie(other, relation, memory) if is_earlier else Tie(memory, relation, other)
 
 
-def _with_earlier_versions(memories: Memories, memory: Record) -> set[str]:
+def _with_earlier_versions(store: Store, memory: Record) -> set[str]:
     ids = frontier = {memory.id}
     while frontier:
-        frontier = {link.target for link in memories.links_from(frontier, ["supersedes"])} - ids
+        frontier = {link.target for link in store.links.starting_at(frontier, ["supersedes"])} - ids
         ids = ids | frontier
     return ids
 

@@ -1,15 +1,16 @@
 """What each page shows. Only a search loads the model."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import history, recall, revise
+from vecmory_mcp.memory import curate, dossiers, listings, lookup, recall, revise, usage
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, MODES, Record, State, one_of
 from vecmory_mcp.store.activity import Act, ActKind
-from vecmory_mcp.web import graph
+from vecmory_mcp.web import graph, journal
 
 Fields = Mapping[str, str]
 
@@ -19,6 +20,7 @@ _DAYS = 30
 _AT_A_GLANCE = 6
 _A_PAGE = 50
 _HITS = 20
+_OWN_ADDRESS = re.compile(r"/(?!/)[\w%/.~+=&?-]*", re.ASCII)
 
 
 class Page(NamedTuple):
@@ -37,16 +39,22 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Spoken:
-    """An act with its memories, and the ids of those that were called not relevant to it."""
+class Voice:
+    """A memory that spoke, and the text that it answered."""
 
+    memory: Record
+    sentence: str
+    is_dismissed: bool = False
+
+
+@dataclass(frozen=True)
+class Spoken:
     act: Act
-    memories: list[Record]
-    dismissed: set[str]
+    voices: list[Voice]
 
 
 def overview(workspace: Workspace, _: Fields) -> Page:
-    stats = history.stats(workspace, _DAYS)
+    stats = usage.stats(workspace, _DAYS)
     # Injections are frequent, and would push the rare objections off the page.
     rare = [act for act in stats.acts if act.kind in ("objection", "stop")][: _AT_A_GLANCE - 2]
     rest = [act for act in stats.acts if act.kind == "injection"][: _AT_A_GLANCE - len(rare)]
@@ -54,8 +62,8 @@ def overview(workspace: Workspace, _: Fields) -> Page:
         "total": sum(store.memories.count() for store in workspace.stores()),
         "days": _DAYS,
         "stats": stats,
-        "corrections": _first(history.corrections(workspace, _AT_A_GLANCE + 1)),
-        "candidates": _first(history.listing(workspace, None, "candidate", _AT_A_GLANCE + 1)),
+        "corrections": _first(listings.corrections(workspace, _AT_A_GLANCE + 1)),
+        "candidates": _first(listings.newest(workspace, None, "candidate", _AT_A_GLANCE + 1)),
         "lately": _spoken(workspace, rare + rest),
     }
     return Page("overview", values)
@@ -64,12 +72,13 @@ def overview(workspace: Workspace, _: Fields) -> Page:
 def search(workspace: Workspace, fields: Fields) -> Page:
     query, kind = fields.get("q", "").strip(), fields.get("kind")
     mode = one_of(MODES, fields.get("mode") or "precise", "mode")
+    id = query.strip("[]")
     hits = recall.recall(workspace, query, mode, _HITS, kind=kind)
     values = {
         "query": query,
         "mode": mode,
         "kind": kind,
-        "named": history.by_id(workspace, [query.strip("[]")]).values(),
+        "named": lookup.by_id(workspace, [id, id.lower()]).values(),
         "hits": hits,
         "verdicts": recall.verdicts(workspace, query, hits),
         "telling": {name for hit in hits for name, part in hit.signals.items() if part},
@@ -85,8 +94,8 @@ def memories(workspace: Workspace, fields: Fields) -> Page:
 
     def read(limit: int) -> list[Record]:
         if by_repeats:
-            return history.corrections(workspace, limit)
-        return history.listing(workspace, kind, state, limit)
+            return listings.corrections(workspace, limit)
+        return listings.newest(workspace, kind, state, limit)
 
     values = {"kind": kind, "state": state, "states": _STATES, "by_repeats": by_repeats}
     return Page("memories", values | {"sheet": _sheet(fields, read)})
@@ -97,13 +106,14 @@ def memory(workspace: Workspace, fields: Fields) -> Page:
         store, found = workspace.find(fields["id"])
     except InputError:
         return fault("this project has no memory with that id", 404)
-    dossier = history.dossier(workspace, found.id)
+    dossier = dossiers.of(workspace, found.id)
     values = {
         "memory": found,
         "dossier": dossier,
+        "rows": journal.rows(workspace, reversed(dossier.history)),
         "successor": store.memories.successor(found),
-        "dismissals": store.memories.dismissals(found.id),
-        "drawing": graph.draw(store.memories, found),
+        "dismissals": store.sayings.dismissals(found.id),
+        "drawing": graph.draw(store, found),
         "is_editable": found.state in revise.EDITABLE,
     }
     return Page("memory", values)
@@ -122,10 +132,34 @@ def activity(workspace: Workspace, fields: Fields) -> Page:
     )
 
 
-def journal(workspace: Workspace, fields: Fields) -> Page:
+def changes(workspace: Workspace, fields: Fields) -> Page:
     session = fields.get("session")
-    sheet = _sheet(fields, lambda limit: history.log(workspace, limit, session))
-    return Page("journal", {"session": session, "sheet": sheet})
+    sheet = _sheet(fields, lambda limit: journal.latest(workspace, limit, session))
+    rows = journal.rows(workspace, sheet.items)
+    return Page("journal", {"session": session, "sheet": sheet, "rows": rows})
+
+
+def revert(workspace: Workspace, fields: Fields) -> Page:
+    """Asks before a large revert."""
+    name = fields.get("entry", "")
+    entries = journal.named(workspace, name)
+    if not entries:
+        return fault("the journal has no such entry, session or import", 404)
+    values = {
+        "name": name,
+        "summary": journal.summary(workspace, [name]),
+        "rows": journal.rows(workspace, entries[:_AT_A_GLANCE]),
+        "has_more": len(entries) > _AT_A_GLANCE and not entries[0].run,
+        "is_import": entries[0].way == "import",
+        "back": way_back(fields),
+    }
+    return Page("revert", values)
+
+
+def way_back(fields: Fields) -> str:
+    """The page that a form was on, if it is one of ours."""
+    back = fields.get("back", "")
+    return back if _OWN_ADDRESS.fullmatch(back) else "/"
 
 
 def fault(message: str, status: int) -> Page:
@@ -146,14 +180,19 @@ def _sheet(fields: Fields, read: Callable[[int], Sequence[Any]]) -> Sheet:
 
 
 def _spoken(workspace: Workspace, acts: Sequence[Act]) -> list[Spoken]:
-    known = history.by_id(workspace, [id for act in acts for id in act.memories])
+    known = lookup.by_id(workspace, [id for act in acts for id in act.memories])
 
-    def is_dismissed(memory: Record, act: Act) -> bool:
-        dismissals = workspace.store(memory.scope).memories.dismissals
-        return act.kind == "objection" and act.trigger in dismissals(memory.id)
+    def voice(memory: Record, sentence: str) -> Voice:
+        current = curate.version_in_force(workspace, memory)
+        dismissals = workspace.store(current.scope).sayings.dismissals(current.id)
+        return Voice(current, sentence, is_dismissed=sentence in dismissals)
 
     spoken = []
     for act in acts:
         memories = [known[id] for id in act.memories if id in known]
-        spoken.append(Spoken(act, memories, {m.id for m in memories if is_dismissed(m, act)}))
+        if act.deed == "objection":
+            voices = [voice(memory, act.sentence_of(memory.id)) for memory in memories]
+        else:
+            voices = [Voice(memory, act.trigger) for memory in memories]
+        spoken.append(Spoken(act, voices))
     return spoken

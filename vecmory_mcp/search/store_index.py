@@ -1,4 +1,4 @@
-"""One store, ready to be searched."""
+"""One store's keyword index and vector index, kept in step with it."""
 
 from collections.abc import Callable, Hashable
 

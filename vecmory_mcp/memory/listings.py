@@ -1,0 +1,24 @@
+"""Lists of memories, over both stores."""
+
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import KINDS, Kind, Record, State
+
+
+def newest(
+    workspace: Workspace, kind: Kind | None = None, state: State = "active", limit: int = -1
+) -> list[Record]:
+    kinds = [kind] if kind else KINDS
+    found = [m for store in workspace.stores() for m in store.memories.newest(kinds, state, limit)]
+    found.sort(key=lambda memory: memory.created_at, reverse=True)
+    return found if limit < 0 else found[:limit]
+
+
+def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
+    """Most often repeated first, then an agent's own claims, and the imported last."""
+    found = [m for store in workspace.stores() for m in store.memories.corrections(limit)]
+    return sorted(found, key=_rank)
+
+
+def _rank(correction: Record) -> tuple[bool, bool, int]:
+    is_only_a_claim = correction.source == "agent" and correction.repeats == 1
+    return correction.source == "import", is_only_a_claim, -correction.repeats
