@@ -41,14 +41,9 @@ def respond(session: Session) -> Reply:
     newest = [m for store in stores for m in store.memories.newest_own_corrections(10)]
     for recent in (news, newest):
         recent.sort(key=lambda memory: (memory.source != "import", memory.created_at), reverse=True)
-    lists = (
-        listings.corrections(workspace, 3 * _CONSIDERED),
-        newest,
-        news,
-    )
-    by_repeats, newest, news = (
-        [memory for memory in each if not session.is_loaded_by_host(memory)] for each in lists
-    )
+    by_repeats = _not_loaded_by_host(session, listings.corrections(workspace, 3 * _CONSIDERED))
+    newest = _not_loaded_by_host(session, newest)
+    news = _not_loaded_by_host(session, news)
     room = session.settings.brief_characters - _FRAMING
     chosen = choose(by_repeats, newest, news, room)
     total = sum(store.memories.count() for store in stores)
@@ -66,6 +61,10 @@ def respond(session: Session) -> Reply:
         session.record("brief", chosen, "", text)
     notice = f"briefed the agent with {render.memories(len(chosen))}" if chosen else ""
     return Reply(text, notice, (question,) if question else ())
+
+
+def _not_loaded_by_host(session: Session, memories: Sequence[Record]) -> list[Record]:
+    return [memory for memory in memories if not session.is_loaded_by_host(memory)]
 
 
 def _text(chosen: Sequence[Record], total: int, last_line: str = "") -> str:

@@ -4,7 +4,7 @@ import time
 
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import attempts
-from vecmory_mcp.memory import conversations, objections, recall
+from vecmory_mcp.memory import conversations, objections
 from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session
@@ -53,12 +53,16 @@ def respond(session: Session) -> Reply:
         return Reply(alerts=alerts)
     if not session.mark_objected_in(turn):
         return Reply(alerts=alerts)
+    return _object(session, found, alerts)
+
+
+def _object(session: Session, found: list[objections.Objection], alerts: tuple[str, ...]) -> Reply:
+    from vecmory_mcp.memory import recall  # most reports draw no objection
 
     memories = [objection.memory for objection in found]
     reasons = " or that ".join(dict.fromkeys(_WHY[memory.kind] for memory in memories))
-    entries = [
-        render.entry(h, 600) for h in recall.with_causes_and_fixes(session.workspace, memories)
-    ]
+    hits = recall.with_causes_and_fixes(session.workspace, memories)
+    entries = [render.entry(hit, 600) for hit in hits]
     text = render.frame([_HEADING.format(reasons), *entries, _REQUEST])
     for objection in found:
         session.rule_out_objection(objection.memory)

@@ -38,6 +38,10 @@ _CLAIM = """
     INSERT INTO notes VALUES (?, ?, ?, ?, ?) ON CONFLICT (session, name) DO UPDATE
     SET value = excluded.value, at = excluded.at
     WHERE value != excluded.value OR at < ?"""
+_ACTS_SINCE = "SELECT * FROM acts WHERE at > ? ORDER BY at DESC LIMIT ?"
+_LATEST_OBJECTION = """
+    SELECT * FROM acts WHERE deed = 'objection' AND (id = ? OR instr(memories, ?))
+    ORDER BY at DESC LIMIT 1"""
 _NO_SESSION = ""
 """In place of a session, for a note about the whole project."""
 
@@ -189,12 +193,11 @@ class Activity:
         )
 
     def acts(self, since: str = "", limit: int = -1) -> list[Act]:
-        return self._acts("at > ? ORDER BY at DESC LIMIT ?", since, limit)
+        return self._acts(_ACTS_SINCE, since, limit)
 
     def objection(self, id: str) -> Act | None:
         """The objection with this id, or the latest that the memory with this id made."""
-        where = "deed = 'objection' AND (id = ? OR instr(memories, ?)) ORDER BY at DESC LIMIT 1"
-        return next(iter(self._acts(where, id, json.dumps(id))), None)
+        return next(iter(self._acts(_LATEST_OBJECTION, id, json.dumps(id))), None)
 
     def hand_over_recalled(self) -> None:
         """The first release kept these here, where deleting the file would lose them."""
@@ -222,8 +225,8 @@ class Activity:
             self._db.run_many("DELETE FROM notices WHERE instr(text, ?)", [(id,) for id in ids])
         self._db.scrub()
 
-    def _acts(self, where: str, *values: object) -> list[Act]:
-        rows = self._db.rows(f"SELECT * FROM acts WHERE {where}", *values)
+    def _acts(self, sql: str, *values: object) -> list[Act]:
+        rows = self._db.rows(sql, *values)
         return [
             Act(kind, json.loads(memories), trigger, size, session, id, at, json.loads(sentences))
             for kind, memories, trigger, size, session, id, at, sentences in rows
