@@ -13,7 +13,7 @@ FEW = 5_000
 """Up to here, a subset of a store is scored whole instead of being sifted from the top."""
 
 
-class Shelf:
+class StoreIndex:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.keywords = KeywordIndex(store)
