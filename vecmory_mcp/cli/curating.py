@@ -17,7 +17,7 @@ from vecmory_mcp.cli.shared import (
     say_json,
 )
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import consult, curate, journal_entries, undo, upkeep, usage
+from vecmory_mcp.memory import consult, curate, journal_entries, tally, undo, upkeep
 from vecmory_mcp.memory.purge import purge as purge_memory
 from vecmory_mcp.store.activity import ActKind
 
@@ -169,7 +169,7 @@ def stats(days: int, as_json: bool) -> None:
       vecmory stats --days 7
     """
     with opened() as workspace:
-        found = usage.stats(workspace, days)
+        found = tally.stats(workspace, days)
         with consult.calls(workspace) as ledger:
             usage = ledger.usage(workspace.project.id, since=clock.ago(days=days))
     totals: dict[str, object] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, dossiers, listings, lookup, recall, revise, usage
+from vecmory_mcp.memory import curate, dossiers, listings, lookup, recall, revise, tally
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, MODES, Record, State, one_of
 from vecmory_mcp.store.activity import Act, ActKind
@@ -54,7 +54,7 @@ class Spoken:
 
 
 def overview(workspace: Workspace, _: Fields) -> Page:
-    stats = usage.stats(workspace, _DAYS)
+    stats = tally.stats(workspace, _DAYS)
     # Injections are frequent, and would push the rare objections off the page.
     rare = [act for act in stats.acts if act.kind in ("objection", "stop")][: _AT_A_GLANCE - 2]
     rest = [act for act in stats.acts if act.kind == "injection"][: _AT_A_GLANCE - len(rare)]
@@ -190,7 +190,7 @@ def _spoken(workspace: Workspace, acts: Sequence[Act]) -> list[Spoken]:
     spoken = []
     for act in acts:
         memories = [known[id] for id in act.memories if id in known]
-        if act.deed == "objection":
+        if act.kind == "objection":
             voices = [voice(memory, act.sentence_of(memory.id)) for memory in memories]
         else:
             voices = [Voice(memory, act.trigger) for memory in memories]
