@@ -114,16 +114,19 @@ def _repeated_failures(
     from vecmory_mcp.search.searcher import Filter
 
     searcher = workspace.searcher()
-    is_long = len(sentences) > _SENTENCES_READ
-    known = listings.newest(workspace, "failure", limit=_MOST_FAILURES) if is_long else []
-    subject = stance.content(" ".join(failure.text[:_LONGEST_SENTENCE] for failure in known))
+    subject = stance.content("")
+    if len(sentences) > _SENTENCES_READ:
+        known = listings.newest(workspace, "failure", limit=_MOST_FAILURES)
+        subject = stance.content(" ".join(failure.text[:_LONGEST_SENTENCE] for failure in known))
     texts = list(dict.fromkeys([" ".join(report.split()), *_nearest(sentences, subject)]))
     parts = list(map(searcher.query, texts, searcher.embed(texts)))
 
     def nearness(part: "Query") -> float:
         return sum(m.score for m in searcher.best(part, fusion.cosine, Filter(("failure",)), 1))
 
-    judged = sorted(parts, key=nearness)[-_PARTS_JUDGED:] if len(parts) > _PARTS_JUDGED else parts
+    judged = parts
+    if len(parts) > _PARTS_JUDGED:
+        judged = sorted(parts, key=nearness)[-_PARTS_JUDGED:]
     leaders = [(match, part) for part in judged for match in searcher.leaders(part)]
     found: dict[str, Objection] = {}
     for match, part in sorted(leaders, key=lambda leader: -leader[0].score):
@@ -161,4 +164,4 @@ def _shares_most(one: str, other: str) -> bool:
 
 
 def _has_content(text: str) -> bool:
-    return len(words.terms(text[:1_000])) >= _FEWEST_TERMS
+    return len(words.terms(text[:_LONGEST_SENTENCE])) >= _FEWEST_TERMS

@@ -83,8 +83,12 @@ def verdicts(workspace: Workspace, query: str, hits: Sequence[Hit]) -> dict[str,
 
     searcher = workspace.searcher()
     scores = {match.memory.id: match.score for match in searcher.leaders(searcher.query(query))}
-    judged = {hit.id: scores.get(hit.path[0].memory.id if hit.path else hit.id, 0) for hit in hits}
-    return {id: Verdict(score, gate.BAR, score >= gate.BAR) for id, score in judged.items()}
+    found = {}
+    for hit in hits:
+        judged = hit.path[0].memory if hit.path else hit
+        score = scores.get(judged.id, 0)
+        found[hit.id] = Verdict(score, gate.BAR, hook_would_speak=score >= gate.BAR)
+    return found
 
 
 def causes_and_fixes(workspace: Workspace, error: str) -> list[Hit]:

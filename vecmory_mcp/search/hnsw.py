@@ -55,7 +55,8 @@ class Hnsw:
                 self.size += len(numbers)
             if self.size >= max(self._saved * 2, 50 * _STEP):  # a short session's work is kept
                 self._save()
-        if self.size == len(matrix) >= self._saved * 1.1:
+        is_complete = self.size == len(matrix)
+        if is_complete and self.size >= self._saved * 1.1:
             self._save()
 
     def _save(self) -> None:

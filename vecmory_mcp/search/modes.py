@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from vecmory_mcp import words
-from vecmory_mcp.records import KINDS, Mode
+from vecmory_mcp.records import KINDS, Mode, Record
 from vecmory_mcp.search import fusion, gate, walks
 from vecmory_mcp.search.searcher import Filter, Match, Searcher
 from vecmory_mcp.search.signals import Query
@@ -68,18 +68,30 @@ def _with_own_leader(searcher: Searcher, query: Query, matches: list[Match], k: 
 
 def _overrules(searcher: Searcher, query: Query, one: Match, other: Match) -> bool:
     """Of two close memories, a person's correction goes first, and otherwise the newer."""
-    a, b = one.memory, other.memory
-    a_rules, b_rules = (m.kind == "correction" and m.source == "human" for m in (a, b))
-    is_newer = a.created_at > b.created_at and a.kind in _BELIEFS and b.kind in _BELIEFS
-    over_claim = a_rules and b.source == "agent"
-    if not (over_claim or (is_newer and (a_rules or not b_rules))):
+    challenger, holder = one.memory, other.memory
+    if _is_persons_correction(challenger) and holder.source == "agent":
+        return _closeness(searcher, one, other) >= _SAME_SUBJECT
+    if challenger.kind not in _BELIEFS or holder.kind not in _BELIEFS:
         return False
-    closeness = searcher.closeness(one.index.vector(one.number), other.index.vector(other.number))
-    if (closeness or 0) < (_SAME_SUBJECT if over_claim else _MAY_DISAGREE):
+    if challenger.created_at <= holder.created_at:
         return False
-    # "Staging port" must not get the newer note about production's first.
-    asked = query.terms.keys()
-    return over_claim or asked & set(words.terms(b.text)) <= set(words.terms(a.text))
+    if _is_persons_correction(holder) and not _is_persons_correction(challenger):
+        return False
+    if _closeness(searcher, one, other) < _MAY_DISAGREE:
+        return False
+    # The newer must match every asked word that the older does. Otherwise a query for the
+    # staging port would get a newer note about production's port first.
+    answered = query.terms.keys() & set(words.terms(holder.text))
+    return answered <= set(words.terms(challenger.text))
+
+
+def _is_persons_correction(memory: Record) -> bool:
+    return memory.kind == "correction" and memory.source == "human"
+
+
+def _closeness(searcher: Searcher, one: Match, other: Match) -> float:
+    """0 where a vector is missing."""
+    return searcher.closeness(one.index.vector(one.number), other.index.vector(other.number)) or 0
 
 
 def _lifted(match: Match, score: float) -> Match:

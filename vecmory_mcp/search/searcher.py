@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from vecmory_mcp.embedding.embedder import Embedder
 
 _DEPTH = 50  # candidates by each signal, at first
+_DEEPER = 8  # times as many in each further round
 _ALIKE = 6
 _MAY_HAVE_ACTIVE_SUCCESSOR: tuple[State, ...] = ("active", "archived", "forgotten", "reverted")
 
@@ -56,6 +57,14 @@ class Filter:
 
     def admits(self, memory: Record) -> bool:
         return memory.state == self.state and memory.kind in self.kinds
+
+
+class _Scored(NamedTuple):
+    """A memory whose record has not been read yet."""
+
+    owner: StoreIndex
+    number: int
+    signals: dict[str, float]
 
 
 class Searcher:
@@ -98,13 +107,15 @@ class Searcher:
         self, query: Query, recipe: fusion.Recipe, allowed: Filter, wanted: int
     ) -> Iterator[Match]:
         """Every memory that may answer, best first. It digs deeper only as it is consumed."""
-        depth, ceiling = max(_DEPTH, wanted), np.inf
+        depth = max(_DEPTH, wanted)
+        ceiling = np.inf
         tried: set[tuple[StoreIndex, int]] = set()
         given: set[str] = set()
         while True:
-            scored = (m for m in self._scored(query, recipe, allowed, depth) if m[:2] not in tried)
-            while batch := list(islice(scored, wanted)):
-                tried.update(each[:2] for each in batch)
+            scored = self._scored(query, recipe, allowed, depth)
+            untried = (each for each in scored if (each.owner, each.number) not in tried)
+            while batch := list(islice(untried, wanted)):
+                tried.update((each.owner, each.number) for each in batch)
                 for match in self._resolved(batch, allowed):
                     if match.memory.id not in given:
                         given.add(match.memory.id)
@@ -112,7 +123,8 @@ class Searcher:
                         yield replace(match, score=ceiling)
             if all(depth >= self._reach(index, allowed) for index in self.indexes):
                 return
-            depth, wanted = depth * 8, wanted * 8
+            depth *= _DEEPER
+            wanted *= _DEEPER
 
     def best(self, query: Query, recipe: fusion.Recipe, allowed: Filter, k: int) -> list[Match]:
         return list(islice(self.ranked(query, recipe, allowed, k), k))
@@ -134,8 +146,11 @@ class Searcher:
         return self._leaders(query, Filter(own=True))
 
     def has_imports(self) -> bool:
-        subsets = ((Filter(own=True).subset(index), index.keywords.size) for index in self.indexes)
-        return any(own is not None and len(own) < size for own, size in subsets)
+        for index in self.indexes:
+            own = Filter(own=True).subset(index)
+            if own is not None and len(own) < index.keywords.size:
+                return True
+        return False
 
     def alike(
         self, text: str, vector: Floats | None, allowed: Filter
@@ -160,8 +175,9 @@ class Searcher:
         field: list[tuple[float, Match | None]] = [(match.score, match) for match in matches]
         field += [(score, None) for score in np.asarray(built_in).tolist()]
         field.sort(key=lambda entry: -entry[0])
-        values = gate.leads([score for score, _ in field], is_tiny=len(matches) < gate.DEPTH)
-        return [replace(m, score=v) for (_, m), v in zip(field, values, strict=False) if m]
+        leads = gate.leads([score for score, _ in field], is_tiny=len(matches) < gate.DEPTH)
+        leaders = zip(field, leads, strict=False)  # only the first few have a lead
+        return [replace(match, score=lead) for (_, match), lead in leaders if match]
 
     def _reach(self, index: StoreIndex, allowed: Filter) -> int:
         subset = allowed.subset(index)
@@ -169,38 +185,39 @@ class Searcher:
 
     def _scored(
         self, query: Query, recipe: fusion.Recipe, allowed: Filter, depth: int
-    ) -> Iterator[tuple[StoreIndex, int, dict[str, float]]]:
+    ) -> Iterator[_Scored]:
         """The best `depth` memories, whatever their state, with the parts of their scores."""
         by_keyword = recipe is not fusion.cosine or query.vector is None
-        pools = [
-            query.candidates(index, depth, by_keyword=by_keyword)
-            if (subset := allowed.subset(index)) is None
-            else subset
-            for index in self.indexes
-        ]
+        pools = []
+        for index in self.indexes:
+            pool = allowed.subset(index)
+            if pool is None:
+                pool = query.candidates(index, depth, by_keyword=by_keyword)
+            pools.append(pool)
         if not any(map(len, pools)):
             return
-        pairs = list(zip(self.indexes, pools, strict=True))
-        rows = np.hstack([query.measure(*pair, by_keyword=by_keyword) for pair in pairs])
+        measured = [
+            query.measure(index, pool, by_keyword=by_keyword)
+            for index, pool in zip(self.indexes, pools, strict=True)
+        ]
+        rows = np.hstack(measured)
         owners = np.repeat(range(len(pools)), [len(pool) for pool in pools])
         numbers = np.concatenate(pools)
         parts = recipe(Signals(*rows))
-        order = np.lexsort((-numbers, -sum(parts.values(), np.zeros(1))))
-        order = order[np.count_nonzero(rows, axis=0)[order] > 0]
+        scores = sum(parts.values(), np.zeros(1))
+        order = np.lexsort((-numbers, -scores))  # the best first, and of equals the newest
+        has_a_signal = np.count_nonzero(rows, axis=0) > 0
+        order = order[has_a_signal[order]]
         for i in order[: depth * len(pools)].tolist():
             signals = {name: float(part[i]) for name, part in parts.items()}
-            yield self.indexes[owners[i]], int(numbers[i]), signals
+            yield _Scored(self.indexes[owners[i]], int(numbers[i]), signals)
 
-    def _resolved(
-        self, batch: Sequence[tuple[StoreIndex, int, dict[str, float]]], allowed: Filter
-    ) -> Iterator[Match]:
+    def _resolved(self, batch: Sequence[_Scored], allowed: Filter) -> Iterator[Match]:
         """Those that may answer; a superseded one answers through its replacement."""
-        records = {
-            index: index.store.numbering.records(
-                [number for owner, number, _ in batch if owner is index], allowed.as_of
-            )
-            for index in {owner for owner, _, _ in batch}
-        }
+        records = {}
+        for index in {each.owner for each in batch}:
+            numbers = [each.number for each in batch if each.owner is index]
+            records[index] = index.store.numbering.records(numbers, allowed.as_of)
         for index, number, signals in batch:
             memory = index.store.memories.successor(records[index][number], allowed.as_of)
             if memory and allowed.admits(memory):

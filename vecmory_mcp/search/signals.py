@@ -66,7 +66,8 @@ class Query:
             for number, weight in reference.weights()[term].items():
                 overlap[number] += weight * self._weights[term] / self._norm
         cosine = overlap if vectors is None or self.vector is None else vectors @ self.vector
-        return Signals(cosine, overlap * 0, overlap, overlap * 0)
+        zeros = np.zeros_like(overlap)
+        return Signals(cosine=cosine, bm25=zeros, overlap=overlap, exact=zeros)
 
     @cached_property
     def _frequencies(self) -> dict[str, int]:
@@ -89,11 +90,13 @@ class Query:
 
     @cached_property
     def _searched(self) -> list[str]:
+        """The rarest terms, as many as can be looked up quickly, and at least one."""
         frequencies = self._frequencies
-        known = sorted(filter(frequencies.get, self.terms), key=frequencies.__getitem__)
-        known = known[:_MOST_TERMS]
-        spent = np.cumsum([frequencies[term] for term in known])
-        return known[: max(1, int(np.sum(spent <= _POSTINGS_PER_TERM * max(len(known), 4))))]
+        known = [term for term in self.terms if frequencies[term]]
+        rarest = sorted(known, key=frequencies.__getitem__)[:_MOST_TERMS]
+        affordable = _POSTINGS_PER_TERM * max(len(rarest), 4)
+        spent = np.cumsum([frequencies[term] for term in rarest])
+        return rarest[: max(1, int(np.sum(spent <= affordable)))]
 
     def _keyword_matches(self, index: StoreIndex) -> tuple[Numbers, Floats]:
         if index not in self._matches:
@@ -117,11 +120,10 @@ class Query:
         usual = sum(k.total_length for k in keywords) / sum(k.size for k in keywords)
         damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * lengths / usual)
         identifiers = sum(w for term, w in self._weights.items() if term[0] == words.IDENTIFIER)
-        parts = (
-            weights * counts * (_SATURATION + 1) / (counts + damping) / self._norm,
-            weights * (1 + np.log(counts)) / np.sqrt(lengths) / self._norm,
-            weights * is_identifier / (identifiers or 1),
-        )
+        bm25 = weights * counts * (_SATURATION + 1) / (counts + damping) / self._norm
+        overlap = weights * (1 + np.log(counts)) / np.sqrt(lengths) / self._norm
+        exact = weights * is_identifier / (identifiers or 1)
         every = np.concatenate([each.numbers for each in postings])
         numbers, places = np.unique(every, return_inverse=True)
-        return numbers, np.array([np.bincount(places, part) for part in parts], np.float32)
+        sums = [np.bincount(places, part) for part in (bm25, overlap, exact)]
+        return numbers, np.array(sums, np.float32)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 LARGE = 20_000
 """Below this, a scan costs less than embedding the query does: `python -m eval speed`."""
+_ROWS_A_RESULT = 50  # HNSW is used only if it holds this many vectors for each one wanted
 _LAG = 1_000  # vectors that the cache files may be behind
 _WARM_AFTER = 2.0  # seconds; a one-off command ends before HNSW would repay loading it
 
@@ -43,7 +44,7 @@ class VectorIndex:
 
     def nearest(self, vector: Floats, k: int) -> Numbers:
         """At least the k closest memories, in any order."""
-        if self._hnsw is None or k * 50 > self._hnsw.size:
+        if self._hnsw is None or k * _ROWS_A_RESULT > self._hnsw.size:
             return self.matrix.nearest(vector, k)
         found, searched = self._hnsw.nearest(vector, k)
         return np.concatenate([found, self.matrix.nearest(vector, k, after=searched)])

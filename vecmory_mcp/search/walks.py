@@ -56,12 +56,13 @@ def causal(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
                 start = starts[link.source]
                 strength = start.signals["seed"] * (_HOP_DECAY if hop else 1)
                 known = reached.get(memory.id)
-                if all(step.memory.id != memory.id for step in start.path) and not (
-                    known and known.signals["seed"] >= strength
-                ):
-                    signals = {"seed": strength, "own match": _OWN_MATCH * own.get(memory.id, 0)}
-                    path = (*start.path, Step(link.relation, memory))
-                    frontier[memory.id] = reached[memory.id] = Reached(memory, signals, path)
+                if known and known.signals["seed"] >= strength:
+                    continue
+                if any(step.memory.id == memory.id for step in start.path):  # a cycle
+                    continue
+                signals = {"seed": strength, "own match": _OWN_MATCH * own.get(memory.id, 0)}
+                path = (*start.path, Step(link.relation, memory))
+                frontier[memory.id] = reached[memory.id] = Reached(memory, signals, path)
             if not frontier:
                 break
     return sorted(reached.values(), key=lambda each: -each.score)
@@ -90,10 +91,9 @@ def broad(seeds: Sequence[Match], as_of: str | None) -> list[Reached]:
             neighbours = store.memories.by_id(frontier, as_of)
             memories |= {id: memory for id, memory in neighbours.items() if _is_active(memory)}
             frontier &= memories.keys()
-            graph.add_edges_from(
-                ((k.source, k.target) for k in links if {k.source, k.target} <= memories.keys()),
-                weight=1.0,
-            )
+            for link in links:
+                if link.source in memories and link.target in memories:
+                    graph.add_edge(link.source, link.target, weight=1.0)
     # A loop on each memory keeps a lone one's weight from draining to the well-linked.
     graph.add_edges_from(((id, id) for id in memories), weight=1.0)
     start = {seed.memory.id: float(np.exp(_SHARPNESS * seed.score)) for seed in seeds}
