@@ -20,6 +20,7 @@ EXPECTED = {
     "ranking": r"the default\) \| (1\.0|0\.[6-9])",
     "geometry": r"\| random vectors \| -0\.\d+ / -?0\.0",
     "speed": r"\| 20% \| any \| 1\.000",
+    "checkout": r"\| remember, 20 times \| \d.*\n\| import of 20 \| \d",
     "million": r"recall@10 \| (1\.0|0\.9[89])",
 }
 

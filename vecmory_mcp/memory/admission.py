@@ -54,6 +54,7 @@ class Admission:
 
 def admit(draft: Draft, matches: Matches, policy: Policy) -> Admission:
     same = [memory for memory in matches.same_text if policy.is_same(draft, memory)]
+    same.sort(key=lambda memory: not _is_exactly(draft, memory))  # or another could become its copy
     candidates = [*matches.named, *same, *matches.alike]
     known = next((m for m in candidates if m.state in policy.known_in + policy.revives), None)
     is_reworded = known is not None and policy.rewords(draft, known)
@@ -69,3 +70,7 @@ def admit(draft: Draft, matches: Matches, policy: Policy) -> Admission:
     if known:
         return Admission("reworded" if is_reworded else "revived", draft, known)
     return Admission("new" if policy.adds else "refused", draft)
+
+
+def _is_exactly(draft: Draft, memory: Record) -> bool:
+    return (memory.state, memory.kind, memory.key) == ("active", draft.kind, draft.key)

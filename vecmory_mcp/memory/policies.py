@@ -125,6 +125,8 @@ def _fits_kind_and_key(source: Source, draft: Draft, memory: Record) -> bool:
     fits_kind = "fact" in (memory.kind, draft.kind) or memory.kind == draft.kind
     if (memory.kind, draft.kind, memory.source) == ("fact", "correction", "human"):
         fits_kind = source == "human"  # nobody else makes a rule in a person's name
+    if memory.kind == "fact" and draft.kind != "fact" and not _has_words(draft, memory):
+        return False  # a former wording must not change the kind of other words
     return fits_kind and _fits_key(draft, memory)
 
 

@@ -41,11 +41,14 @@ def _reverting(store: Store, entries: Sequence[Entry]) -> Iterator[Operation]:
     everything = [operation for each in done for operation in each]
     concerned = _concerned(store, everything)
     in_force = {m.id for m in store.memories.by_id(concerned).values() if m.state == "active"}
+    parted = set()
     for entry, each in zip(entries, done, strict=True):
+        if entry.action == "link":
+            parted |= {(link.memory, link.target) for link in each if isinstance(link, Linked)}
         yield from _retracting(store, each)
         yield from _withdrawing(store, each, is_edit=entry.action == "edit")
-    parted = {(each.memory, each.target) for each in everything if isinstance(each, Linked)}
-    yield from versions.settling(store, concerned - in_force, parted)
+    renamed = {each.memory for each in everything if _changes_identity(each)}
+    yield from versions.settling(store, (concerned - in_force) | renamed, parted)
     if any(entry.way == "import" for entry in entries):
         store.meta.drop_bookmarks()
 
@@ -55,6 +58,10 @@ def _concerned(store: Store, done: Sequence[Operation]) -> set[str]:
     touched = {operation.memory for operation in done}
     linked = {each.target for each in done if isinstance(each, Linked | Unlinked)}
     return touched | linked | store.links.superseded_by(touched)
+
+
+def _changes_identity(operation: Operation) -> bool:
+    return isinstance(operation, Changed) and operation.field in ("kind", "key", "family")
 
 
 def _retracting(store: Store, done: Sequence[Operation]) -> Iterator[Operation]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, home
-from vecmory_mcp.errors import DamagedError
+from vecmory_mcp.errors import DamagedError, LockedError
 from vecmory_mcp.records import Actor, Draft, Scope, new_id
 from vecmory_mcp.store.database import PATIENCE, Database
 from vecmory_mcp.store.journal import Journal
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 FILE_NAME = "memory.db"
 BACKUPS = "backups/memory-*.db"
 CACHE = "cache"
+_QUICKLY_MIGRATED = 20_000_000
+"""Bytes, which take about a second."""
 
 
 def was_created(folder: Path) -> bool:
@@ -52,9 +54,10 @@ class Store:
         if _has_backups(self.folder) and not (path.exists() and path.stat().st_size):
             raise DamagedError(f"{path} is missing or empty; run `vecmory doctor`")
         is_live = path.name == FILE_NAME  # and no backup, which needs none of its own
-        backup = self._backup_before_migrating if is_live else None
+        prepare = self._before_migrating if is_live else None
         self.path = path
-        self._db = Database(path, MIGRATIONS, patience, before_migrating=backup)
+        self._is_hurried = patience < 1
+        self._db = Database(path, MIGRATIONS, patience, before_migrating=prepare)
         self.meta = Meta(self._db)
         self.journal = Journal(self._db)
         records = RecordReader(self._db, scope)
@@ -154,8 +157,14 @@ class Store:
 
         return Writer(self._db, self)
 
-    def _backup_before_migrating(self, db: Database, version: int) -> None:
-        """The one file from which an earlier release could go on."""
+    def _before_migrating(self, db: Database, version: int) -> None:
+        """Back up: that is the one file from which an earlier release could go on."""
+        # A hook that ran out of time would be killed, and so would each one after it.
+        if self._is_hurried and self.path.stat().st_size > _QUICKLY_MIGRATED:
+            raise LockedError(
+                f"{self.path} has an older format, and is too large to upgrade in passing; "
+                "run `vecmory doctor`"
+            )
         db.check()
         path = self.folder / "backups" / f"memory-format-{version}.db"
         with home.replacing(path, like=Path(BACKUPS).name) as draft:

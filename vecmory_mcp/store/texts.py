@@ -1,8 +1,11 @@
 """The one table that holds people's words. The journal and the view only refer to it."""
 
+from dataclasses import replace
+
 from vecmory_mcp.store.database import Database
 from vecmory_mcp.store.operations import Text
 
+_IS_ERASED = "SELECT 1 FROM texts WHERE id = ? AND body IS NULL"
 # Other memories lose a purged text where it was a wording of theirs, or a report that they were
 # muted for. Whatever is or was their own text, key or guard stays.
 _ECHOES = """
@@ -34,19 +37,14 @@ class Texts:
         number: int | None = self._db.value("SELECT n FROM texts WHERE id = ?", text.id)
         return number
 
-    def write(self, text: Text) -> None:
-        """Words that are written here anew are wanted, even if they were once erased."""
-        self._db.run(
-            """INSERT INTO texts (id, memory, digest, body) VALUES (?, ?, ?, ?)
-               ON CONFLICT (id) DO UPDATE SET body = excluded.body WHERE body IS NULL""",
-            text.id,
-            text.memory,
-            text.digest,
-            text.body,
-        )
+    def unerased(self, text: Text) -> Text:
+        """An id stays erased on every replica, so words that are wanted again take another."""
+        while text.body is not None and self._db.value(_IS_ERASED, text.id):
+            text = replace(text, id=Text.of(text.id, text.body).id)
+        return text
 
-    def receive(self, text: Text) -> None:
-        """Words from elsewhere stay erased if they were erased on either side."""
+    def put(self, text: Text) -> None:
+        """Words stay erased if they were erased on either side."""
         self._db.run(
             """INSERT INTO texts (id, memory, digest, body) VALUES (?, ?, ?, ?)
                ON CONFLICT (id) DO UPDATE SET body = NULL WHERE excluded.body IS NULL""",

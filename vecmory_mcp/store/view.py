@@ -112,7 +112,7 @@ class View:
                 self._texts.erase_all_of(memory)
                 self._vectors.erase(memory)
                 for echo in echoes:
-                    self._texts.receive(replace(echo, body=None))
+                    self._texts.put(replace(echo, body=None))
 
     def drop_supersessions(self) -> None:
         self._db.run("DELETE FROM links WHERE relation = 'supersedes'")
