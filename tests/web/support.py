@@ -52,4 +52,4 @@ def undo(client, response):
     """Press Undo on the page that a change led to."""
     form = response.text.partition("banner done")[2].partition("</form>")[0]
     fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form))
-    return read(client.post("/revert", data=fields))
+    return read(client.post("/undo", data=fields))

@@ -137,9 +137,10 @@ def test_an_edited_failure_keeps_its_cause_and_what_it_is_not_relevant_to(client
 def test_a_whole_session_can_be_reverted(client, agent):
     ids = story(agent)
     assert "Revert the whole session" in read(client.get("/journal?session=earlier"))
-    assert "3 memories" in read(client.post("/revert", data={"entry": "earlier"}))
+    assert "3 memories" in read(client.post("/revert", data={"entry": "earlier", "confirmed": "y"}))
     assert {state(agent, id) for id in ids} == {"reverted"}
-    assert "Nothing to undo" in read(client.post("/revert", data={"entry": "earlier"}), 400)
+    stale_tab = {"entry": "earlier", "back": "/journal"}
+    assert "Nothing to undo" in read(client.post("/revert", data=stale_tab), 400)
 
 
 @pytest.mark.parametrize(

@@ -68,3 +68,13 @@ def test_boxes_never_overlap_whatever_the_links(workspace, links):
     assert all(box.width / 2 <= box.middle <= 100 - box.width / 2 for box in boxes)
     for a, b in combinations(boxes, 2):
         assert abs(a.top - b.top) > a.height or abs(a.middle - b.middle) > (a.width + b.width) / 2
+
+
+def test_what_was_done_about_the_deepest_cause_is_drawn_but_not_its_other_effects(workspace):
+    names = ("symptom", "near", "far", "root", "attempt", "fix", "other effect")
+    symptom, near, far, root, attempt, fix, other = (put(workspace, name) for name in names)
+    for effect, cause in ((symptom, near), (near, far), (far, root), (other, root)):
+        linking.link(workspace, workspace.actor, effect, "caused_by", cause)
+    for earlier, later in ((root, attempt), (attempt, fix)):
+        linking.link(workspace, workspace.actor, earlier, "followed_by", later)
+    assert set(downwards(draw(workspace, symptom))) == set(names) - {"other effect"}

@@ -1,11 +1,13 @@
 """The main flows in real Chromium."""
 
+import json
 import os
 import shutil
 from importlib.util import find_spec
 
 import pytest
 
+from tests.support import Conversation, vecmory, vecmory_json
 from tests.web.support import CAUSE, FAILURE, FIX, MARKUP, is_objected_to, put, state, story
 from vecmory_mcp.memory import linking
 from vecmory_mcp.store.activity import Act
@@ -135,3 +137,182 @@ def test_the_page_follows_the_light_or_dark_setting(page, link):
         page.emulate_media(color_scheme=scheme)
         colour = page.evaluate("getComputedStyle(document.documentElement).backgroundColor")
         assert (int(colour.removeprefix("rgb(").partition(",")[0]) < 128) == is_dark
+
+
+def visit(page, link, address):
+    page.goto(link)
+    page.goto(link.partition("?")[0] + address)
+
+
+def send(page, form, button, **fields):
+    page.get_by_text(form, exact=True).click()
+    for name, value in fields.items():
+        page.locator(f"details[open] [name={name}]").fill(value)
+    press(page, button)
+
+
+def in_force():
+    return sorted(memory["text"] for memory in vecmory_json("list", "--limit", "1000"))
+
+
+def rows(page):
+    return [" ".join(text.split()) for text in page.locator(".change").all_inner_texts()]
+
+
+def banner(page):
+    return page.locator(".banner").first.inner_text()
+
+
+def import_tickets(project, count):
+    numbers = range(1, count + 1)
+    tickets = [{"number": n, "title": f"Export {n} hangs", "state": "CLOSED"} for n in numbers]
+    tickets.append(
+        {"number": 999, "title": "Stream", "body": "Fixes #1", "mergedAt": "2024-01-01T00:00:00Z"}
+    )
+    (project / "tickets.json").write_text(json.dumps(tickets), "utf-8")
+    vecmory("import", "github", "tickets.json")
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_each_memory_of_an_objection_is_dismissed_for_its_own_sentence(
+    page, link, workspace, project, is_edited
+):
+    sentences = {
+        put(workspace, "Use pnpm.", "correction", avoid="npm"): "I ran `npm install` first.",
+        put(workspace, "Use uv.", "correction", avoid="pip"): "Then I ran `pip install flask`.",
+    }
+    report = " ".join(sentences.values())
+    assert "objects" in Conversation(project).report(report).to_model
+    for number, id in enumerate(list(sentences) if is_edited else []):
+        visit(page, link, f"memories/{id}")
+        send(page, "Edit", "Save as a new version", text=f"Use our package manager {number}.")
+        sentences[page.locator("h1 code").inner_text()] = sentences.pop(id)
+    visit(page, link, "activity")
+    assert sorted(page.locator("blockquote").all_inner_texts()) == sorted(sentences.values())
+    press(page, "Not relevant")
+    press(page, "Not relevant")
+    assert page.get_by_text("marked not relevant").count() == 2
+    for id, sentence in sentences.items():
+        assert workspace.store().sayings.dismissals(id) == [sentence]
+    assert not Conversation(project).report(report).to_model
+
+
+def test_reverting_the_first_of_two_edits_leaves_one_version(page, link, workspace):
+    visit(page, link, f"memories/{put(workspace, 'Deploy on Mondays.')}")
+    for day in ("Tuesdays", "Thursdays"):
+        send(page, "Edit", "Save as a new version", text=f"Deploy on {day}.")
+    visit(page, link, "journal")
+    press(page, "Revert: Edited Deploy on Tuesdays")
+    assert in_force() == ["Deploy on Thursdays."]
+    assert rows(page)[0].startswith("Reverted an edit")
+    assert rows(page)[1].startswith("Edited Deploy on Thursdays. It supersedes Deploy on Tuesdays.")
+    assert rows(page)[2].endswith("reverted")
+
+
+def test_an_edit_to_another_corrections_text_leaves_one_copy(page, link, workspace):
+    put(workspace, "Use pnpm.", "correction")
+    visit(page, link, f"memories/{put(workspace, 'Use yarn.', 'correction')}")
+    send(page, "Edit", "Save as a new version", text="Use pnpm.")
+    assert in_force() == ["Use pnpm."]
+    press(page, "Undo")
+    assert in_force() == ["Use pnpm.", "Use yarn."]
+
+
+def test_undoing_the_revert_of_an_import_that_was_run_again_makes_no_copies(page, link, project):
+    import_tickets(project, 3)
+    before = in_force()
+    visit(page, link, "journal")
+    press(page, "Revert: Imported")
+    press(page, "Revert all of it")
+    import_tickets(project, 3)
+    press(page, "Undo")
+    assert in_force() == before
+
+
+def test_an_import_is_one_row_whose_revert_asks_first_and_can_be_undone(page, link, project):
+    import_tickets(project, 210)  # more than one transaction holds
+    visit(page, link, "journal")
+    [row] = rows(page)
+    assert row.startswith("Imported GitHub (tickets.json) Stored 211 memories and made 1 link.")
+    press(page, "Revert: Imported")
+    page.get_by_role("link", name="Keep it").click()
+    assert len(in_force()) == 211
+    press(page, "Revert: Imported")
+    press(page, "Revert all of it")
+    assert "took back 211 memories and removed 1 link" in banner(page)
+    assert rows(page)[0].startswith("Reverted the import of GitHub (tickets.json)")
+    assert rows(page)[1].endswith("reverted") and in_force() == []
+    press(page, "Undo")
+    assert rows(page)[2].endswith("Revert") and len(in_force()) == 211
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_superseding_keeps_the_key_and_the_guard_that_the_form_shows(
+    page, link, workspace, chat, by_id
+):
+    old = put(workspace, "Use yarn.", "correction", key="installer", avoid="npm")
+    fields = {"by": put(workspace, "Use pnpm.", "correction")} if by_id else {"text": "Use pnpm."}
+    visit(page, link, f"memories/{old}")
+    send(page, "Supersede", "Supersede this memory", **fields)
+    assert "It keeps the key “installer”. It stops “npm”." in banner(page)
+    assert "Use pnpm." in chat.bash("npm install").to_model
+    send(page, "Supersede", "Supersede this memory", text="Any installer will do.", avoid="")
+    assert "It keeps the key “installer”. It no longer stops “npm”." in banner(page)
+
+
+def test_the_graph_of_a_symptom_has_the_fix_of_its_cause(page, link, workspace):
+    symptom, cause = put(workspace, FAILURE, "problem"), put(workspace, CAUSE)
+    linking.link(workspace, workspace.actor, symptom, "caused_by", cause)
+    linking.link(workspace, workspace.actor, cause, "followed_by", put(workspace, FIX, "fix"))
+    visit(page, link, f"memories/{symptom}")
+    assert page.locator(".graph").get_by_role("link", name=FIX).is_visible()
+    assert page.locator(".graph text").all_text_contents() == ["caused", "fixed by"]
+
+
+@pytest.mark.parametrize("button", ["Supersede this", "Save and accept", "Accept", "Dismiss"])
+def test_a_double_click_does_its_work_once_and_shows_no_error(page, link, workspace, button):
+    visit(page, link, f"memories/{put(workspace, 'Port 1.', state='candidate')}")
+    for form in page.locator("details").all():
+        form.locator("summary").click()
+        form.locator("textarea").fill("Port 2.")
+    target = page.get_by_role("button", name=button).first
+    # The first click arrives, and the browser drops its answer. A real one would race with it.
+    action, fields = target.evaluate("b => [b.form.action, [...new FormData(b.form)]]")
+    origin = {"Origin": link.partition("/?")[0]}
+    assert page.request.post(action, form=dict(fields), headers=origin).ok
+    press(page, button)
+    assert page.get_by_role("alert").count() == 0
+    assert len(vecmory_json("log")) == 2
+    press(page, "Undo")
+    assert in_force() == []
+
+
+def test_a_dismissed_candidate_does_not_return_with_the_next_complaint(page, link, project):
+    complaint = "why did you rename the config loader?"
+    Conversation(project).prompt(complaint)
+    page.goto(link)
+    press(page, "Dismiss")
+    Conversation(project).prompt(complaint)
+    page.reload()
+    assert page.get_by_role("button", name="Dismiss").count() == 0
+
+
+def test_a_long_ticket_shows_code_as_code_and_leaves_the_graph_in_view(page, link, workspace):
+    trace = "\n".join(f"  at step {number} <b>" for number in range(80))
+    text = f"Export hangs\n\n```text\n{trace}\n```\nIn `export()`.\n~~~\nnever closed"
+    id = put(workspace, text, "problem")
+    linking.link(workspace, workspace.actor, id, "followed_by", put(workspace, FIX, "fix"))
+    visit(page, link, f"memories/{id}")
+    assert page.locator(".statement pre").all_text_contents() == [trace, "never closed"]
+    assert page.locator(".graph").bounding_box()["y"] < page.viewport_size["height"] - 100
+    for address in (f"memories/{id}", "memories", "journal"):
+        visit(page, link, address)
+        assert "```" not in page.locator("main").inner_text()
+
+
+def test_an_id_in_capitals_is_found(page, link, workspace):
+    id = put(workspace, "Use pnpm.", state="forgotten")
+    [entry] = vecmory_json("log")
+    for address in (f"memories/{id}", f"search?q={id}", f"revert?entry={entry['id']}"):
+        visit(page, link, address[:-10] + address[-10:].upper())
+        assert "Use pnpm." in page.locator("main").inner_text()

@@ -21,6 +21,7 @@ from vecmory_mcp.memory import consult, curate, journal_entries, tally, undo, up
 from vecmory_mcp.memory.purge import purge as purge_memory
 from vecmory_mcp.store.activity import ActKind
 
+_LATEST_SHOWN = 5
 _ACT_NAMES: dict[ActKind, str] = {
     "brief": "Briefs",
     "injection": "Injections",
@@ -45,14 +46,19 @@ def forget(id: str, purge: bool, yes: bool, as_json: bool) -> None:
     """
     with opened(changes=not purge) as workspace:
         if purge:
-            question = f"Erase {render.line(workspace.find(id)[1], 80)} for good?"
+            _, memory = workspace.find(id)
+            question = f"Erase {render.line(memory, 80)} for good?"
             if not (yes or click.confirm(question, err=True)):
                 raise click.Abort
             message = f"Purged {', '.join(purge_memory(workspace, actor(), id))}."
         else:
             memory, entry = curate.forget(workspace, actor(), id)
             message = f"Forgot {render.line(memory, 80)}\nTo undo: vecmory revert {entry}"
-        say_json(workspace.find(id)[1]) if as_json else say(message)
+        _, memory = workspace.find(id)
+    if as_json:
+        say_json(memory)
+    else:
+        say(message)
 
 
 @click.command()
@@ -70,14 +76,14 @@ def log(limit: int, session: str | None, as_json: bool) -> None:
     with opened() as workspace:
         entries = journal_entries.latest(workspace, limit, session)
     if as_json:
-        return say_json([entry for entry, _ in entries])
+        say_json([entry for entry, _ in entries])
+        return
+    if not entries:
+        say("The journal is empty.")
     for entry, memory in entries:
         more = f" and {entry.size - 1:,} more" if entry.size > 1 else ""
-        say(
-            journal_entries.describe(entry),
-            f"    [{memory.id}] {render.one_line(memory.text, 80)}{more}",
-        )
-    return None if entries else say("The journal is empty.")
+        say(journal_entries.describe(entry))
+        say(f"    [{memory.id}] {render.one_line(memory.text, 80)}{more}")
 
 
 @click.command()
@@ -94,7 +100,10 @@ def revert(id: str, as_json: bool) -> None:
     """
     with opened(changes=True) as workspace:
         touched = undo.memories_changed(undo.revert(workspace, actor(), id))
-    say_json({"memories": touched}) if as_json else say(f"Reverted: {render.memories(touched)}.")
+    if as_json:
+        say_json({"memories": touched})
+    else:
+        say(f"Reverted: {render.memories(touched)}.")
 
 
 @click.command()
@@ -117,13 +126,14 @@ def prune(days: int | None, dry_run: bool, as_json: bool) -> None:
             raise InputError("prune_after_days is 0, which turns pruning off; give --days")
         pruned = upkeep.prune(workspace, actor(), age, dry_run=dry_run)
     if as_json:
-        return say_json(pruned)
+        say_json(pruned)
+        return
+    for memory in pruned.memories:
+        say(render.line(memory, 100))
     done = "Would archive" if dry_run else "Archived"
-    return say(
-        *(render.line(memory, 100) for memory in pruned.memories),
-        f"{done} {render.memories(len(pruned.memories))}.",
-        *(f"To undo: vecmory revert {entry}" for entry in pruned.entries),
-    )
+    say(f"{done} {render.memories(len(pruned.memories))}.")
+    for entry in pruned.entries:
+        say(f"To undo: vecmory revert {entry}")
 
 
 @click.command()
@@ -139,7 +149,8 @@ def accept(id: str) -> None:
     """
     with opened(changes=True) as workspace:
         curate.accept(workspace, actor(), id)
-        say(f"Accepted {render.line(workspace.find(id)[1], 100)}")
+        _, memory = workspace.find(id)
+    say(f"Accepted {render.line(memory, 100)}")
 
 
 @click.command("not-relevant")
@@ -171,34 +182,47 @@ def stats(days: int, as_json: bool) -> None:
     with opened() as workspace:
         found = tally.stats(workspace, days)
         with consult.calls(workspace) as ledger:
-            usage = ledger.usage(workspace.project.id, since=clock.ago(days=days))
-    totals: dict[str, object] = {
-        d: {"times": found.times[d], "characters": found.characters[d]} for d in _ACT_NAMES
-    }
+            calls = ledger.usage(workspace.project.id, since=clock.ago(days=days))
     if as_json:
         repeated = [asdict(memory) | {"again": times} for memory, times in found.repeated]
-        return say_json(totals | {"llm": usage, "repeated": repeated})
-    say(f"{f'Last {days} days':<16}{'times':>8}{'characters':>12}")
-    say(
-        *(
-            f"{name:<16}{found.times[d]:>8,}{found.characters[d]:>12,}"
-            for d, name in _ACT_NAMES.items()
-        )
-    )
-    if usage.calls:
+        say_json({**_totals(found), "llm": calls, "repeated": repeated})
+        return
+    period = f"Last {days} days"
+    say(f"{period:<16}{'times':>8}{'characters':>12}")
+    for kind, name in _ACT_NAMES.items():
+        say(f"{name:<16}{found.times[kind]:>8,}{found.characters[kind]:>12,}")
+    if calls.calls:
         say(
-            f"{'Model calls':<16}{usage.calls:>8,}{usage.characters_sent:>12,} sent, "
-            f"{usage.characters_received:,} received; {usage.failed:,} failed"
+            f"{'Model calls':<16}{calls.calls:>8,}{calls.characters_sent:>12,} sent, "
+            f"{calls.characters_received:,} received; {calls.failed:,} failed"
         )
-    for kind in ("objection", "stop"):
-        if acts := [act for act in found.acts if act.kind == kind][:5]:
-            say("", f"Latest {_ACT_NAMES[kind].lower()}:")
-            for act in acts:
-                trigger = render.one_line(act.trigger, 100) or "(purged)"
-                say(f"  {clock.day(act.at)} [{act.memories[0]}] on: {trigger}")
+    _say_latest(found, "objection")
+    _say_latest(found, "stop")
+    _say_repeated(found)
+
+
+def _totals(found: tally.Stats) -> dict[str, dict[str, int]]:
+    return {
+        kind: {"times": found.times[kind], "characters": found.characters[kind]}
+        for kind in _ACT_NAMES
+    }
+
+
+def _say_latest(found: tally.Stats, kind: ActKind) -> None:
+    acts = [act for act in found.acts if act.kind == kind]
+    if acts:
+        say("", f"Latest {_ACT_NAMES[kind].lower()}:")
+    for act in acts[:_LATEST_SHOWN]:
+        trigger = render.one_line(act.trigger, 100) or "(purged)"
+        say(f"  {clock.day(act.at)} [{act.memories[0]}] on: {trigger}")
+
+
+def _say_repeated(found: tally.Stats) -> None:
     say("", "Corrections that you had to repeat after vecmory knew them:")
-    lines = [f"  {render.count(n, 'time')}: {render.line(m, 100)}" for m, n in found.repeated]
-    return say(*lines or ["  none"])
+    if not found.repeated:
+        say("  none")
+    for memory, times in found.repeated:
+        say(f"  {render.count(times, 'time')}: {render.line(memory, 100)}")
 
 
 @click.command()

@@ -13,8 +13,21 @@ _ENTRIES = """
         author, origin
     FROM journal"""
 _LATEST = f"{_ENTRIES} ORDER BY n DESC LIMIT ?"
-_LATEST_OF_SESSION = f"{_ENTRIES} WHERE session = ? ORDER BY n DESC LIMIT ?"
-_NAMED = f"{_ENTRIES} WHERE id = :name OR session = :name AND action != 'revert' ORDER BY n DESC"
+_LATEST_OF_SESSION = f"""{_ENTRIES} WHERE session IN (:session, lower(:session))
+    ORDER BY n DESC LIMIT :limit"""
+_LATEST_WITH_RUNS_FOLDED = f"""{_ENTRIES}
+    WHERE way NOT IN ('import', 'reflection') OR session IS NULL
+        OR n = (SELECT max(n) FROM journal run WHERE run.session = journal.session)
+    ORDER BY n DESC LIMIT ?"""
+# Our own ids are in lower case, however they are typed. A host's session may be in any.
+_HAS_NAME = "id = lower(:name) OR session IN (:name, lower(:name)) AND action != 'revert'"
+_NAMED = f"{_ENTRIES} WHERE {_HAS_NAME} ORDER BY n DESC"
+_NAMED_IDS = f"SELECT id FROM journal WHERE {_HAS_NAME}"
+_TALLY = f"""
+    SELECT CASE WHEN type = 'changed' AND json_extract(fields, '$.field') = 'state'
+                THEN json_extract(fields, '$.value') ELSE type END AS effect, count(*)
+    FROM operations WHERE entry IN (SELECT n FROM journal WHERE {_HAS_NAME})
+    GROUP BY effect"""
 _ABOUT = f"""{_ENTRIES} WHERE n IN (
     SELECT entry FROM operations WHERE memory = :memory
     UNION SELECT entry FROM operations o WHERE target = :memory AND type = 'linked'
@@ -43,6 +56,11 @@ class Entry:
     author: str
     origin: str | None
 
+    @property
+    def run(self) -> str | None:
+        """The import or reflection that it is a part of."""
+        return self.session if self.way in ("import", "reflection") else None
+
 
 class Journal:
     def __init__(self, db: Database) -> None:
@@ -54,12 +72,31 @@ class Journal:
 
     def latest(self, limit: int, session: str | None = None) -> list[Entry]:
         if session:
-            return [Entry(*row) for row in self._db.rows(_LATEST_OF_SESSION, session, limit)]
+            rows = self._db.rows(_LATEST_OF_SESSION, session=session, limit=limit)
+            return [Entry(*row) for row in rows]
         return [Entry(*row) for row in self._db.rows(_LATEST, limit)]
+
+    def changes(self, limit: int, session: str | None = None) -> list[Entry]:
+        """Like `latest`, but among all sessions a run is there only by its last entry."""
+        if session:
+            return self.latest(limit, session)
+        return [Entry(*row) for row in self._db.rows(_LATEST_WITH_RUNS_FOLDED, limit)]
 
     def named(self, name: str) -> list[Entry]:
         """The entry with this id, or all that a session or import wrote; newest first."""
         return [Entry(*row) for row in self._db.rows(_NAMED, name=name)]
+
+    def ids(self, name: str) -> list[str]:
+        """Those of the entries that `named` gives, without the cost of measuring each."""
+        return [id for (id,) in self._db.rows(_NAMED_IDS, name=name)]
+
+    def tally(self, name: str) -> dict[str, int]:
+        """The operations of an entry, session or run, by type; a change of state by new state."""
+        return dict(self._db.rows(_TALLY, name=name))
+
+    def undone_by(self, revert: str) -> list[str]:
+        undoes = self._db.value("SELECT undoes FROM journal WHERE id = ?", revert)
+        return list(json.loads(undoes or "[]"))
 
     def about(self, memory: str) -> list[Entry]:
         """The entries that changed a memory or superseded it, oldest first."""
@@ -75,5 +112,6 @@ class Journal:
         sql = "SELECT id, undoes FROM journal WHERE undoes IS NOT NULL ORDER BY n DESC"
         for revert, undoes in self._db.rows(sql):
             if revert not in found:  # or else a later one has taken it back
-                found = dict.fromkeys(json.loads(undoes), revert) | found
+                for entry in json.loads(undoes):
+                    found.setdefault(entry, revert)
         return found

@@ -1,29 +1,40 @@
 """What each form does, and how to take it back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
-from vecmory_mcp import redaction, render
+from vecmory_mcp import redaction
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, linking, undo
 from vecmory_mcp.memory.remember import Request, remember
 from vecmory_mcp.memory.revise import revise
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Record
-from vecmory_mcp.web.wording import address
+from vecmory_mcp.store.journal import Entry
+from vecmory_mcp.web import journal
+from vecmory_mcp.web.wording import address, gist
 
 Form = Mapping[str, str]
 
 _PERSON = Actor("human", "ui")
+_MOST_REVERTED_UNASKED = 5  # memories, each counted once for every entry that touched it
 
 
 @dataclass(frozen=True)
 class Done:
     message: str
-    undo: str | None = None
-    """The journal entry to revert."""
+    undo: Sequence[str] = ()
+    """The journal entries to revert."""
     go_to: str | None = None
     """The page to show next, if not the one that the form was on."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """Nothing was done yet: the page at this address asks first."""
+
+    address: str
 
 
 def accept(workspace: Workspace, form: Form) -> Done:
@@ -35,13 +46,12 @@ def accept(workspace: Workspace, form: Form) -> Done:
 def forget(workspace: Workspace, form: Form) -> Done:
     memory, entry = curate.forget(workspace, _PERSON, form["id"])
     verb = "Dismissed" if memory.state == "candidate" else "Forgot"
-    return Done(f"{verb} {_quoted(memory)}", entry)
+    return Done(f"{verb} {_quoted(memory)}", [entry])
 
 
 def edit(workspace: Workspace, form: Form) -> Done:
-    new = revise(
-        workspace, _PERSON, form["id"], *(form.get(f, "") for f in ("text", "avoid", "unless"))
-    )
+    text, avoid, unless = form.get("text", ""), form.get("avoid", ""), form.get("unless", "")
+    new = revise(workspace, _PERSON, form["id"], text, avoid, unless)
     message = f"Saved as a new version.{_about_secrets(new)}"
     return Done(message, _latest(workspace, new, "edit"), address(new))
 
@@ -49,44 +59,81 @@ def edit(workspace: Workspace, form: Form) -> Done:
 def supersede(workspace: Workspace, form: Form) -> Done:
     old = linking.usable(workspace, form["id"])
     text, other = form.get("text", "").strip(), form.get("by", "").strip()
+    avoid, unless = form.get("avoid", "").strip(), form.get("unless", "").strip()
     if bool(text) == bool(other):
         raise InputError("give either a new text or the id of an existing memory")
     if old.state == "superseded":
         raise InputError(f"memory {old.id} is already superseded; change its latest version")
     if other:
+        entries = [curate.supersede_by(workspace, _PERSON, old.id, other, avoid, unless)]
         _, new = workspace.find(other)
-        if new.state != "active":
-            raise InputError(f"memory {new.id} is {new.state}; choose one that is in force")
-        linking.link(workspace, _PERSON, new.id, "supersedes", old.id)
     else:
-        request = Request.checked(text, old.kind, supersedes=old.id)
+        request = Request.checked(
+            text, old.kind, supersedes=old.id, key=old.key, avoid=avoid, unless=unless
+        )
         if workspace.store(old.scope).memories.by_text(request.draft.text)[:1] == [old]:
             raise InputError("this memory already says that; write what is true instead")
         new = remember(workspace, _PERSON, [request], old.scope)[0].memory
+        entries = _latest(workspace, old, "remember")
     message = f"This now stands in place of {_quoted(old)}{_about_secrets(new)}"
-    return Done(message, _latest(workspace, old, "link" if other else "remember"), address(new))
+    return Done(message + _about_key(old, new) + _about_guard(old, new), entries, address(new))
 
 
 def not_relevant(workspace: Workspace, form: Form) -> Done:
     _, memory = workspace.find(form["id"])
+    memory = curate.version_in_force(workspace, memory)
     curate.dismiss(workspace, _PERSON, form.get("objection") or memory.id, memory.id)
     message = f"{_quoted(memory)} will not object to the like again."
     return Done(message, _latest(workspace, memory, "dismiss"))
 
 
-def revert(workspace: Workspace, form: Form) -> Done:
-    touched = undo.memories_changed(undo.revert(workspace, _PERSON, form.get("entry", "")))
-    return Done(f"Reverted. That changed {render.memories(touched)}.")
+def revert(workspace: Workspace, form: Form) -> Done | Question:
+    name = form.get("entry", "").strip()
+    if not form.get("confirmed") and _is_large(journal.named(workspace, name)):
+        return Question(f"/revert?{urlencode({'entry': name})}")
+    return _reverted(workspace, [name])
 
 
-def _latest(workspace: Workspace, memory: Record, action: str) -> str | None:
+def take_back(workspace: Workspace, form: Form) -> Done:
+    """The Undo button. What it takes back was only just done, so it does not ask."""
+    if not (entries := form.get("entries", "").split()):
+        raise InputError("there is nothing to undo")
+    return _reverted(workspace, entries)
+
+
+def _is_large(entries: Sequence[Entry]) -> bool:
+    is_run = any(entry.run for entry in entries)
+    return is_run or sum(entry.size for entry in entries) > _MOST_REVERTED_UNASKED
+
+
+def _reverted(workspace: Workspace, names: Sequence[str]) -> Done:
+    entries = [written.id for name in names for written in undo.revert(workspace, _PERSON, name)]
+    return Done(f"Reverted. That {journal.summary(workspace, entries)}.", entries)
+
+
+def _latest(workspace: Workspace, memory: Record, action: str) -> list[str]:
     entries = workspace.store(memory.scope).journal.about(memory.id)
-    own = (e.id for e in reversed(entries) if (e.action, e.way) == (action, _PERSON.way))
-    return next(own, None)
+    own = [entry.id for entry in entries if (entry.action, entry.way) == (action, _PERSON.way)]
+    return own[-1:]
+
+
+def _about_key(old: Record, new: Record) -> str:
+    if not old.key:
+        return ""
+    if new.key == old.key:
+        return f" It keeps the key “{old.key}”."
+    return f" It has a key of its own, so no memory holds “{old.key}” now."
+
+
+def _about_guard(old: Record, new: Record) -> str:
+    if new.avoid:
+        instead = f", in place of “{old.avoid}”" if old.avoid not in (None, new.avoid) else ""
+        return f" It stops “{new.avoid}”{instead}."
+    return f" It no longer stops “{old.avoid}”." if old.avoid else ""
 
 
 def _quoted(memory: Record) -> str:
-    return f"“{render.one_line(memory.text, 80)}”"
+    return f"“{gist(memory.text, 80)}”"
 
 
 def _about_secrets(memory: Record) -> str:

@@ -15,7 +15,7 @@ from vecmory_mcp.web import graph, journal
 Fields = Mapping[str, str]
 
 _STATES: tuple[State, ...] = get_args(State)
-_DEEDS: tuple[ActKind, ...] = get_args(ActKind)
+_ACT_KINDS: tuple[ActKind, ...] = get_args(ActKind)
 _DAYS = 30
 _AT_A_GLANCE = 6
 _A_PAGE = 50
@@ -120,15 +120,16 @@ def memory(workspace: Workspace, fields: Fields) -> Page:
 
 
 def activity(workspace: Workspace, fields: Fields) -> Page:
-    deed = one_of(_DEEDS, fields["deed"], "deed") if fields.get("deed") else None
+    act_kind = one_of(_ACT_KINDS, fields["deed"], "deed") if fields.get("deed") else None
 
     def read(limit: int) -> list[Act]:
-        acts = workspace.activity().acts(limit=-1 if deed else limit)
-        return [act for act in acts if deed in (None, act.kind)]
+        acts = workspace.activity().acts(limit=-1 if act_kind else limit)
+        return [act for act in acts if act_kind in (None, act.kind)]
 
     sheet = _sheet(fields, read)
     return Page(
-        "activity", {"deed": deed, "sheet": sheet, "lately": _spoken(workspace, sheet.items)}
+        "activity",
+        {"act_kind": act_kind, "sheet": sheet, "lately": _spoken(workspace, sheet.items)},
     )
 
 

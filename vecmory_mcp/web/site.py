@@ -1,10 +1,10 @@
 """The addresses of the review page, and the way from a request to a page or a change."""
 
-import re
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, urlencode
 
 from starlette.applications import Starlette
@@ -22,11 +22,11 @@ from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import new_id
 from vecmory_mcp.web import changes, pages, wording
-from vecmory_mcp.web.changes import Done
+from vecmory_mcp.web.changes import Done, Question
 from vecmory_mcp.web.pages import Fields, Page
 
 _View = Callable[[Workspace, Fields], Page]
-_Change = Callable[[Workspace, Fields], Done]
+_Change = Callable[[Workspace, Fields], Done | Question]
 
 _PAGES: dict[str, _View] = {
     "/": pages.overview,
@@ -34,7 +34,8 @@ _PAGES: dict[str, _View] = {
     "/memories": pages.memories,
     "/memories/{id}": pages.memory,
     "/activity": pages.activity,
-    "/journal": pages.journal,
+    "/journal": pages.changes,
+    "/revert": pages.revert,
 }
 _CHANGES: dict[str, _Change] = {
     "/memories/{id}/accept": changes.accept,
@@ -43,9 +44,16 @@ _CHANGES: dict[str, _Change] = {
     "/memories/{id}/supersede": changes.supersede,
     "/memories/{id}/not-relevant": changes.not_relevant,
     "/revert": changes.revert,
+    "/undo": changes.take_back,
 }
 _LARGEST_FORM = 2**20
-_OWN_ADDRESS = re.compile(r"/(?!/)[\w%/.~+=&?-]*", re.ASCII)
+
+
+class _Submission(NamedTuple):
+    change: _Change
+    form: Fields
+    journals: list[int]
+    """The head of each store's journal."""
 
 
 class Site:
@@ -56,6 +64,7 @@ class Site:
         self._templates = wording.templates()
         # A redirect names its message, so that no address can put words on the page.
         self._unread: dict[str, tuple[Done, str]] = {}
+        self._last: tuple[_Submission, Done | Question] | None = None
         self.app = Starlette(
             routes=[
                 *(Route(at, partial(self._get, view)) for at, view in _PAGES.items()),
@@ -94,11 +103,11 @@ class Site:
         return await run_in_threadpool(self._change, change, form | request.path_params)
 
     def _change(self, change: _Change, form: Fields) -> Response:
-        back = form["back"] if _OWN_ADDRESS.fullmatch(form.get("back", "")) else "/"
+        back = pages.way_back(form)
         with self._lock:
             try:
                 self._workspace.follow_project()
-                done = change(self._workspace, form)
+                done = self._once(change, form)
             except (VecmoryError, OSError) as error:
                 page = pages.fault(describe(error), _status(error))
                 if "text" not in form:
@@ -107,8 +116,23 @@ class Site:
                 again = self._view(pages.memory, form)
                 typed = {change.__name__: {**form, "error": describe(error)}}
                 return self._render(again._replace(status=page.status), here=back, typed=typed)
-            self._unread[name := new_id()] = done, back
+            if isinstance(done, Question):
+                return RedirectResponse(URL(done.address).include_query_params(back=back), 303)
+            name = new_id()
+            self._unread[name] = done, back
         return RedirectResponse(URL(done.go_to or back).include_query_params(done=name), 303)
+
+    def _once(self, change: _Change, form: Fields) -> Done | Question:
+        """A double click sends a form twice, and the browser shows only the second answer."""
+        if self._last and self._last[0] == self._submission(change, form):
+            return self._last[1]
+        done = change(self._workspace, form)
+        self._last = self._submission(change, form), done
+        return done
+
+    def _submission(self, change: _Change, form: Fields) -> _Submission:
+        heads = [store.journal.head() for store in self._workspace.stores()]
+        return _Submission(change, form, heads)
 
     def _view(self, view: _View, fields: Fields) -> Page:
         try:

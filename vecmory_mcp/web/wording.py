@@ -9,6 +9,7 @@ from starlette.datastructures import URL
 from vecmory_mcp import clock, render
 from vecmory_mcp.guards import checks
 from vecmory_mcp.records import KINDS, Record
+from vecmory_mcp.web import fences
 
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
 _WORDS = {
@@ -28,7 +29,7 @@ _WORDS = {
         "own pass": "kept a place",
     },
     # What memory did, what set it off, and the heading of a list of them.
-    "DEEDS": {
+    "ACT_KINDS": {
         "objection": ("Objected", "to a report", "Objections"),
         "stop": ("Stopped", "a call", "Calls stopped"),
         "injection": ("Injected", "for a prompt or an error", "Injections"),
@@ -47,7 +48,17 @@ _WORDS = {
         "forget": "Forgotten",
         "prune": "Archived",
         "purge": "Purged",
-        "revert": "Change reverted",
+        "revert": "Reverted",
+    },
+    # What a revert took back.
+    "UNDONE": {
+        "edit": "an edit",
+        "link": "a link",
+        "accept": "an acceptance",
+        "dismiss": "a mark of not relevant",
+        "forget": "the forgetting",
+        "prune": "the archiving",
+        "revert": "a revert",
     },
     "WAYS": {
         "ui": "on this page",
@@ -74,6 +85,8 @@ def templates() -> jinja2.Environment:
         address=address,
         age=age,
         counted=render.count,
+        blocks=fences.blocks,
+        gist=gist,
         one_line=render.one_line,
         printable=render.printable,
         sentence=sentence,
@@ -85,6 +98,10 @@ def templates() -> jinja2.Environment:
 
 def address(memory: Record) -> str:
     return f"/memories/{quote(memory.id, safe='')}"
+
+
+def gist(text: str, width: int) -> str:
+    return render.one_line(fences.unfenced(text), width)
 
 
 def with_page(here: str, number: int) -> str:

@@ -1,0 +1,88 @@
+"""The journal as a person reads it: one row for a change, or for a whole import or reflection."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Record
+from vecmory_mcp.store.journal import Entry
+from vecmory_mcp.store.store import Store
+from vecmory_mcp.web import effects
+from vecmory_mcp.web.effects import Effect
+
+_MOST_SPELLED_OUT = 3  # a change to more memories than this is told in numbers
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    """What to revert in order to take all of it back."""
+    entry: Entry
+    """Its latest."""
+    memory: Record | None
+    """The one that it is about, unless it is about many."""
+    effects: Sequence[Effect]
+    summary: str
+    """What it did in numbers, where the effects are too many to list."""
+    undone: Entry | None
+    """For a revert, an entry that it took back."""
+    is_reverted: bool
+    is_partly_reverted: bool
+
+
+def latest(workspace: Workspace, limit: int, session: str | None) -> list[Entry]:
+    """One entry for each row, newest first. A run can have written to both stores."""
+    found = [e for store in workspace.stores() for e in store.journal.changes(limit, session)]
+    found.sort(key=lambda entry: entry.at, reverse=True)
+    return _one_for_each_row(found)[:limit]
+
+
+def rows(workspace: Workspace, entries: Iterable[Entry]) -> list[Row]:
+    reverted = {id for store in workspace.stores() for id in store.journal.reverted()}
+    return [_row(workspace, entry, reverted) for entry in _one_for_each_row(entries)]
+
+
+def named(workspace: Workspace, name: str) -> list[Entry]:
+    return [entry for store in workspace.stores() for entry in store.journal.named(name)]
+
+
+def summary(workspace: Workspace, names: Iterable[str]) -> str:
+    """What these entries, sessions or runs did, in numbers."""
+    tally: Counter[str] = Counter()
+    for name in names:
+        for store in workspace.stores():
+            tally.update(store.journal.tally(name))
+    return effects.in_numbers(tally)
+
+
+def _one_for_each_row(entries: Iterable[Entry]) -> list[Entry]:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        first.setdefault(entry.run or entry.id, entry)
+    return list(first.values())
+
+
+def _row(workspace: Workspace, entry: Entry, reverted: set[str]) -> Row:
+    name = entry.run or entry.id
+    parts = {store: store.journal.ids(name) for store in workspace.stores()}
+    ids = {id for each in parts.values() for id in each}
+    store = next(store for store, each in parts.items() if entry.id in each)
+    is_about_many = bool(entry.run) or entry.size > _MOST_SPELLED_OUT
+    return Row(
+        name=name,
+        entry=entry,
+        memory=None if is_about_many else store.memories.get(entry.memory),
+        effects=() if is_about_many else effects.of_entry(store, entry),
+        summary=summary(workspace, [name]) if is_about_many else "",
+        undone=_undone(store, entry),
+        is_reverted=ids <= reverted,
+        is_partly_reverted=bool(ids & reverted) and not ids <= reverted,
+    )
+
+
+def _undone(store: Store, entry: Entry) -> Entry | None:
+    """None for the revert of a session, which took back changes of many kinds."""
+    ids = store.journal.undone_by(entry.id) if entry.action == "revert" else []
+    found = store.journal.named(ids[0]) if ids else []
+    return found[0] if found and (len(ids) == 1 or found[0].run) else None
