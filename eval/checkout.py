@@ -16,7 +16,7 @@ from pathlib import Path
 from eval import figures, scratch, timing
 
 _WORKER = Path(__file__).with_name("checkout_worker.py")
-_WORDS = ["build", "cache", "deploy", "index", "linker", "login", "queue", "retry", "schema", "socket", "token", "upload"]
+_WORDS = ["build", "cache", "deploy", "index", "linker", "login", "queue", "retry", "schema"]
 _CALL = {"tool_name": "Bash", "tool_input": {"command": "ls -la"}}
 _EVENTS = {
     "SessionStart": {"source": "startup"},

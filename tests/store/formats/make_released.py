@@ -102,7 +102,7 @@ def main():
         fill(workspace)
         store = workspace.store()
         found = answers(store) | {"at": clock.now()}
-        found["mutes"] = {id: store.sayings.dismissals(id) for id in states(store)}
+        found["mutes"] = {id: store.memories.dismissals(id) for id in states(store)}
         entries = [entry.id for entry in store.journal.latest(-1)]
         found["reverts"] = {entry: changed_by_reverting(workspace, entry) for entry in entries}
         run("export", OUT / "export.jsonl")
