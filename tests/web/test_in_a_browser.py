@@ -152,7 +152,7 @@ def send(page, form, button, **fields):
 
 
 def in_force():
-    return sorted(memory["text"] for memory in vecmory_json("list", "--limit", "1000"))
+    return sorted(memory["text"] for memory in vecmory_json("list"))
 
 
 def rows(page):
@@ -218,7 +218,8 @@ def test_an_edit_to_another_corrections_text_leaves_one_copy(page, link, workspa
     assert in_force() == ["Use pnpm.", "Use yarn."]
 
 
-def test_undoing_the_revert_of_an_import_that_was_run_again_makes_no_copies(page, link, project):
+def test_undoing_the_revert_of_an_import_that_was_run_again_is_refused(browser, link, project):
+    page = browser.new_page()  # the usual tab would count the refusal's status as a fault
     import_tickets(project, 3)
     before = in_force()
     visit(page, link, "journal")
@@ -226,7 +227,9 @@ def test_undoing_the_revert_of_an_import_that_was_run_again_makes_no_copies(page
     press(page, "Revert all of it")
     import_tickets(project, 3)
     press(page, "Undo")
+    assert banner(page).startswith("Nothing to undo")
     assert in_force() == before
+    page.close()
 
 
 def test_an_import_is_one_row_whose_revert_asks_first_and_can_be_undone(page, link, project):
