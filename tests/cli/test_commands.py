@@ -169,7 +169,7 @@ def test_not_relevant_silences_an_objection_until_it_is_reverted(memory, project
 
 
 def test_accept_puts_a_candidate_into_force(agent):
-    candidate = learn.abandoned_attempt(agent, FAILURE)
+    candidate = learn.abandoned_attempt(agent, agent.actor, FAILURE)
     assert vecmory_json("list") == []
     assert candidate.id in vecmory("list", "--state", "candidate").stdout
     vecmory("accept", candidate.id)
