@@ -92,7 +92,9 @@ def remember(
         if request.draft.kind == "correction" and not request.supersedes:
             twin = corrections.twin(workspace, actor, store.scope, request.draft.text, vector)
         entries.append(("remember", batch.storing(request, twin, model, vector)))
-    for written in store.apply_together(actor, [*entries, ("link", batch.linking(links))]):
+    if links:
+        entries.append(("link", batch.linking(links)))
+    for written in store.apply_together(actor, entries):
         oversight.tell_of_retired_corrections(workspace, store, written)
     return batch.results
 

@@ -82,7 +82,8 @@ class Database:
         return [row[0] for row in self.rows(sql, *values, **named)]
 
     def value(self, sql: str, *values: object, **named: object) -> Any:
-        return next(iter(self.column(sql, *values, **named)), None)
+        rows = self.rows(sql, *values, **named)
+        return rows[0][0] if rows else None
 
     def run(self, sql: str, *values: object) -> int:
         """Execute a statement and return how many rows it changed."""
@@ -99,8 +100,10 @@ class Database:
 
     def append(self, sql: str, *values: object) -> int:
         """Insert one row and return its number."""
-        self.run(sql, *values)
-        return int(self.value("SELECT last_insert_rowid()"))
+        try:
+            return int(self.connection.execute(sql, values).lastrowid or 0)
+        except sqlite3.Error as error:
+            raise self.explain(error) from error
 
     @contextmanager
     def transaction(self, *, writing: bool = True) -> Iterator[None]:

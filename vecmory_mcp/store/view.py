@@ -28,6 +28,8 @@ _PUT_MEMORY = """
         n, id, text, kind, source, state, created_at, family, ref, expires, key, avoid, unless)
     VALUES (:n, :memory, :text, :kind, :source, :state, :created_at, :family, :ref, :expires,
             :key, :avoid, :unless)"""
+_NUMBERS = """SELECT (SELECT n FROM memories WHERE id = ?),
+                     (SELECT coalesce(max(n), 0) FROM memories)"""
 _LINK_TIME = "SELECT at FROM links WHERE memory = ? AND relation = ? AND target = ?"
 _UNLINK = "DELETE FROM links WHERE memory = ? AND relation = ? AND target = ?"
 
@@ -118,8 +120,8 @@ class View:
         self._db.run("DELETE FROM links WHERE relation = 'supersedes'")
 
     def _add(self, added: Added) -> None:
-        known = self._number(added.memory)
-        number = known or int(self._db.value("SELECT coalesce(max(n), 0) + 1 FROM memories"))
+        [(known, last)] = self._db.rows(_NUMBERS, added.memory)
+        number = known or last + 1
         row = {name: self._stored(value) for name, value in vars(added).items()}
         self._db.rows(_PUT_MEMORY, n=number, **row)
         if not known and added.text.body is not None:
