@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vecmory_mcp import home, moments
 from vecmory_mcp.errors import describe
-from vecmory_mcp.hosts import DIALECTS, faults, whereabouts
+from vecmory_mcp.hosts import DIALECTS, whereabouts
 from vecmory_mcp.hosts.host import Dialect, Payload
 from vecmory_mcp.memory.callers import HOOK
 from vecmory_mcp.memory.workspace import Workspace
@@ -86,6 +86,8 @@ def _respond(event: Event, open_workspace: Opener, settings: Settings) -> Reply:
 
 
 def _fault(event: Event, error: Exception) -> Reply:
+    from vecmory_mcp.hosts import faults  # rarely needed
+
     fault = describe(error)
     if not event.shows_notices:
         faults.record(event.folder, faults.HOOK, error)

@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from vecmory_mcp import home
-from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.memory import finding
 from vecmory_mcp.memory.callers import COMMAND, Caller
-from vecmory_mcp.memory.indexer import Indexer
 from vecmory_mcp.memory.notices import Notices
 from vecmory_mcp.memory.open_files import OpenFiles
 from vecmory_mcp.project import Project, circumstances
@@ -20,8 +18,11 @@ from vecmory_mcp.store.activity import Activity
 from vecmory_mcp.store.store import Store, was_created
 
 # Every hook imports this module, so what only some of them need is imported where it is used.
+# The quick hooks never search, and have no time to import what that takes.
 if TYPE_CHECKING:
     from vecmory_mcp.embedding.embedder import Embedder
+    from vecmory_mcp.embedding.model import Model
+    from vecmory_mcp.memory.indexer import Indexer
     from vecmory_mcp.search.searcher import Searcher
     from vecmory_mcp.store.conversations import Conversations
 
@@ -31,18 +32,18 @@ class Workspace:
         self,
         folder: Path,
         caller: Caller = COMMAND,
-        model: Model | None = None,
+        model: "Model | None" = None,
         data: Path | None = None,
     ) -> None:
         self.home = data or home.data_folder()
         self.caller = caller
         self.project = Project.of(folder, self.home, caller.patience)
-        self.model = model or Model(self.home)
+        self._model = model
         self._opened_in = folder.absolute()
         self._circumstances: object = None
         self._files = OpenFiles(self.folder)
         self._notices = Notices()
-        self._indexer = Indexer(self.model, self._notices)
+        self._opened_indexer: Indexer | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -51,8 +52,23 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
-        self._indexer.close()
+        if self._opened_indexer:
+            self._opened_indexer.close()
         self._files.close()
+
+    @property
+    def model(self) -> "Model":
+        from vecmory_mcp.embedding.model import Model
+
+        self._model = self._model or Model(self.home)
+        return self._model
+
+    @property
+    def _indexer(self) -> "Indexer":
+        from vecmory_mcp.memory.indexer import Indexer
+
+        self._opened_indexer = self._opened_indexer or Indexer(self.model, self._notices)
+        return self._opened_indexer
 
     def settings(self) -> Settings:
         return Settings.read(self.home)

@@ -33,9 +33,7 @@ _FINISH = (
     "CREATE UNIQUE INDEX idx_texts_id ON texts (id)",
     "CREATE INDEX idx_later_versions ON memories (family) WHERE family != id",
     "CREATE INDEX idx_reverts ON journal (n) WHERE undoes IS NOT NULL",
-    "CREATE UNIQUE INDEX idx_operations_id ON operations (id)",
-    "CREATE INDEX idx_operations_clock ON operations (clock)",
-    "CREATE INDEX idx_operations_entry ON operations (entry)",
+    "CREATE UNIQUE INDEX idx_operations_entry ON operations (entry, id)",
     "CREATE INDEX idx_operations_memory ON operations (memory)",
     "CREATE INDEX idx_operations_target ON operations (target) WHERE target IS NOT NULL",
     f"CREATE TRIGGER journal_no_update BEFORE UPDATE ON journal {_APPEND_ONLY}",
@@ -91,6 +89,7 @@ class _Translation:
             [(family, memory) for memory, family in self._families.items()],
         )
         self._connection.execute("REPLACE INTO meta VALUES ('replica', ?)", [self._replica])
+        self._connection.execute("REPLACE INTO meta VALUES ('clock', ?)", [self._clock])
 
     def _operations(self, table: str, *rows: str | None) -> Iterator[tuple[str, Row]]:
         before, after = (self._with_text_ids(json.loads(row or "{}")) for row in rows)

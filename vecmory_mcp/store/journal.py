@@ -9,7 +9,8 @@ from vecmory_mcp.store.database import Database
 _ENTRIES = """
     SELECT id, at, action, source, way, session,
         (SELECT count(DISTINCT memory) FROM operations WHERE entry = journal.n),
-        (SELECT memory FROM operations WHERE entry = journal.n ORDER BY n LIMIT 1),
+        (SELECT memory FROM operations
+         WHERE n = (SELECT min(n) FROM operations WHERE entry = journal.n)),
         author, origin
     FROM journal"""
 _LATEST = f"{_ENTRIES} ORDER BY n DESC LIMIT ?"

@@ -28,6 +28,13 @@ class Meta:
     def begin_replica(self) -> None:
         self.put("replica", new_id())
 
+    def clock(self) -> int:
+        """The highest of any operation in the journal."""
+        return int(self.get("clock") or 0)
+
+    def advance_clock(self, clock: int) -> None:
+        self.put("clock", str(max(clock, self.clock())))
+
     def bookmark(self, source: str) -> str:
         return self.get(f"bookmark:{source}")
 

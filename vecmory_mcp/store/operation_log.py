@@ -19,6 +19,7 @@ _SUPERSESSIONS = """SELECT type, memory, fields FROM operations
                     ORDER BY clock, replica, id"""
 _OF_ENTRY = """SELECT type, memory, fields FROM operations
                WHERE entry = (SELECT n FROM journal WHERE id = ?) ORDER BY clock"""
+_HAS = "SELECT 1 FROM operations WHERE entry = (SELECT n FROM journal WHERE id = ?) AND id = ?"
 _AFTER = """SELECT o.id, replica, clock, j.id, at, action, undoes, source, way, session, author,
                    origin, type, memory, fields
             FROM operations o JOIN journal j ON j.n = o.entry
@@ -53,11 +54,8 @@ class OperationLog:
         """Those that came after the journal had this head, for another replica to receive."""
         return [self._recorded(row) for row in self._db.rows(_AFTER, head, limit)]
 
-    def has(self, id: str) -> bool:
-        return bool(self._db.value("SELECT 1 FROM operations WHERE id = ?", id))
-
-    def latest_clock(self) -> int:
-        return int(self._db.value("SELECT max(clock) FROM operations") or 0)
+    def has(self, recorded: Recorded) -> bool:
+        return bool(self._db.value(_HAS, recorded.heading.id, recorded.id))
 
     def append(self, recorded: Recorded) -> None:
         """Its texts must be stored already."""

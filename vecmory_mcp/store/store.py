@@ -10,7 +10,6 @@ from vecmory_mcp import clock, home
 from vecmory_mcp.errors import DamagedError, LockedError
 from vecmory_mcp.records import Actor, Draft, Scope, new_id
 from vecmory_mcp.store.database import PATIENCE, Database
-from vecmory_mcp.store.journal import Journal
 from vecmory_mcp.store.keywords import Keywords
 from vecmory_mcp.store.links import Links
 from vecmory_mcp.store.memories import Memories
@@ -23,6 +22,7 @@ from vecmory_mcp.store.vectors import Vectors
 
 # Most hooks only read, and have no time to import what it takes to write.
 if TYPE_CHECKING:
+    from vecmory_mcp.store.journal import Journal
     from vecmory_mcp.store.operation_log import OperationLog
     from vecmory_mcp.store.operations import Field, Operation, Recorded, Text, Written
     from vecmory_mcp.store.writer import Writer
@@ -59,7 +59,6 @@ class Store:
         self._is_hurried = patience < 1
         self._db = Database(path, MIGRATIONS, patience, before_migrating=prepare)
         self.meta = Meta(self._db)
-        self.journal = Journal(self._db)
         records = RecordReader(self._db, scope)
         self.memories = Memories(self._db, records)
         self.links = Links(self._db, self.memories)
@@ -75,6 +74,12 @@ class Store:
     def cache(self) -> Path:
         """The folder of this store's vector files, which is safe to delete."""
         return self.folder / CACHE
+
+    @cached_property
+    def journal(self) -> "Journal":
+        from vecmory_mcp.store.journal import Journal
+
+        return Journal(self._db)
 
     @property
     def operations(self) -> "OperationLog":

@@ -40,7 +40,9 @@ class Writer:
 
     def write(self, heading: Heading, operations: Iterable[Operation]) -> Written:
         """These are newer than all that the store knows, so each simply takes effect."""
-        replica, written = self._store.meta.replica(), list[Operation]()
+        meta = self._store.meta
+        replica, clock = meta.replica(), meta.clock()
+        written: list[Operation] = []
         for asked in operations:
             if (operation := self._completed(asked)) is None:
                 continue
@@ -50,11 +52,14 @@ class Writer:
             for text in texts_in(operation):
                 self.texts.put(text)
             id = f"{heading.id}.{len(written)}"
-            self.log.append(Recorded(id, replica, self.log.latest_clock() + 1, heading, operation))
+            clock += 1
+            self.log.append(Recorded(id, replica, clock, heading, operation))
             self.view.show(operation)
             written.append(operation)
             if isinstance(operation, Unlinked) and self._store.meta.get(_HAS_CYCLE):
                 self._show_supersessions()
+        if written:
+            meta.advance_clock(clock)
         if any(isinstance(operation, Purged) for operation in written):
             self._reindex()
         return Written(heading, tuple(written))
@@ -65,8 +70,9 @@ class Writer:
         for recorded in records:
             for text in texts_in(recorded.operation):
                 self.texts.put(text)
-            if not self.log.has(recorded.id):
+            if not self.log.has(recorded):
                 self.log.append(recorded)
+                self._store.meta.advance_clock(recorded.clock)
                 arrived.append(recorded.operation)
         memories = dict.fromkeys(operation.memory for operation in arrived)
         histories = {memory: self.log.of_memory(memory) for memory in memories}
