@@ -43,7 +43,8 @@ class Project:
 def circumstances(folder: Path, home: Path) -> object:
     """Differs whenever a folder's project may, and is quicker to learn."""
     root, git = locate(folder)
-    return root, _seen(folder, git), _modified(home, REGISTRY_FILE_NAME)
+    repository = git, _birthmark(git), _modified(git, "config")
+    return root, repository, _modified(home, REGISTRY_FILE_NAME)
 
 
 def locate(folder: Path) -> tuple[Path, Path | None]:
