@@ -27,6 +27,8 @@ IMPORTED_TEXT = 250_000_000
 """The items, and the characters of their text, that an import holds while it checks them all."""
 LLM_REPLY = 2**20
 """Bytes that the person's model prints."""
+SOURCE_FILE = 2**20
+"""Bytes of a file whose edits are followed."""
 RULE_FILE = 5 * 2**20
 
 

@@ -56,6 +56,9 @@ class Record:
     expires: str | None = None
     avoid: str | None = None
     unless: str | None = None
+    avoid_text: str | None = None
+    paths: tuple[str, ...] = ()
+    """Globs, from the top of the checkout, for the files that it is about."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,12 @@ class Draft:
     id: str | None = None
     created_at: str | None = None
     state: State = "active"
+    avoid_text: str | None = None
+    paths: tuple[str, ...] = ()
+    evidence: str | None = None
+    """For a failure, what recognises the change that failed."""
+    branch: str | None = None
+    """The branch on which it was learned."""
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def _editing(store: Store, actor: Actor, id: str, draft: Draft) -> Iterator[Oper
         if (draft.text, draft.avoid, draft.unless) == (old.text, old.avoid, old.unless):
             raise InputError("nothing was changed, so there is no new version")
         draft = replace(draft, expires=old.expires)
-    draft = replace(draft, key=old.key)
+    draft = replace(versions.with_place_of(store, old, draft), key=old.key)
     matches = Matches(same_text=store.memories.by_text(draft.text), alike=[old])
     admission = admit(draft, matches, policies.edit_of(old))
     if admission.outcome == "reworded":

@@ -20,9 +20,20 @@ def rewording(store: Store, known: Record, draft: Draft, source: Source) -> Iter
     """Replace a memory by a new version. Its key and guard stay unless the draft has its own."""
     if not draft.avoid:
         draft = replace(draft, avoid=known.avoid, unless=known.unless)
-    draft = replace(draft, key=draft.key or known.key)
+    draft = replace(with_place_of(store, known, draft), key=draft.key or known.key)
     yield (added := operations.add(draft, source, store.memories.family(known.id)))
     yield from succeeding(store, added.memory, known.id)
+
+
+def with_place_of(store: Store, known: Record, draft: Draft) -> Draft:
+    """New words do not change where a memory applies, nor what recognises its subject."""
+    return replace(
+        draft,
+        paths=draft.paths or known.paths,
+        avoid_text=draft.avoid_text or known.avoid_text,
+        evidence=draft.evidence or store.memories.evidence(known.id),
+        branch=draft.branch or store.memories.branch(known.id),
+    )
 
 
 def succeeding(store: Store, heir: str, old: str) -> Iterator[Operation]:

@@ -2,13 +2,23 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from vecmory_mcp import render
 
 Moment = Literal[
     "start", "prompt", "before_tool", "tool_failed", "tool_passed", "response", "report"
 ]
+
+
+class Edit(NamedTuple):
+    """One change that a tool call is about to make to a file."""
+
+    path: Path
+    old: str | None
+    """The passage that it replaces, or None if it writes the whole file."""
+    new: str
+    everywhere: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +43,10 @@ class Event:
     """A digest of them, by which the server knows the call when it comes."""
     command: str = ""
     paths: tuple[Path, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    """What it does to those files, as far as the tool tells."""
+    read: tuple[Path, ...] = ()
+    """The files that it only reads."""
     cwd: Path | None = None
     fresh_context: bool = False
     """What was shown earlier in the session is gone, as after compaction."""
@@ -60,6 +74,8 @@ class Reply:
     """For the person, where the host can show it: a line saying that memory spoke."""
     alerts: tuple[str, ...] = ()
     """For the person, by whatever means: something was learned, undone or is broken."""
+    note: str = ""
+    """For the model, beside a tool call that goes ahead."""
 
     @property
     def for_person(self) -> str:

@@ -96,6 +96,7 @@ _REPLACEMENT = """
     WHERE l.relation = 'supersedes' AND l.target = :id AND l.at <= :cutoff
     AND newer.state != 'reverted'
     ORDER BY l.at DESC LIMIT 1"""
+_EVIDENCE = "SELECT body FROM memories m JOIN texts t ON t.n = m.evidence WHERE m.id = :id"
 _FAMILY = "SELECT family FROM memories WHERE id = :id"
 # In two halves, as only the later versions are indexed by family.
 _RELATIVES = """
@@ -185,6 +186,14 @@ class Memories:
 
     def enforceable(self) -> list[Record]:
         return [memory for memory in self._records.read(_WITH_AVOID) if memory.state == "active"]
+
+    def evidence(self, id: str) -> str | None:
+        evidence: str | None = self._db.value(_EVIDENCE, id=id)
+        return evidence
+
+    def branch(self, id: str) -> str | None:
+        branch: str | None = self._db.value("SELECT branch FROM memories WHERE id = :id", id=id)
+        return branch
 
     def prunable(self, before: str) -> list[Record]:
         """Those stored before a time that prune may archive. An import's age starts at import."""

@@ -4,15 +4,17 @@ An operation names memories and texts by ids that hold everywhere, so any store 
 """
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from vecmory_mcp import clock, words
 from vecmory_mcp.records import Actor, Draft, Kind, Link, Relation, Saying, Source, State, new_id
 
-Field = Literal["kind", "source", "state", "family", "ref", "expires", "key", "avoid", "unless"]
+TextField = Literal["key", "avoid", "unless", "avoid_text", "paths", "evidence"]
+Field = Literal["kind", "source", "state", "family", "ref", "expires", "branch", TextField]
 """What can change. The text cannot: new words are a new memory that supersedes the old."""
-TEXT_FIELDS: tuple[Field, ...] = ("key", "avoid", "unless")
+TEXT_FIELDS: tuple[TextField, ...] = get_args(TextField)
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,11 @@ class Added:
     key: Text | None = None
     avoid: Text | None = None
     unless: Text | None = None
+    avoid_text: Text | None = None
+    paths: Text | None = None
+    """One glob a line."""
+    evidence: Text | None = None
+    branch: str | None = None
 
 
 @dataclass(frozen=True)
@@ -166,11 +173,19 @@ def add(draft: Draft, source: Source, family: str | None = None) -> Added:
         key=_text(id, draft.key),
         avoid=_text(id, draft.avoid),
         unless=_text(id, draft.unless),
+        avoid_text=_text(id, draft.avoid_text),
+        paths=_text(id, "\n".join(draft.paths) or None),
+        evidence=_text(id, draft.evidence),
+        branch=draft.branch,
     )
 
 
 def change(memory: str, field: Field, value: str | None) -> Changed:
     return Changed(memory, field, _text(memory, value) if field in TEXT_FIELDS else value)
+
+
+def place(memory: str, paths: Iterable[str]) -> Changed:
+    return change(memory, "paths", "\n".join(paths) or None)
 
 
 def guard(memory: str, avoid: str | None, unless: str | None) -> list[Changed]:

@@ -30,6 +30,8 @@ _AS_THEY_ARE = """
             (SELECT body FROM texts WHERE n = m.key) AS key,
             (SELECT body FROM texts WHERE n = m.avoid) AS avoid,
             (SELECT body FROM texts WHERE n = m.unless) AS unless,
+            (SELECT body FROM texts WHERE n = m.avoid_text) AS avoid_text,
+            (SELECT body FROM texts WHERE n = m.paths) AS paths,
             m.state AS stored_state, m.key AS key_number
         FROM memories m
     )
@@ -66,6 +68,8 @@ _AS_THEY_WERE = """
             (SELECT body FROM texts WHERE n = m.key) AS key,
             (SELECT body FROM texts WHERE n = m.avoid) AS avoid,
             (SELECT body FROM texts WHERE n = m.unless) AS unless,
+            (SELECT body FROM texts WHERE n = m.avoid_text) AS avoid_text,
+            (SELECT body FROM texts WHERE n = m.paths) AS paths,
             m.state AS stored_state, m.key AS key_number
         FROM memories m
     )
@@ -102,7 +106,7 @@ class RecordReader:
 
     def _record(self, row: Sequence[Any]) -> Record:
         id, kind, source, created_at, ref, expires, times_said, state = row[1:9]
-        text, key, avoid, unless = row[9:13]
+        text, key, avoid, unless, avoid_text, paths = row[9:15]
         return Record(
             id=id,
             kind=kind,
@@ -116,5 +120,7 @@ class RecordReader:
             key=key,
             avoid=avoid,
             unless=unless,
+            avoid_text=avoid_text,
+            paths=tuple(paths.split("\n")) if paths else (),
             scope=self._scope,
         )

@@ -25,9 +25,10 @@ from vecmory_mcp.store.vectors import Vectors
 
 _PUT_MEMORY = """
     REPLACE INTO memories (
-        n, id, text, kind, source, state, created_at, family, ref, expires, key, avoid, unless)
+        n, id, text, kind, source, state, created_at, family, ref, expires, key, avoid, unless,
+        avoid_text, paths, evidence, branch)
     VALUES (:n, :memory, :text, :kind, :source, :state, :created_at, :family, :ref, :expires,
-            :key, :avoid, :unless)"""
+            :key, :avoid, :unless, :avoid_text, :paths, :evidence, :branch)"""
 _NUMBERS = """SELECT (SELECT n FROM memories WHERE id = ?),
                      (SELECT coalesce(max(n), 0) FROM memories)"""
 _LINK_TIME = "SELECT at FROM links WHERE memory = ? AND relation = ? AND target = ?"

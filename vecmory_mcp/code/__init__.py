@@ -1,0 +1,1 @@
+"""Changes to source files: their fingerprints, and what git knows of their places."""
