@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from vecmory_mcp import words
 from vecmory_mcp.errors import InputError, LlmError, StoreError
@@ -15,6 +15,8 @@ from vecmory_mcp.records import Record
 if TYPE_CHECKING:
     from vecmory_mcp.search.searcher import Searcher
     from vecmory_mcp.search.signals import Query
+
+Work = Literal["plan", "report"]
 
 _FEWEST_TERMS = 2
 _MOST_JUDGED = 3  # failures, and as many corrections
@@ -31,9 +33,13 @@ class Objection:
     trigger: str
     """The part of the report that it answers."""
 
+    def answers_any(self, claims: list[str]) -> bool:
+        """Whether the trigger says much the same as one of these."""
+        return any(self.trigger in claim or _shares_most(self.trigger, claim) for claim in claims)
+
 
 def to_report(
-    workspace: Workspace, report: str, may_object: Callable[[Record], bool]
+    workspace: Workspace, report: str, may_object: Callable[[Objection], bool], work: Work
 ) -> list[Objection]:
     """The strongest first. Likeness only nominates, and the person's model decides if it can.
 
@@ -42,10 +48,10 @@ def to_report(
     """
     distinct = dict.fromkeys(s[:_LONGEST_SENTENCE] for s in words.sentences(report))
     sentences = {s: stance.content(s) for s in distinct if _has_content(s)}
-    failures = [o for o in _repeated_failures(workspace, report, sentences) if may_object(o.memory)]
+    failures = [o for o in _repeated_failures(workspace, report, sentences) if may_object(o)]
     if not _can_get_a_verdict(workspace):
         return failures
-    rules = [o for o in _suspected_breaches(workspace, sentences) if may_object(o.memory)]
+    rules = [o for o in _suspected_breaches(workspace, sentences) if may_object(o)]
     nominated = [each.memory for each in failures[:_MOST_JUDGED] + rules[:_MOST_JUDGED]]
     if not nominated:
         return []
@@ -57,7 +63,8 @@ def to_report(
         if isinstance(error, consult.ReportableError):
             workspace.notice(f"a report was checked without {error}")
         return failures
-    return [Objection(memory, quotes[memory.id]) for memory in nominated if memory.id in quotes]
+    upheld = [Objection(memory, quotes[memory.id]) for memory in nominated if memory.id in quotes]
+    return [each for each in upheld if may_object(each)]
 
 
 def admitted_breaches(workspace: Workspace, report: str) -> list[Objection]:

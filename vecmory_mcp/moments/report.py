@@ -1,23 +1,32 @@
-"""Before the final report: object once if it repeats a failure or breaks a correction."""
+"""Before a plan or a final report: object once if it repeats a failure or breaks a correction."""
 
 import time
+from dataclasses import replace
 
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import attempts
 from vecmory_mcp.memory import conversations, objections
+from vecmory_mcp.memory.objections import Objection, Work
 from vecmory_mcp.moments import breaches
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session
-from vecmory_mcp.records import Record
 
 _SECONDS_FOR_REPORT = 3.0
 _SECONDS_BETWEEN_LOOKS = 0.03
 _MOST_OBJECTIONS = 3
-_HEADING = "vecmory objects: this report resembles something that {}."
+_HEADING = "vecmory objects: this {} resembles something that {}."
 _WHY = {"failure": "was tried before and failed", "correction": "a correction rules out"}
-_REQUEST = (
+_ASK_FOR_REPORT = (
     "Verify that this does not apply to your work, or withdraw the claim. Then give your whole "
     "report again, in the form that was asked for: your next reply replaces it."
+)
+_ASK_FOR_LINE = (
+    "The person has read your report, so do not repeat it. If this does not apply to your work, "
+    "say why in one line. If it does, withdraw the claim and put the work right."
+)
+_ASK_FOR_PLAN = (
+    "If this applies, change the plan. If not, add one line that says why. "
+    "Then present the plan again: it will not be stopped a second time."
 )
 _NO_SERVER = (
     "the prompt hook did not run in this turn, so nothing was recalled or learned. "
@@ -39,6 +48,8 @@ def keep(session: Session) -> Reply:
 
 def respond(session: Session) -> Reply:
     event = session.event
+    if event.agent:
+        return _respond_to_subagent(session)
     report = _awaited(session) if event.report_comes_apart else _cleaned(event.text)
     _log(session, report)
     _mark_own_work(session)
@@ -47,29 +58,55 @@ def respond(session: Session) -> Reply:
         return Reply()
     missed = event.needs_server and event.turn and not session.was_prompted()
     alerts = (_NO_SERVER,) if missed and session.mark_told("no server") else ()
-    found = _objections(session, report) if report and session.settings.report_check else []
+    found = _to_report(session, report)
     if not found:
         _notice_dead_end(session, report)
         return Reply(alerts=alerts)
     if not session.mark_objected_in(turn):
         return Reply(alerts=alerts)
-    return _object(session, found, alerts)
+    request = _ASK_FOR_REPORT if session.is_scripted() else _ASK_FOR_LINE
+    return replace(_object(session, found, "report", request), alerts=alerts)
 
 
-def _object(session: Session, found: list[objections.Objection], alerts: tuple[str, ...]) -> Reply:
+def respond_to_plan(session: Session) -> Reply:
+    """A reply's text denies the plan. The one that is presented next goes through."""
+    plan = _cleaned(session.event.text)
+    if session.take_plan_denied() or not (plan and session.settings.report_check):
+        return Reply()
+    _mark_own_work(session)
+    if not (found := _objections(session, plan, "plan", certain=[])):
+        return Reply()
+    session.mark_plan_denied()
+    return _object(session, found, "plan", _ASK_FOR_PLAN)
+
+
+def _respond_to_subagent(session: Session) -> Reply:
+    """Its parent reads only its last reply. The turn, and what is logged, are the parent's."""
+    report = _cleaned(session.event.text)
+    turn = session.event.turn or words.digest(report)
+    if session.event.continuing or session.has_objected_in(turn):
+        return Reply()
+    _mark_own_work(session)
+    found = _to_report(session, report)
+    if not (found and session.mark_objected_in(turn)):
+        return Reply()
+    return _object(session, found, "report", _ASK_FOR_REPORT)
+
+
+def _object(session: Session, found: list[Objection], work: Work, request: str) -> Reply:
     from vecmory_mcp.memory import recall  # most reports draw no objection
 
     memories = [objection.memory for objection in found]
     reasons = " or that ".join(dict.fromkeys(_WHY[memory.kind] for memory in memories))
     hits = recall.with_causes_and_fixes(session.workspace, memories)
     entries = [render.entry(hit, 600) for hit in hits]
-    text = render.frame([_HEADING.format(reasons), *entries, _REQUEST])
+    text = render.frame([_HEADING.format(work, reasons), *entries, request])
     for objection in found:
-        session.rule_out_objection(objection.memory)
+        session.keep_claim(objection.memory, objection.trigger)
     session.record_objection(memories, [objection.trigger for objection in found], text)
     first = memories[0]
     notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
-    return Reply(text, notice, alerts)
+    return Reply(text, notice)
 
 
 def _cleaned(report: str) -> str:
@@ -97,9 +134,7 @@ def _awaited(session: Session) -> str:
 def _warn_afterwards(session: Session, report: str) -> None:
     """The agent can no longer be sent back, so the person is told at the next prompt."""
     _mark_own_work(session)
-    if not session.settings.report_check:
-        return
-    for objection in _objections(session, report):
+    for objection in _to_report(session, report):
         memory = objection.memory
         session.activity.leave_notice(
             f"the last report resembles something that {_WHY[memory.kind]}: "
@@ -107,21 +142,30 @@ def _warn_afterwards(session: Session, report: str) -> None:
         )
 
 
-def _objections(session: Session, report: str) -> list[objections.Objection]:
-    workspace = session.workspace
-    certain = [*_seen_breaches(session), *objections.admitted_breaches(workspace, report)]
-    found = {each.memory.id: each for each in certain if _may_object(session, each.memory)}
-
-    def is_open(memory: Record) -> bool:
-        return memory.id not in found and _may_object(session, memory)
-
-    return [*found.values(), *objections.to_report(workspace, report, is_open)][:_MOST_OBJECTIONS]
+def _to_report(session: Session, report: str) -> list[Objection]:
+    if not (report and session.settings.report_check):
+        return []
+    seen = [] if session.event.agent else _seen_breaches(session)  # those are the parent's to hear
+    admitted = objections.admitted_breaches(session.workspace, report)
+    return _objections(session, report, "report", certain=[*seen, *admitted])
 
 
-def _seen_breaches(session: Session) -> list[objections.Objection]:
+def _objections(
+    session: Session, text: str, work: Work, certain: list[Objection]
+) -> list[Objection]:
+    found = {each.memory.id: each for each in certain if _may_object(session, each)}
+
+    def is_open(objection: Objection) -> bool:
+        return objection.memory.id not in found and _may_object(session, objection)
+
+    likely = objections.to_report(session.workspace, text, is_open, work)
+    return [*found.values(), *likely][:_MOST_OBJECTIONS]
+
+
+def _seen_breaches(session: Session) -> list[Objection]:
     """The calls of this turn that ran although a guard rules them out."""
     found = [
-        objections.Objection(rule, call)
+        Objection(rule, call)
         for store in session.workspace.stores()
         for rule in store.memories.enforceable()
         if (call := breaches.take(session, rule))
@@ -129,8 +173,11 @@ def _seen_breaches(session: Session) -> list[objections.Objection]:
     return [each for each in found if not objections.is_dismissed(session.workspace, each)]
 
 
-def _may_object(session: Session, memory: Record) -> bool:
-    """Once a session, and never with a failure that this session itself stored."""
+def _may_object(session: Session, objection: Objection) -> bool:
+    """Once to each claim, and never with a failure that this session itself stored."""
+    memory = objection.memory
+    if objection.answers_any(session.claims_against(memory)):
+        return False
     entries = session.workspace.store(memory.scope).journal.about(memory.id)
     is_own = any(entry.session == session.event.session for entry in entries)
     return not session.is_objection_ruled_out(memory) and not (is_own and memory.kind == "failure")

@@ -124,6 +124,7 @@ class Session:
         with self.activity.exclusively():
             self._put("turn began", clock.now())
             self._take("objected in")
+            self.take_plan_denied()
             self.take_report()
             self.take_ended_without_report()
             self.activity.drop(self.event.session, "breach:")
@@ -163,11 +164,25 @@ class Session:
         self._put_text("dead end", approach)
 
     def has_objected_in(self, turn: str) -> bool:
-        return self._note("objected in") == turn
+        return self._note(f"objected in{self.event.agent}") == turn
 
     def mark_objected_in(self, turn: str) -> bool:
         """False if another process has just done so."""
-        return self._claim("objected in", turn)
+        return self._claim(f"objected in{self.event.agent}", turn)
+
+    def mark_plan_denied(self) -> None:
+        self._put(f"plan denied:{self.event.agent}")
+
+    def take_plan_denied(self) -> bool:
+        return bool(self._take(f"plan denied:{self.event.agent}"))
+
+    def keep_claim(self, memory: Record, claim: str) -> None:
+        """The words of this agent that the memory has objected to."""
+        claims = [*self.claims_against(memory), " ".join(claim.split())[:_TRIGGER]]
+        self._put_text(f"claims:{self.event.agent}:{memory.id}", "\n".join(claims))
+
+    def claims_against(self, memory: Record) -> list[str]:
+        return self._note(f"claims:{self.event.agent}:{memory.id}").splitlines()
 
     def rule_out_objection(self, memory: Record) -> None:
         self._put(f"objected:{memory.id}")
