@@ -1,0 +1,128 @@
+"""What a failure keeps of the change that failed, and the files of which nothing may be kept."""
+
+import base64
+import json
+import os
+import struct
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from vecmory_mcp import limits, redaction
+from vecmory_mcp.code.fingerprint import Fingerprint, Mark
+
+_VERSION = 1
+_MARK = struct.Struct(">?Ib")
+_LONGEST_ERROR = 600
+_LONGEST_TASK = 300
+_SECRET_FOLDERS = frozenset({".git", ".ssh", ".aws", ".gnupg", ".kube", "secrets", ".secrets"})
+_SECRET_NAMES = [
+    ".env",
+    ".env.*",
+    "*.env",
+    ".envrc",
+    ".netrc",
+    ".npmrc",
+    ".pypirc",
+    ".pgpass",
+    ".htpasswd",
+    ".git-credentials",
+    "id_rsa*",
+    "id_dsa*",
+    "id_ecdsa*",
+    "id_ed25519*",
+    "*.pem",
+    "*.key",
+    "*.p12",
+    "*.pfx",
+    "*.jks",
+    "*.keystore",
+    "*.tfvars",
+    "*.tfstate",
+    "credentials",
+    "credentials.*",
+    "secret.*",
+    "secrets.*",
+    "*.secret",
+    "*.secrets",
+    "*.secrets.*",
+    "kubeconfig",
+    "service-account*.json",
+]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Goes into `Draft.evidence` encoded, with `fingerprint.paths` in `Draft.paths`."""
+
+    fingerprint: Fingerprint
+    error: str = ""
+    task: str = ""
+
+    def encode(self) -> str:
+        """Redacted and cut to size."""
+        packed = dict.fromkeys(self.fingerprint.paths, b"")
+        for mark in self.fingerprint.marks:
+            packed[mark.path] += _MARK.pack(mark.is_shape, mark.hash, mark.weight)
+        fields = {
+            "version": _VERSION,
+            "error": _fitted(self.error, _LONGEST_ERROR),
+            "task": _fitted(self.task, _LONGEST_TASK),
+            "marks": {path: base64.b64encode(marks).decode() for path, marks in packed.items()},
+        }
+        return json.dumps(fields)
+
+    @classmethod
+    def decode(cls, text: str | None) -> "Evidence | None":
+        """None for what is missing, damaged or of a later version."""
+        try:
+            fields = json.loads(text or "")
+            marks = tuple(
+                Mark(path, *values)
+                for path, packed in fields["marks"].items()
+                for values in _MARK.iter_unpack(base64.b64decode(packed))
+            )
+            if fields["version"] != _VERSION or not all(_is_inside(m.path) for m in set(marks)):
+                return None
+            return cls(Fingerprint(marks), str(fields["error"]), str(fields["task"]))
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError, struct.error):
+            return None
+
+
+def may_fingerprint(root: Path, paths: Iterable[str]) -> list[str]:
+    """Those that are in the checkout, and neither secret nor ignored. It runs git, once.
+
+    They are given from the top of the checkout, and need not exist.
+    """
+    allowed = [path for path in paths if _is_inside(path) and not _is_secret(path)]
+    ignored = _ignored(root, allowed) if allowed else set()
+    return [path for path in allowed if path not in ignored]
+
+
+def _is_inside(path: str) -> bool:
+    return not Path(path).anchor and ".." not in Path(path).parts
+
+
+def _is_secret(path: str) -> bool:
+    file = PurePosixPath(path.lower())
+    in_secret_folder = not _SECRET_FOLDERS.isdisjoint(file.parts[:-1])
+    return in_secret_folder or any(fnmatchcase(file.name, name) for name in _SECRET_NAMES)
+
+
+def _ignored(root: Path, paths: list[str]) -> set[str]:
+    import subprocess  # reading evidence has no need of it
+
+    command = ["git", "-C", str(root), "check-ignore", "--stdin", "-z"]
+    names = b"\0".join(os.fsencode(f"./{path}") for path in paths)
+    try:
+        done = subprocess.run(command, input=names, capture_output=True, timeout=5)
+    except (OSError, subprocess.TimeoutExpired):
+        return set(paths) if (root / ".git").exists() else set()
+    if done.returncode > 1 and (root / ".git").exists():
+        return set(paths)  # git could not tell
+    return {os.fsdecode(name).removeprefix("./") for name in done.stdout.split(b"\0")}
+
+
+def _fitted(text: str, limit: int) -> str:
+    return limits.clip(redaction.redact(redaction.clip(text)).strip(), limit)
