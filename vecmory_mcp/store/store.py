@@ -16,6 +16,7 @@ from vecmory_mcp.store.memories import Memories
 from vecmory_mcp.store.meta import Meta
 from vecmory_mcp.store.migrations import MIGRATIONS
 from vecmory_mcp.store.numbering import Numbering
+from vecmory_mcp.store.places import Places
 from vecmory_mcp.store.record_reader import RecordReader
 from vecmory_mcp.store.sayings import Sayings
 from vecmory_mcp.store.vectors import Vectors
@@ -61,6 +62,7 @@ class Store:
         self.meta = Meta(self._db)
         records = RecordReader(self._db, scope)
         self.memories = Memories(self._db, records)
+        self.places = Places(self._db, records)
         self.links = Links(self._db, self.memories)
         self.sayings = Sayings(self._db)
         self.numbering = Numbering(self._db, records)

@@ -1,0 +1,51 @@
+"""Memories by the files that they are about."""
+
+import json
+from collections import defaultdict
+
+from vecmory_mcp import globs
+from vecmory_mcp.records import Record
+from vecmory_mcp.store.database import Database
+from vecmory_mcp.store.record_reader import RecordReader
+
+_ALL_PATHS = """
+    SELECT m.n, t.body FROM memories m INDEXED BY idx_paths CROSS JOIN texts t ON t.n = m.paths
+    WHERE m.paths IS NOT NULL AND t.body IS NOT NULL"""
+_NEWEST_ACTIVE = """
+    SELECT * FROM records
+    WHERE n IN (SELECT value FROM json_each(:numbers)) AND +stored_state = 'active'
+    AND state = 'active'
+    ORDER BY created_at DESC, n DESC"""
+
+
+class Places:
+    def __init__(self, db: Database, records: RecordReader) -> None:
+        self._db = db
+        self._records = records
+        self._by_glob: dict[str, list[int]] = {}
+        self._wildcards: list[str] = []
+        self._read_at: object = None
+
+    def covering(self, file: str) -> list[Record]:
+        """The active memories whose `paths` cover a file, newest first.
+
+        The file is named from the top of the checkout, with forward slashes.
+        """
+        self._refresh()
+        met = globs.with_folders(file)
+        met += [glob for glob in self._wildcards if globs.matches(glob, file)]
+        numbers = [number for glob in met for number in self._by_glob.get(glob, ())]
+        return self._records.read(_NEWEST_ACTIVE, numbers=json.dumps(numbers)) if numbers else []
+
+    def _refresh(self) -> None:
+        """A server is asked at every read and edit, and the store seldom changes in between."""
+        state = self._db.state()
+        if state == self._read_at:
+            return
+        by_glob = defaultdict(list)
+        for number, paths in self._db.rows(_ALL_PATHS):
+            for glob in paths.split("\n"):
+                by_glob[glob].append(number)
+        self._by_glob = by_glob
+        self._wildcards = list(filter(globs.has_wildcard, by_glob))
+        self._read_at = state
