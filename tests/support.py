@@ -63,6 +63,7 @@ def texts(memories):
 class Said:
     to_model: str
     to_person: str
+    denied: bool = False
 
 
 class Conversation:
@@ -79,7 +80,9 @@ class Conversation:
         specific = output.get("hookSpecificOutput", {})
         assert specific.get("permissionDecision", "deny") == "deny"
         to_model = specific.get("additionalContext") or specific.get("permissionDecisionReason")
-        return Said(to_model or "", output.get("systemMessage", ""))
+        return Said(
+            to_model or "", output.get("systemMessage", ""), "permissionDecision" in specific
+        )
 
     def start(self, source="startup"):
         return self.send("SessionStart", source=source)
@@ -95,5 +98,26 @@ class Conversation:
         call = {"tool_name": "Bash", "tool_use_id": str(uuid.uuid4())}
         return self.send(event, tool_input={"command": command}, **call, **fields)
 
-    def edit(self, path):
-        return self.send("PreToolUse", tool_name="Edit", tool_input={"file_path": str(path)})
+    def call(self, tool, arguments, event="PreToolUse", **fields):
+        """Only the hook runs: no file is changed."""
+        call = {"tool_name": tool, "tool_use_id": str(uuid.uuid4()), "tool_input": arguments}
+        return self.send(event, **call, **fields)
+
+    def edit(self, path, old=None, new="", everywhere=False, **fields):
+        change = {"old_string": old, "new_string": new, "replace_all": everywhere}
+        return self.call("Edit", {"file_path": str(path), **change}, **fields)
+
+    def write(self, path, content, **fields):
+        return self.call("Write", {"file_path": str(path), "content": content}, **fields)
+
+    def read(self, path, **fields):
+        return self.call("Read", {"file_path": str(path)}, **fields)
+
+    def plan(self, text):
+        return self.call("ExitPlanMode", {"plan": text})
+
+    def subagent_report(self, text, agent="helper", continuing=False):
+        fields = {"agent_id": agent, "agent_type": "general-purpose"}
+        return self.send(
+            "SubagentStop", last_assistant_message=text, stop_hook_active=continuing, **fields
+        )

@@ -81,7 +81,9 @@ def _respond(event: Event, open_workspace: Opener, settings: Settings) -> Reply:
     reply = reply_in(followed)
     is_inside = event.folder.resolve() in followed.folder.parents
     if is_inside and event.moment == "before_tool" and not reply.text:
-        return reply_in(replace(event, cwd=followed.cwd))  # the folder above may have guards too
+        above = reply_in(replace(event, cwd=followed.cwd))  # the folder above may have guards too
+        chosen = above if above.text else reply
+        return replace(chosen, note=f"{reply.note}\n{above.note}".strip())
     return reply
 
 

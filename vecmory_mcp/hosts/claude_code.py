@@ -17,6 +17,7 @@ _MOMENTS: dict[str, Moment] = {
     "PostToolUse": "tool_passed",
     "PostToolUseFailure": "tool_failed",
     "Stop": "report",
+    "SubagentStop": "report",
 }
 
 
@@ -50,24 +51,37 @@ def _read(payload: Payload) -> Event | None:
     name = payload.name("hook_event_name")
     if name not in _MOMENTS or payload.flag("is_interrupt"):
         return None
+    if name == "SubagentStop" and not payload.text("agent_type"):  # it has compacted the context
+        return None
+    is_plan = name == "PreToolUse" and payload.name("tool_name") == "ExitPlanMode"
+    plan = payload.part("tool_input").text("plan") if is_plan else ""
     return Event(
-        moment=_MOMENTS[name],
+        moment="plan" if is_plan else _MOMENTS[name],
         name=name,
         folder=payload.folder(HOST.project_variable),
         session=payload.name("session_id"),
         agent=payload.name("agent_id"),
         turn=payload.name("prompt_id"),
-        text=payload.text("prompt", "error", "last_assistant_message"),
+        text=plan or payload.text("prompt", "error", "last_assistant_message"),
         fresh_context=payload.text("source") in ("compact", "clear"),
         continuing=payload.flag("stop_hook_active"),
         attended=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0",
         needs_server=True,
-        shows_notices=name != "SubagentStart",
+        shows_notices=not name.startswith("Subagent"),
         loaded_rules=("CLAUDE.md", "CLAUDE.local.md", ".claude/rules/*", "memory/MEMORY.md"),
-        **payload.tool_call(
-            shells=("Bash", "PowerShell"), mcp_tool=host.after_server(payload.name("tool_name"))
-        ),
+        **_tool_call(payload),
     )
+
+
+def _tool_call(payload: Payload) -> Json:
+    tool = payload.name("tool_name")
+    call = payload.tool_call(shells=("Bash", "PowerShell"), mcp_tool=host.after_server(tool))
+    if tool == "NotebookEdit" and call["paths"]:
+        from vecmory_mcp.hosts import notebooks  # rarely needed
+
+        notebook = payload.folder() / call["paths"][0]
+        call["edits"] = notebooks.edits(notebook, payload.part("tool_input").fields)
+    return call
 
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:

@@ -154,16 +154,16 @@ class Payload:
         `mcp_tool` is the tool's name within its server, if it has one.
         """
         tool, given = self.name("tool_name"), self.part("tool_input")
-        files = [
-            _clean(file).strip() for file in edits.changed_files(mcp_tool or tool, given.fields)
-        ]
+        files = edits.changed_files(mcp_tool or tool, given.fields)
         cwd = "" if mcp_tool else self.text("cwd")  # a server does not follow the agent's `cd`
         return {
             "tool": tool,
             "call": self.name("tool_use_id"),
             "arguments": digest_of(given.fields) if mcp_tool and not files else "",
             "command": given.text("command", "cmd") if tool in shells else "",
-            "paths": tuple(Path(file) for file in files if file),
+            "paths": files,
+            "edits": edits.changes(mcp_tool or tool, given.fields),
+            "read": edits.read_files(mcp_tool or tool, given.fields),
             "cwd": Path(cwd) if cwd else None,
         }
 
@@ -199,14 +199,14 @@ def after_server(tool: str) -> str:
 def nested_reply(event: Event, reply: Reply, *, blocks_report: bool) -> Json:
     """The output shape that Claude Code set and others follow."""
     output: Json = {"systemMessage": reply.for_person} if reply.for_person else {}
-    if not reply.text:
+    if not reply.for_model:
         return output
     if event.moment == "report" and blocks_report:
-        return output | {"decision": "block", "reason": reply.text}
-    if event.moment == "before_tool":
-        specific = {"permissionDecision": "deny", "permissionDecisionReason": reply.text}
+        return output | {"decision": "block", "reason": reply.for_model}
+    if event.moment in ("before_tool", "plan") and reply.text:
+        specific = {"permissionDecision": "deny", "permissionDecisionReason": reply.for_model}
     else:
-        specific = {"additionalContext": reply.text}
+        specific = {"additionalContext": reply.for_model}
     return output | {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
 
 

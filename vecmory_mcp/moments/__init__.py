@@ -19,7 +19,8 @@ def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
     reply = _reply(session)
     if brief.text:
         text = f"{brief.text}\n{reply.text}".strip()
-        reply = Reply(text, reply.notice or brief.notice, (*brief.alerts, *reply.alerts))
+        alerts = (*brief.alerts, *reply.alerts)
+        reply = Reply(text, reply.notice or brief.notice, alerts, reply.note)
     pending = workspace.take_notices()
     if event.moment in _SHOWING_NOTICES and event.shows_notices:
         once = [notice for notice in pending if session.mark_told(notice)]
@@ -38,6 +39,10 @@ def _reply(session: Session) -> Reply:
             from vecmory_mcp.moments import prompt
 
             return prompt.respond(session)
+        case "plan":
+            from vecmory_mcp.moments import report
+
+            return report.respond_to_plan(session)
         case "before_tool":
             from vecmory_mcp.moments import tools
 
@@ -63,7 +68,7 @@ def _reply(session: Session) -> Reply:
 def _keep_turns_apart(session: Session) -> None:
     """Where turns have no names, the same words after the end of one are a new turn."""
     event = session.event
-    if event.moment in ("response", "report"):
+    if event.moment in ("response", "report") and not event.agent:
         session.end_turn()
     elif event.moment == "prompt" and not event.turn and (ended := session.turn_ended_at()):
         session.event = replace(event, turn=words.digest(f"{ended} {event.text}"))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from vecmory_mcp import render
 
 Moment = Literal[
-    "start", "prompt", "before_tool", "tool_failed", "tool_passed", "response", "report"
+    "start", "prompt", "plan", "before_tool", "tool_failed", "tool_passed", "response", "report"
 ]
 
 
@@ -19,6 +19,8 @@ class Edit(NamedTuple):
     """The passage that it replaces, or None if it writes the whole file."""
     new: str
     everywhere: bool = False
+    at_end: bool = False
+    """It replaces nothing, and adds to the end of the file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,7 @@ class Event:
     """A subagent has a context of its own."""
     turn: str = ""
     text: str = ""
-    """The prompt, the error or the report."""
+    """The prompt, the plan, the error or the report."""
     tool: str = ""
     call: str = ""
     arguments: str = ""
@@ -69,13 +71,17 @@ class Event:
 @dataclass(frozen=True)
 class Reply:
     text: str = ""
-    """For the model. Before a tool it stops the call, and before a report it is an objection."""
+    """For the model. It stops a call or a plan, and before a report it is an objection."""
     notice: str = ""
     """For the person, where the host can show it: a line saying that memory spoke."""
     alerts: tuple[str, ...] = ()
     """For the person, by whatever means: something was learned, undone or is broken."""
     note: str = ""
     """For the model, beside a tool call that goes ahead."""
+
+    @property
+    def for_model(self) -> str:
+        return "\n".join(filter(None, [self.text, self.note]))
 
     @property
     def for_person(self) -> str:

@@ -26,6 +26,8 @@ def rewrites(event: Event) -> list[Rewrite]:
         new, after = _plain(edit.new), found[path].after
         if edit.old is None or not (edit.old or after):
             after = new
+        elif edit.at_end:
+            after += new
         elif edit.old:
             after = after.replace(_plain(edit.old), new, -1 if edit.everywhere else 1)
         found[path] = found[path]._replace(after=after)
