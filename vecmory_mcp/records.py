@@ -59,6 +59,8 @@ class Record:
     avoid_text: str | None = None
     paths: tuple[str, ...] = ()
     """Globs, from the top of the checkout, for the files that it is about."""
+    stale: tuple[str, ...] = field(default=(), compare=False)
+    """What has changed in the checkout since. It is found for showing, and never stored."""
 
 
 @dataclass(frozen=True)

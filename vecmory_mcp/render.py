@@ -34,6 +34,7 @@ _FRAME = re.compile(r"<vecmory>.*?(?:</vecmory>|\Z)", re.S)
 _LABEL = rf"\[[\w-]{{4,64}}\] \((?:{'|'.join(KINDS)}), [^)\n]{{0,200}}\) "
 _OWN_LINE = re.compile(rf"^.{{0,40}}{_LABEL}.*$|^.{{0,40}}\bvecmory(?::| objects).*$", re.M)
 _LEADING_LABEL = re.compile(rf"(?:- )?{_LABEL}")
+_MOST_MARKS = 3
 _REVERSED = {
     "caused_by": "cause_of",
     "followed_by": "follows",
@@ -88,7 +89,14 @@ def line(memory: Record, width: int | None = None) -> str:
         memory.state != "active" and memory.state,
     ]
     label = ", ".join(detail for detail in details if detail)
-    return f"[{memory.id}] ({label}) {one_line(memory.text, width)}"
+    return f"[{memory.id}] ({label}) {one_line(memory.text, width)}{stale_mark(memory)}"
+
+
+def stale_mark(memory: Record) -> str:
+    marks = [one_line(mark, 160) for mark in memory.stale[:_MOST_MARKS]]
+    if more := len(memory.stale) - len(marks):
+        marks.append(f"and {more} more")
+    return f" [stale: {'; '.join(marks)}]" if marks else ""
 
 
 def _as_detail(ref: str) -> str:
@@ -129,4 +137,5 @@ def without_own_output(text: str) -> str:
 
 def without_label(text: str) -> str:
     """A recalled line that is stored again is the same memory, not a new one."""
-    return text[label.end() :] if (label := _LEADING_LABEL.match(text)) else text
+    label = _LEADING_LABEL.match(text)
+    return re.sub(r" \[stale: .{1,600}\]$", "", text[label.end() :]) if label else text

@@ -30,6 +30,12 @@ _STOPWORDS = frozenset(
     al con de del el en es esta este ha he la las le lo los para pero por que se su sus un una y ya
     ahora como mas""".split()  # noqa: SIM905
 )
+_EXTENSIONS = frozenset(
+    """bat c cc cfg cjs clj cmake conf cpp cs csproj css csv dart ex exs go gradle graphql h hpp hs
+    html ini ipynb java js json jsonl jsx kt lock lua md mdx mjs mk mm php proto ps1 py pyi rb rs
+    rst scala scss sh sql svelte svg swift tf toml ts tsx txt vue xml yaml yml
+    zig""".split()  # noqa: SIM905
+)
 
 
 def terms(text: str) -> list[str]:
@@ -49,6 +55,26 @@ def weighted_terms(text: str) -> Counter[str]:
     """Terms with their counts. A first line is a title, and counts three times."""
     title, _, body = text.strip().partition("\n")
     return Counter(terms(title) * (3 if body else 1) + terms(body))
+
+
+def is_file_name(token: str) -> bool:
+    stem, _, extension = token.rpartition(".")
+    return bool(stem) and extension.lower() in _EXTENSIONS
+
+
+def incidental_terms(text: str) -> set[str]:
+    """The terms that a text has only for its files' folders and extensions."""
+
+    def bare_name(token: re.Match[str]) -> str:
+        file, colons, symbol = token[0].replace("\\", "/").partition("::")
+        if not is_file_name(file):
+            return token[0]
+        return file.rpartition("/")[2].rpartition(".")[0] + colons + symbol
+
+    bare = _TOKEN.sub(bare_name, text)
+    if bare == text:
+        return set()
+    return {term for term in set(terms(text)) - set(terms(bare)) if term[0] != IDENTIFIER}
 
 
 def length(counts: Counter[str]) -> int:
@@ -95,6 +121,12 @@ def _without_accents(text: str) -> str:
     return unicodedata.normalize("NFC", bare).replace("đ", "d").replace("Đ", "D")
 
 
+def _symbols(token: str) -> list[str]:
+    """The parts of a qualified name that could not be plain words, as in `Command.get_params`."""
+    parts = re.split(r"\.|::", token.replace("\\", "/").rpartition("/")[2])
+    return [part.casefold() for part in parts if "_" in part or _HUMP.search(part)]
+
+
 @lru_cache(maxsize=20_000)
 def _token_terms(token: str) -> tuple[str, ...]:
     words = (word.casefold() for word in _WORD.findall(_HUMP.sub(" ", token)))
@@ -103,7 +135,8 @@ def _token_terms(token: str) -> tuple[str, ...]:
     found = Stemmer.Stemmer("porter", 0).stemWords([w for w in words if w not in _STOPWORDS])
     if _CODE_LIKE.search(token):
         name = token.casefold().replace("\\", "/")
-        found += {IDENTIFIER + name, IDENTIFIER + name.rpartition("/")[2]}
+        names = {name, name.rpartition("/")[2], *_symbols(token)}
+        found += [IDENTIFIER + each for each in sorted(names)]
         if _HUMP.search(token) and name.isalpha():
             found += _token_terms(name)  # "postgresql" finds "PostgreSQL"
     return tuple(term for term in found if term)

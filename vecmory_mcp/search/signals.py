@@ -16,6 +16,7 @@ _SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # BM25's customary k1 and b
 # The rarest terms carry the signal, and the commonest the cost: `python -m eval fixes`.
 _MOST_TERMS = 64
 _POSTINGS_PER_TERM = 1_500
+_INCIDENTAL = 0.1  # unrelated files share their folders and extensions
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Query:
         for term, count in self.terms.items():
             frequency = self._frequencies[term] + len(reference.weights().get(term, ()))
             weights[term] = (1 + math.log(count)) * (math.log(size / (1 + frequency)) + 0.3)
+        for term in words.incidental_terms(self.text) & weights.keys():
+            weights[term] *= _INCIDENTAL
         return weights
 
     @cached_property

@@ -176,6 +176,12 @@ class Activity:
     def was_offered(self, id: str) -> bool:
         return bool(self.note(_NO_SESSION, f"offered:{id}"))
 
+    def git_answer(self, question: str, since: str) -> str:
+        return self.note(_NO_SESSION, f"git:{question}", since)
+
+    def keep_git_answer(self, question: str, answer: str) -> None:
+        self.put(_NO_SESSION, f"git:{question}", answer, holds_text=True)
+
     def is_new_upkeep_fault(self, fault: str) -> bool:
         return self.claim(_NO_SESSION, "told:upkeep", fault, holds_text=True)
 

@@ -12,6 +12,7 @@ from itertools import groupby
 from typing import Any
 
 from vecmory_mcp.records import new_id
+from vecmory_mcp.store import keywords
 
 Row = dict[str, Any]
 
@@ -65,6 +66,7 @@ def migrate(connection: sqlite3.Connection) -> None:
     _Translation(connection).run()
     for statement in _FINISH:
         connection.execute(statement)
+    keywords.rebuild_on(connection)  # the parts of a qualified name have become terms
 
 
 def _text_id(number: int, memory: str, body: str | None) -> str:

@@ -4,6 +4,7 @@ No text ever reaches FTS5's query syntax, and two stores can be scored as one.
 """
 
 import json
+import sqlite3
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -22,6 +23,8 @@ _LONGEST = 2**_LENGTH_BITS - 1
 
 _TEXTS = """SELECT m.n, body, ref FROM memories m JOIN texts ON texts.n = m.text
             WHERE m.n > ? AND body IS NOT NULL"""
+_INSERT = "INSERT INTO keywords (rowid, terms) VALUES (?, ?)"
+_CLEAR = "INSERT INTO keywords (keywords) VALUES ('delete-all')"
 
 
 class Keywords:
@@ -30,17 +33,12 @@ class Keywords:
         self._meta = meta
 
     def add(self, number: int, text: str, ref: str | None) -> None:
-        counts = _terms(text, ref)
-        length = min(words.length(counts), _LONGEST)
-        self._db.run(
-            "INSERT INTO keywords (rowid, terms) VALUES (?, ?)",
-            _pack(number, length),
-            " ".join(counts.elements()),
-        )
+        row_id, terms, length = _row(number, text, ref)
+        self._db.run(_INSERT, row_id, terms)
         self._meta.put("total_length", str(self.total_length() + length))
 
     def rebuild(self) -> None:
-        self._db.run("INSERT INTO keywords (keywords) VALUES ('delete-all')")
+        self._db.run(_CLEAR)
         self._meta.put("total_length", "0")
         for number, text, ref in self._db.rows(_TEXTS, 0):
             self.add(number, text, ref)
@@ -63,6 +61,24 @@ class Keywords:
         for _, text, ref in self._db.rows(_TEXTS, number):
             terms.update(_terms(text, ref))
         return terms
+
+
+def rebuild_on(connection: sqlite3.Connection) -> None:
+    """For a migration, which has only a bare connection."""
+    connection.execute(_CLEAR)
+    total = 0
+    for number, text, ref in connection.execute(_TEXTS, [0]):
+        row_id, terms, length = _row(number, text, ref)
+        connection.execute(_INSERT, [row_id, terms])
+        total += length
+    connection.execute("REPLACE INTO meta VALUES ('total_length', ?)", [str(total)])
+
+
+def _row(number: int, text: str, ref: str | None) -> tuple[int, str, int]:
+    """A memory's row id, terms and length."""
+    counts = _terms(text, ref)
+    length = min(words.length(counts), _LONGEST)
+    return _pack(number, length), " ".join(counts.elements()), length
 
 
 def _pack(number: int, length: int) -> int:

@@ -1,0 +1,133 @@
+"""A git checkout: what its files tell without git, and git itself within a time limit."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from vecmory_mcp.project import locate
+
+_HEADS = "refs/heads/"
+_USUAL_TRUNKS = ("main", "master", "trunk", "develop")
+_REFLOG_BYTES = 500_000
+# Looking must not start a daemon, fetch what a partial clone lacks, or take a lock.
+_QUIETLY = ("-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--no-optional-locks")
+
+
+class OutOfTimeError(Exception):
+    """Git has had all the time that the caller can spare."""
+
+
+class Checkout:
+    """As it was when first asked. Make a new one for each occasion."""
+
+    def __init__(self, root: Path, shared: Path, seconds: float) -> None:
+        self.root = root
+        self.seconds_left = seconds
+        self._shared = shared
+
+    @classmethod
+    def at(cls, folder: Path, seconds: float = 0) -> "Checkout | None":
+        root, shared = locate(folder)
+        return cls(root, shared, seconds) if shared else None
+
+    def has(self, path: str) -> bool:
+        return os.path.lexists(self.root / path)
+
+    @cached_property
+    def branch(self) -> str | None:
+        """The one that is checked out, or being rebased."""
+        for name in ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name"):
+            ref = _read(self._own / name).removeprefix("ref: ")
+            if ref.startswith(_HEADS) and ref != f"{_HEADS}.invalid":  # a reftable's placeholder
+                return ref.removeprefix(_HEADS)
+        return None
+
+    @cached_property
+    def head(self) -> str:
+        head = _read(self._own / "HEAD")
+        return self._commit(head.removeprefix("ref: ")) if head.startswith("ref: ") else head
+
+    @cached_property
+    def stamp(self) -> str:
+        """Differs after a commit, a switch of branch, or a change to what is staged."""
+        with suppress(OSError):
+            return f"{self.head}:{(self._own / 'index').stat().st_mtime_ns}"
+        return self.head
+
+    @cached_property
+    def trunks(self) -> set[str]:
+        """The names of the branches into which work is merged."""
+        default = _read(self._shared / "refs/remotes/origin/HEAD")
+        return {*_USUAL_TRUNKS, default.removeprefix("ref: refs/remotes/origin/")} - {""}
+
+    def tips(self, branch: str) -> list[str]:
+        """The branch's last commit here, and at the origin."""
+        refs = (f"{_HEADS}{branch}", f"refs/remotes/origin/{branch}")
+        return [commit for ref in refs if (commit := self._commit(ref))]
+
+    def left_at(self, branch: str) -> str:
+        """The commit at which a branch was last left. This outlives the branch."""
+        with suppress(OSError), (self._own / "logs/HEAD").open("rb") as reflog:
+            reflog.seek(max(0, reflog.seek(0, os.SEEK_END) - _REFLOG_BYTES))
+            for line in reversed(reflog.read().decode(errors="replace").splitlines()):
+                if f"\tcheckout: moving from {branch} to " in line:
+                    return _as_commit(line.partition(" ")[0])
+        return ""
+
+    def git(self, *arguments: str) -> str:
+        """Git's output, or nothing if it fails."""
+        import subprocess
+
+        if self.seconds_left <= 0:
+            raise OutOfTimeError
+        start = time.monotonic()
+        try:
+            done = subprocess.run(
+                ["git", *_QUIETLY, "-C", self.root, *arguments],
+                # Inside a git hook, git's variables name the repository that runs the hook.
+                env={k: v for k, v in os.environ.items() if not k.startswith("GIT_")},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=self.seconds_left,
+            )
+        except subprocess.TimeoutExpired:
+            raise OutOfTimeError from None
+        except OSError:
+            return ""
+        finally:
+            self.seconds_left -= time.monotonic() - start
+        return done.stdout.decode(errors="replace") if done.returncode == 0 else ""
+
+    @cached_property
+    def _own(self) -> Path:
+        """The git folder of this worktree alone."""
+        git = self.root / ".git"
+        return git if git.is_dir() else self.root / _read(git).removeprefix("gitdir:").strip()
+
+    @cached_property
+    def _packed_refs(self) -> str:
+        return _read(self._shared / "packed-refs") + "\n"
+
+    def _commit(self, ref: str) -> str:
+        if loose := _read(self._shared / ref):
+            return _as_commit(loose)
+        before, found, _ = self._packed_refs.partition(f" {ref}\n")
+        return _as_commit(before.rpartition("\n")[2]) if found else ""
+
+
+def current_branch(folder: Path) -> str | None:
+    checkout = Checkout.at(folder)
+    return checkout.branch if checkout else None
+
+
+def _as_commit(text: str) -> str:
+    return text if re.fullmatch("[0-9a-f]{40,64}", text) else ""
+
+
+def _read(path: Path) -> str:
+    with suppress(OSError, ValueError):
+        return path.read_text("utf-8", "replace").strip()
+    return ""

@@ -1,0 +1,66 @@
+"""What became of a path that is missing from a checkout."""
+
+from functools import cached_property
+from typing import Literal
+
+from vecmory_mcp.code.checkout import Checkout
+
+GONE: Literal[""] = ""
+_MOST_RENAMES = 6
+_REMOVALS = ("-r", "-z", "-M", "--name-status", "--diff-filter=DR")
+
+Moves = dict[str, str]
+"""The new name of each file that a change took away, or `GONE`."""
+
+
+class Renames:
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._by_commit: dict[str, Moves] = {}
+
+    def fate(self, path: str) -> str | None:
+        """A file's or folder's present name, `GONE`, or None if git never saw it go."""
+        for _ in range(_MOST_RENAMES):
+            successor = _successor(path, self._uncommitted)
+            if successor is None:
+                successor = _successor(path, self._last_change(path))
+            if successor == GONE and self._is_ignored(path):
+                return None  # it is now made by a build, or by each person
+            if not successor or self._checkout.has(successor):
+                return successor
+            path = successor
+        return None
+
+    @cached_property
+    def _uncommitted(self) -> Moves:
+        return _moves(self._checkout.git("diff-index", *_REMOVALS, "HEAD", "--"))
+
+    def _last_change(self, path: str) -> Moves:
+        git = self._checkout.git
+        commit = git("rev-list", "-1", "HEAD", "--", f":(literal){path}").strip()
+        if commit and commit not in self._by_commit:
+            self._by_commit[commit] = _moves(git("diff-tree", *_REMOVALS, f"{commit}^", commit))
+        return self._by_commit.get(commit, {})
+
+    def _is_ignored(self, path: str) -> bool:
+        return bool(self._checkout.git("check-ignore", "--no-index", "--", path, f"{path}/"))
+
+
+def _moves(listing: str) -> Moves:
+    moves = {}
+    fields = iter(listing.split("\0")[:-1])
+    for status in fields:
+        old = next(fields)
+        moves[old] = next(fields) if status.startswith("R") else GONE
+    return moves
+
+
+def _successor(path: str, moves: Moves) -> str | None:
+    """A folder has one only if all that left it went to the same place."""
+    if path in moves:
+        return moves[path]
+    inside = {old[len(path) :]: new for old, new in moves.items() if old.startswith(f"{path}/")}
+    if not inside:
+        return None
+    folders = {new.removesuffix(rest) for rest, new in inside.items() if new.endswith(rest)}
+    return folders.pop() if len(folders) == 1 else GONE
