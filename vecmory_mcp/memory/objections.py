@@ -1,6 +1,6 @@
 """Which memories speak against a report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Work = Literal["plan", "report"]
 
 _FEWEST_TERMS = 2
-_MOST_JUDGED = 3  # failures, and as many corrections
+_FAILURES_JUDGED, _RULES_JUDGED = 6, 3
 _MOST_FAILURES = 1_000
 _SENTENCES_READ = 80  # of a longer report, those that share most words with the memories
 _LONGEST_SENTENCE = 1_000
@@ -48,22 +48,22 @@ def to_report(
     """
     distinct = dict.fromkeys(s[:_LONGEST_SENTENCE] for s in words.sentences(report))
     sentences = {s: stance.content(s) for s in distinct if _has_content(s)}
-    failures = [o for o in _repeated_failures(workspace, report, sentences) if may_object(o)]
+    suspects = _Suspects(workspace, report, sentences)
+    failures = [each for each in suspects.likely() if may_object(each)]
     if not _can_get_a_verdict(workspace):
         return failures
+    possible = {o.memory.id: o for o in [*suspects.possible(), *failures] if may_object(o)}
     rules = [o for o in _suspected_breaches(workspace, sentences) if may_object(o)]
-    nominated = [each.memory for each in failures[:_MOST_JUDGED] + rules[:_MOST_JUDGED]]
-    if not nominated:
+    if not (nominated := [*possible.values(), *rules[:_RULES_JUDGED]]):
         return []
     from vecmory_mcp.memory import verdict  # most reports need none
 
     try:
-        quotes = verdict.upheld(workspace, report, nominated)
+        upheld = verdict.upheld(workspace, report, nominated, work)
     except LlmError as error:
         if isinstance(error, consult.ReportableError):
-            workspace.notice(f"a report was checked without {error}")
+            workspace.notice(f"a {work} was checked without {error}")
         return failures
-    upheld = [Objection(memory, quotes[memory.id]) for memory in nominated if memory.id in quotes]
     return [each for each in upheld if may_object(each)]
 
 
@@ -110,42 +110,90 @@ def _suspected_breaches(workspace: Workspace, sentences: dict[str, Terms]) -> li
     return [each for each in found if not is_dismissed(workspace, each)]
 
 
-def _repeated_failures(
-    workspace: Workspace, report: str, sentences: dict[str, Terms]
-) -> list[Objection]:
-    stores = workspace.stores()
-    failures = sum(s.memories.count_stored_as("failure", "active", _MOST_FAILURES) for s in stores)
-    if not failures or not (sentences or _has_content(report)):
-        return []
-    from vecmory_mcp.search import fusion, gate
-    from vecmory_mcp.search.searcher import Filter
+class _Suspects:
+    """The failures that a report resembles, but for those that the person has dismissed."""
 
-    searcher = workspace.searcher()
-    subject = stance.content("")
-    if len(sentences) > _SENTENCES_READ:
-        known = listings.newest(workspace, "failure", limit=_MOST_FAILURES)
-        subject = stance.content(" ".join(failure.text[:_LONGEST_SENTENCE] for failure in known))
-    texts = list(dict.fromkeys([" ".join(report.split()), *_nearest(sentences, subject)]))
-    parts = list(map(searcher.query, texts, searcher.embed(texts)))
+    def __init__(self, workspace: Workspace, report: str, sentences: dict[str, Terms]) -> None:
+        self._workspace = workspace
+        self._failures = sum(
+            store.memories.count_stored_as("failure", "active", _MOST_FAILURES)
+            for store in workspace.stores()
+        )
+        self._parts: list[Query] = []
+        if self._failures and (sentences or _has_content(report)):
+            self._parts = self._queries(report, sentences)
 
-    def nearness(part: "Query") -> float:
-        return sum(m.score for m in searcher.best(part, fusion.cosine, Filter(("failure",)), 1))
+    def likely(self) -> list[Objection]:
+        """Those that object where no model can judge."""
+        if not self._parts:
+            return []
+        from vecmory_mcp.search import gate
 
-    judged = parts
-    if len(parts) > _PARTS_JUDGED:
-        judged = sorted(parts, key=nearness)[-_PARTS_JUDGED:]
-    leaders = [(match, part) for part in judged for match in searcher.leaders(part)]
-    found: dict[str, Objection] = {}
-    for match, part in sorted(leaders, key=lambda leader: -leader[0].score):
-        memory = match.memory
-        is_match = memory.kind == "failure" and match.score >= gate.report_bar(failures)
-        if is_match and not conduct.steers_clear(part.text, memory.text):
-            found.setdefault(memory.id, Objection(memory, part.text))
-    return [
-        objection
-        for objection in found.values()
-        if not _is_like(searcher, parts, _dismissed(workspace, objection.memory))
-    ]
+        searcher = self._workspace.searcher()
+        leaders = [(match, part) for part in self._judged for match in searcher.leaders(part)]
+        found: dict[str, Objection] = {}
+        for match, part in sorted(leaders, key=lambda leader: -leader[0].score):
+            memory = match.memory
+            is_match = memory.kind == "failure" and match.score >= gate.report_bar(self._failures)
+            if is_match and not conduct.steers_clear(part.text, memory.text):
+                found.setdefault(memory.id, Objection(memory, part.text))
+        return self._undismissed(found.values())
+
+    def possible(self) -> list[Objection]:
+        """Those worth a model's verdict. A repeat in other words is only loosely like its failure."""
+        if not self._parts:
+            return []
+        from vecmory_mcp.search import gate
+
+        near = [
+            (closeness, Objection(memory, part.text))
+            for part in self._parts
+            for memory, closeness in self._nearest_failures(part, _FAILURES_JUDGED)
+            if closeness >= gate.verdict_bar(self._failures)
+        ]
+        found: dict[str, Objection] = {}
+        for _, objection in sorted(near, key=lambda each: -each[0]):
+            found.setdefault(objection.memory.id, objection)
+        return self._undismissed(list(found.values())[:_FAILURES_JUDGED])
+
+    def _queries(self, report: str, sentences: dict[str, Terms]) -> list["Query"]:
+        subject = stance.content("")
+        if len(sentences) > _SENTENCES_READ:
+            known = listings.newest(self._workspace, "failure", limit=_MOST_FAILURES)
+            subject = stance.content(" ".join(each.text[:_LONGEST_SENTENCE] for each in known))
+        texts = list(dict.fromkeys([" ".join(report.split()), *_nearest(sentences, subject)]))
+        searcher = self._workspace.searcher()
+        return list(map(searcher.query, texts, searcher.embed(texts)))
+
+    @property
+    def _judged(self) -> list["Query"]:
+        if len(self._parts) <= _PARTS_JUDGED:
+            return self._parts
+
+        def nearness(part: "Query") -> float:
+            return sum(closeness for _, closeness in self._nearest_failures(part, 1))
+
+        return sorted(self._parts, key=nearness)[-_PARTS_JUDGED:]
+
+    def _nearest_failures(self, part: "Query", count: int) -> list[tuple[Record, float]]:
+        """Each with its closeness. Shared words stand in for a missing vector."""
+        from vecmory_mcp.search import fusion
+        from vecmory_mcp.search.searcher import Filter
+
+        searcher = self._workspace.searcher()
+        found = []
+        for match in searcher.best(part, fusion.cosine, Filter(("failure",)), count):
+            closeness = searcher.closeness(part.vector, match.index.vector(match.number))
+            found.append((match.memory, match.score if closeness is None else closeness))
+        return found
+
+    def _undismissed(self, found: Iterable[Objection]) -> list[Objection]:
+        searcher = self._workspace.searcher()
+        return [
+            each
+            for each in found
+            if not _is_like(searcher, self._parts, _dismissed(self._workspace, each.memory))
+        ]
 
 
 def _nearest(sentences: dict[str, Terms], subject: Terms) -> list[str]:

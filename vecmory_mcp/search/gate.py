@@ -40,3 +40,8 @@ def leads(scores: Sequence[float], *, is_tiny: bool = False) -> list[float]:
 def report_bar(failures: int) -> float:
     """The more failures there are, the more can match by chance."""
     return min(BAR, LOW_BAR + 0.03 * math.log2(max(1, failures / 16)))
+
+
+def verdict_bar(failures: int) -> float:
+    """The closeness from which a model is asked about a failure: `python -m eval reports`."""
+    return 0.25 + 0.02 * math.log2(max(1, failures / 16))
