@@ -24,6 +24,7 @@ from vecmory_mcp.memory import (
     journal_entries,
     linking,
     listings,
+    staleness,
 )
 from vecmory_mcp.memory import recall as recalling
 from vecmory_mcp.memory import remember as remembering
@@ -49,6 +50,18 @@ _rule_option = partial(click.option, multiple=True, callback=_at_most_one)
 @click.option("--key", help="A later memory with the same key replaces this one.")
 @_rule_option("--avoid", help="For a correction: a command prefix or path glob to stop once.")
 @_rule_option("--unless", help="An argument or path glob that makes --avoid acceptable.")
+@_rule_option(
+    "--avoid-text",
+    metavar="LITERAL",
+    help="For a correction: stop once a command, or an added line, that holds this text.",
+)
+@click.option(
+    "--path",
+    "paths",
+    metavar="GLOB",
+    multiple=True,
+    help="Files that it is about, from the project's top. A correction holds only there.",
+)
 @json_option
 @project_option
 def remember(text: str, kind: str, scope: str, as_json: bool, **options: str) -> None:
@@ -122,9 +135,10 @@ def link(source: str, relation: str, target: str, as_json: bool) -> None:
 @click.command("list")
 @click.option("--kind", type=choice(KINDS))
 @click.option("--state", type=choice(get_args(State)), default="active", show_default=True)
+@click.option("--stale", is_flag=True, help="Only those with a moved file or an unmerged branch.")
 @json_option
 @project_option
-def list_(kind: Kind | None, state: State, as_json: bool) -> None:
+def list_(kind: Kind | None, state: State, stale: bool, as_json: bool) -> None:
     """List every active memory, newest first.
 
     \b
@@ -134,6 +148,10 @@ def list_(kind: Kind | None, state: State, as_json: bool) -> None:
     """
     with opened() as workspace:
         memories = listings.newest(workspace, kind, state)
+        if stale:
+            memories = staleness.only_stale(workspace, memories)
+        else:
+            memories = staleness.marked(workspace, memories)
     if as_json:
         say_json(memories)
     else:
@@ -164,7 +182,8 @@ def show(id: str, as_json: bool) -> None:
 
 def _say_whole(dossier: dossiers.Dossier, turns: list[Turn]) -> None:
     memory = dossier.memory
-    say(*(f"{name}: {value}" for name, value in asdict(memory).items() if value and name != "text"))
+    fields = asdict(memory) | {"stale": "; ".join(memory.stale)}
+    say(*(f"{name}: {value}" for name, value in fields.items() if value and name != "text"))
     say("", render.unlabelled(memory.text) or "(purged)")
     sections = {
         "Links": [

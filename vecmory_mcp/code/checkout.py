@@ -118,11 +118,6 @@ class Checkout:
         return _as_commit(before.rpartition("\n")[2]) if found else ""
 
 
-def current_branch(folder: Path) -> str | None:
-    checkout = Checkout.at(folder)
-    return checkout.branch if checkout else None
-
-
 def _as_commit(text: str) -> str:
     return text if re.fullmatch("[0-9a-f]{40,64}", text) else ""
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from vecmory_mcp.memory import staleness
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import RELATIONS, Link, Record, Saying
 from vecmory_mcp.store.journal import Entry
@@ -30,7 +31,7 @@ class Dossier:
 def of(workspace: Workspace, id: str) -> Dossier:
     store, memory = workspace.find(id)
     return Dossier(
-        memory=memory,
+        memory=staleness.Inspection(workspace, staleness.ON_REQUEST).marked(memory),
         wordings=store.sayings.of(memory.id),
         links=_linked(store, memory),
         versions=_versions(store, memory.id),

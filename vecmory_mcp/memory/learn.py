@@ -8,7 +8,7 @@ from vecmory_mcp import clock, words
 from vecmory_mcp.errors import LockedError
 from vecmory_mcp.learning import repeats, rules
 from vecmory_mcp.learning.rules import Lessons, Wording
-from vecmory_mcp.memory import corrections, drafts, lookup, policies, versions
+from vecmory_mcp.memory import corrections, drafts, lookup, placing, policies, versions
 from vecmory_mcp.memory.admission import Admission, Matches, Policy, admit
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Draft, Record, Saying, new_id
@@ -54,7 +54,7 @@ def from_prompt(
 
 def abandoned_attempt(workspace: Workspace, actor: Actor, sentence: str) -> Record | None:
     """Keep a dead end as a hidden candidate."""
-    draft = drafts.cleaned(_as_candidate(Draft(sentence, "failure")))
+    draft = drafts.cleaned(_as_candidate(Draft(sentence, "failure", branch=workspace.branch())))
     store = workspace.store()
 
     def noticing() -> Iterator[Operation]:
@@ -124,12 +124,16 @@ class _Remark:
             draft = drafts.with_implied_guard(draft)
         else:
             draft = _as_candidate(draft)
+        root = self.workspace.project.root
         if known is None:
+            draft = replace(draft, paths=placing.of_new(draft, root))
             yield operations.add(draft, self.actor.source)
         elif admission.outcome == "reworded":
             yield from versions.rewording(store, known, draft, self.actor.source)
         else:
             yield from self._repeating(known, draft)
+        if known and is_rule:
+            yield operations.place(admission.id, placing.of_known(known, admission.draft, root))
         yield operations.say(admission.id, self.saying)
 
     def _repeating(self, known: Record, draft: Draft) -> Iterator[Operation]:

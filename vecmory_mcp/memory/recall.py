@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, limits
 from vecmory_mcp.errors import InputError
+from vecmory_mcp.memory import staleness
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import CAUSAL, KINDS, MODES, TURN_ID, Hit, Record, Step, one_of
 
@@ -61,7 +62,7 @@ def recall(
     found = modes.MODES[chosen](searcher, searcher.query(query), Filter(kinds, as_of=then), k)
     hits = as_hits(workspace, [(f.memory, f.signals, f.path) for f in found], then)
     workspace.mark_recalled(hits)
-    return hits
+    return staleness.marked(workspace, hits)
 
 
 def worth_saying(workspace: Workspace, text: str) -> list["Match"]:

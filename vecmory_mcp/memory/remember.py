@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, limits
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import corrections, drafts, linking, oversight, policies, versions
+from vecmory_mcp.memory import corrections, drafts, linking, oversight, placing, policies, versions
 from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import (
@@ -46,6 +46,8 @@ class Request:
         key: str | None = None,
         avoid: str | None = None,
         unless: str | None = None,
+        avoid_text: str | None = None,
+        paths: str | Sequence[str] | None = None,
     ) -> "Request":
         draft = Draft(
             text,
@@ -54,6 +56,8 @@ class Request:
             expires=clock.parse(expires, end_of_day=True) if expires else None,
             avoid=avoid,
             unless=unless,
+            avoid_text=avoid_text,
+            paths=drafts.checked_paths(paths),
         )
         older = supersedes if isinstance(supersedes, list | tuple) else [supersedes]
         if not all(isinstance(id, str | None) for id in older):
@@ -68,6 +72,7 @@ class Remembered:
     superseded: tuple[str, ...]
     former_avoid: str | None
     vector: "Floats | None" = None
+    former_avoid_text: str | None = None
 
 
 def remember(
@@ -106,13 +111,15 @@ class _Batch:
         self._workspace = workspace
         self._store = store
         self._actor = actor
+        self._branch = workspace.branch() if store.scope == "project" else None
+        self._files_met = workspace.activity().files_met(actor.session) if actor.session else []
         self.results: list[Remembered] = []
 
     def storing(
         self, request: Request, twin: Record | None, model: str, vector: "Floats | None"
     ) -> Iterator[Operation]:
         store, source = self._store, self._actor.source
-        draft = replace(request.draft, id=new_id())
+        draft = replace(request.draft, id=new_id(), branch=self._branch)
         if source == "human":
             draft = drafts.with_implied_guard(draft)
         older = [linking.usable(self._workspace, id, store) for id in request.supersedes]
@@ -135,7 +142,10 @@ class _Batch:
         assert memory
         is_new = known is None or known.state != "active"
         former_avoid = known.avoid if known else None
-        self.results.append(Remembered(memory, is_new, superseded, former_avoid, vector))
+        former_text = known.avoid_text if known else None
+        self.results.append(
+            Remembered(memory, is_new, superseded, former_avoid, vector, former_text)
+        )
 
     def linking(self, links: Sequence[tuple[str, str, str]]) -> Iterator[Operation]:
         for source, relation, target in links:
@@ -144,12 +154,18 @@ class _Batch:
 
     def _admitting(self, admission: Admission, replaced: list[Record]) -> Iterator[Operation]:
         draft, known, source = admission.draft, admission.memory, self._actor.source
+        root = self._workspace.project.root if self._store.scope == "project" else None
         if known is None:
+            draft = replace(draft, paths=placing.of_new(draft, root, self._files_met))
             yield operations.add(draft, source, versions.family_of(self._store, replaced))
-        elif admission.outcome == "reworded":
+            return
+        may_narrow = source == "human" or not oversight.is_persons(self._store, known)
+        paths = placing.of_known(known, draft, root, may_narrow=may_narrow)
+        if admission.outcome == "reworded":
             yield from versions.rewording(self._store, known, draft, source)
         else:
             yield from self._merging(known, draft)
+        yield operations.place(admission.id, paths)
 
     def _merging(self, known: Record, draft: Draft) -> Iterator[Operation]:
         """Add what is new to a known memory. An agent cannot weaken what a person said."""
@@ -167,6 +183,8 @@ class _Batch:
             draft = drafts.with_implied_guard(replace(draft, text=known.text, kind=known.kind))
         if draft.avoid and (in_charge or not known.avoid):
             yield from operations.guard(known.id, draft.avoid, draft.unless)
+        if draft.avoid_text and (in_charge or not known.avoid_text):
+            yield operations.change(known.id, "avoid_text", draft.avoid_text)
 
     def _occasion(self) -> str:
         """Each time counts for a person. An agent that repeats itself in a session adds nothing."""

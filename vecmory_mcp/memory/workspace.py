@@ -78,6 +78,13 @@ class Workspace:
             return self.home / "user"
         return self.home / "projects" / self.project.id
 
+    def branch(self) -> str | None:
+        """The one that is checked out now."""
+        from vecmory_mcp.code.checkout import Checkout
+
+        checkout = Checkout.at(self.project.root)
+        return checkout.branch if checkout else None
+
     def follow_project(self) -> None:
         """For a workspace that stays open: be in the project that a new process would find."""
         if not self._opened_in.is_dir() and self.folder("project").is_dir():

@@ -1,13 +1,13 @@
 """The brief at the start of a session or a subagent. As a rule, it reads only SQLite."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import StoreError
 from vecmory_mcp.memory import listings, postponed
-from vecmory_mcp.moments import offer
+from vecmory_mcp.moments import offer, places
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
@@ -41,11 +41,12 @@ def respond(session: Session) -> Reply:
     newest = [m for store in stores for m in store.memories.newest_own_corrections(10)]
     for recent in (news, newest):
         recent.sort(key=lambda memory: (memory.source != "import", memory.created_at), reverse=True)
-    by_repeats = _not_loaded_by_host(session, listings.corrections(workspace, 3 * _CONSIDERED))
-    newest = _not_loaded_by_host(session, newest)
-    news = _not_loaded_by_host(session, news)
+    by_repeats = _needed(session, listings.corrections(workspace, 3 * _CONSIDERED))
+    newest = _needed(session, newest)
+    news = _needed(session, news)
     room = session.settings.brief_characters - _FRAMING
-    chosen = choose(by_repeats, newest, news, room)
+    mark = session.inspection.marked
+    chosen = choose(by_repeats, newest, news, room, mark)
     total = sum(store.memories.count() for store in stores)
     with session.activity.exclusively():
         fingerprint = str(zlib.crc32(_text(chosen, total).encode()))
@@ -54,7 +55,7 @@ def respond(session: Session) -> Reply:
             return Reply()
         how_to_accept, question = offer.candidates(session)
         if how_to_accept:
-            chosen = choose(by_repeats, newest, news, room - len(how_to_accept))
+            chosen = choose(by_repeats, newest, news, room - len(how_to_accept), mark)
         text = _text(chosen, total, how_to_accept)
         for memory in chosen:
             session.mark_shown(memory)
@@ -63,8 +64,8 @@ def respond(session: Session) -> Reply:
     return Reply(text, notice, (question,) if question else ())
 
 
-def _not_loaded_by_host(session: Session, memories: Sequence[Record]) -> list[Record]:
-    return [memory for memory in memories if not session.is_loaded_by_host(memory)]
+def _needed(session: Session, memories: Sequence[Record]) -> list[Record]:
+    return [m for m in memories if places.holds(session, m) and not session.is_loaded_by_host(m)]
 
 
 def _text(chosen: Sequence[Record], total: int, last_line: str = "") -> str:
@@ -81,7 +82,11 @@ def _text(chosen: Sequence[Record], total: int, last_line: str = "") -> str:
 
 
 def choose(
-    by_repeats: Sequence[Record], newest: Sequence[Record], news: Sequence[Record], room: int
+    by_repeats: Sequence[Record],
+    newest: Sequence[Record],
+    news: Sequence[Record],
+    room: int,
+    mark: Callable[[Record], Record] = lambda memory: memory,
 ) -> list[Record]:
     """What fits. Old favourites cannot keep out a new correction, nor corrections all the news."""
     chosen: dict[str, Record] = {}
@@ -89,11 +94,12 @@ def choose(
     def fill(memories: Sequence[Record], allowance: float) -> None:
         nonlocal room
         for memory in memories:
-            size = len(render.entry(memory, _WIDTH)) + 1
             if memory.id not in chosen:
+                marked = mark(memory)
+                size = len(render.entry(marked, _WIDTH)) + 1
                 if size > min(room, allowance):
                     return
-                chosen[memory.id] = memory
+                chosen[memory.id] = marked
                 room, allowance = room - size, allowance - size
 
     whole = room

@@ -99,7 +99,7 @@ def _object(session: Session, found: list[Objection], work: Work, request: str) 
     memories = [objection.memory for objection in found]
     reasons = " or that ".join(dict.fromkeys(_WHY[memory.kind] for memory in memories))
     hits = recall.with_causes_and_fixes(session.workspace, memories)
-    entries = [render.entry(hit, 600) for hit in hits]
+    entries = [render.entry(session.inspection.marked(hit), 600) for hit in hits]
     text = render.frame([_HEADING.format(work, reasons), *entries, request])
     for objection in found:
         session.keep_claim(objection.memory, objection.trigger)

@@ -50,7 +50,8 @@ def before(session: Session) -> Reply:
             if each.files:
                 breaches.note_edit(session, each.rule, each.files[0])
         return Reply()
-    text = render.frame([_STOPPED, *(render.entry(rule, 500) for rule in broken), _WAY_ON])
+    entries = [render.entry(session.inspection.marked(rule), 500) for rule in broken]
+    text = render.frame([_STOPPED, *entries, _WAY_ON])
     session.record("stop", broken, event.command or " ".join(map(str, event.paths)), text)
     return Reply(text, f'stopped a call once: "{render.one_line(broken[0].text, 80)}"')
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, get_args
 
+from vecmory_mcp.code.evidence import Evidence
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, dossiers, listings, lookup, recall, revise, tally
+from vecmory_mcp.memory import curate, dossiers, listings, lookup, recall, revise, staleness, tally
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, MODES, Record, State, one_of
 from vecmory_mcp.store.activity import Act, ActKind
@@ -58,12 +59,14 @@ def overview(workspace: Workspace, _: Fields) -> Page:
     # Injections are frequent, and would push the rare objections off the page.
     rare = [act for act in stats.acts if act.kind in ("objection", "stop")][: _AT_A_GLANCE - 2]
     rest = [act for act in stats.acts if act.kind == "injection"][: _AT_A_GLANCE - len(rare)]
+    corrections = listings.corrections(workspace, _AT_A_GLANCE + 1)
+    candidates = listings.newest(workspace, None, "candidate", _AT_A_GLANCE + 1)
     values = {
         "total": sum(store.memories.count() for store in workspace.stores()),
         "days": _DAYS,
         "stats": stats,
-        "corrections": _first(listings.corrections(workspace, _AT_A_GLANCE + 1)),
-        "candidates": _first(listings.newest(workspace, None, "candidate", _AT_A_GLANCE + 1)),
+        "corrections": _first(staleness.marked(workspace, corrections)),
+        "candidates": _first(staleness.marked(workspace, candidates)),
         "lately": _spoken(workspace, rare + rest),
     }
     return Page("overview", values)
@@ -90,15 +93,21 @@ def search(workspace: Workspace, fields: Fields) -> Page:
 def memories(workspace: Workspace, fields: Fields) -> Page:
     kind = one_of(KINDS, fields["kind"], "kind") if fields.get("kind") else None
     state = one_of(_STATES, fields.get("state") or "active", "state")
-    by_repeats = (kind, state) == ("correction", "active")
+    only_stale = bool(fields.get("stale"))
+    by_repeats = (kind, state) == ("correction", "active") and not only_stale
 
     def read(limit: int) -> list[Record]:
+        if only_stale:
+            return staleness.only_stale(workspace, listings.newest(workspace, kind, state))
         if by_repeats:
             return listings.corrections(workspace, limit)
         return listings.newest(workspace, kind, state, limit)
 
     values = {"kind": kind, "state": state, "states": _STATES, "by_repeats": by_repeats}
-    return Page("memories", values | {"sheet": _sheet(fields, read)})
+    sheet = _sheet(fields, read)
+    if not only_stale:
+        sheet = replace(sheet, items=staleness.marked(workspace, sheet.items))
+    return Page("memories", values | {"sheet": sheet, "only_stale": only_stale})
 
 
 def memory(workspace: Workspace, fields: Fields) -> Page:
@@ -108,7 +117,9 @@ def memory(workspace: Workspace, fields: Fields) -> Page:
         return fault("this project has no memory with that id", 404)
     dossier = dossiers.of(workspace, found.id)
     values = {
-        "memory": found,
+        "memory": dossier.memory,
+        "evidence": Evidence.decode(store.memories.evidence(found.id)),
+        "branch": store.memories.branch(found.id),
         "dossier": dossier,
         "rows": journal.rows(workspace, reversed(dossier.history)),
         "successor": store.memories.successor(found),
