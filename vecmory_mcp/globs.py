@@ -15,6 +15,18 @@ def covers(globs: Iterable[str], file: str) -> bool:
     return any(matches(glob, file) if has_wildcard(glob) else glob in names for glob in globs)
 
 
+def lead_to(globs: Iterable[str], folder: str) -> bool:
+    """Whether a folder is covered, or is where a glob begins, as `web` is for `web/**/*.ts`."""
+    return any(base(glob) == folder or covers([glob], f"{folder}/") for glob in globs)
+
+
+def base(glob: str) -> str:
+    """The folders before its first wildcard, or all of it if it has none."""
+    if not has_wildcard(glob):
+        return glob
+    return re.split(r"[*?]", glob)[0].rpartition("/")[0]
+
+
 def has_wildcard(glob: str) -> bool:
     """Brackets alone are none: they are as often part of a name, as in `app/[id]/page.tsx`."""
     return "*" in glob or "?" in glob
@@ -30,7 +42,7 @@ def with_folders(file: str) -> list[str]:
 
 def matches(glob: str, file: str) -> bool:
     # This spares nearly every file the import.
-    if not all(literal in file for literal in re.split(r"\[.*\]|[*?/]", glob)):
+    if not all(literal in file for literal in re.split(r"^\./|\[.*\]|[*?/]", glob)):
         return False
     return _matcher(glob)(file)
 
@@ -39,7 +51,7 @@ def matches(glob: str, file: str) -> bool:
 def _matcher(glob: str) -> Callable[[str], bool]:
     from pathspec import PathSpec
 
-    anchored = f"/{glob.lstrip('/')}" if "/" in glob.rstrip("/") else f"**/{glob}"
+    anchored = f"/{glob.removeprefix('./')}" if "/" in glob.rstrip("/") else f"**/{glob}"
     lines = [re.sub(r"[\[\]\\]", r"\\\g<0>", anchored)]
     if re.fullmatch(r"(?:[^\[\]\\]|\[!?(?:0-9|a-z|A-Z|\w)+\])*", anchored):
         lines.append(anchored)

@@ -6,6 +6,8 @@ TEXT = 20_000
 """Characters in a memory."""
 LABEL = 500
 """Characters in a key, ref, avoid or unless."""
+PATHS = 100
+"""Globs in a memory's `paths`."""
 QUERY = 100_000
 """Characters in a query, and those that a hook reads of a prompt, report, command or error."""
 LOGGED_PROMPT = 4_000

@@ -23,6 +23,7 @@ _RANGES = {
 @dataclass(frozen=True)
 class Settings:
     brief: bool = True
+    file_notes: bool = True
     prompt_recall: bool = True
     before_tool: bool = True
     error_recall: bool = True

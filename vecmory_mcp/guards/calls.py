@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from vecmory_mcp import globs
 from vecmory_mcp.guards import commands, paths, programs, shell
 from vecmory_mcp.guards.form import Guard
 
@@ -20,19 +21,35 @@ class Call:
     cwd: Path = Path()
     root: Path = Path()
 
-    def offending_commands(self, guard: Guard) -> list[str]:
+    def offending_commands(self, guard: Guard, within: Sequence[str] = ()) -> list[str]:
         if not (self.line and commands.may_offend(guard, self.line)):
             return []
-        return [" ".join(each.words) for each in commands.offending(guard, self._commands)]
+        offending = commands.offending(guard, self._commands)
+        return [" ".join(each.words) for each in offending if self.works_in(within, each)]
 
-    def offending_files(self, guard: Guard, *, in_any_project: bool = False) -> list[Path]:
+    def offending_files(
+        self, guard: Guard, within: Sequence[str] = (), *, in_any_project: bool = False
+    ) -> list[Path]:
         if not paths.may_name_files(guard):
             return []
         return [
             file.path
             for file in self._files
             if paths.offends(guard, file, in_any_project=in_any_project)
+            and paths.is_within(within, file)
         ]
+
+    def works_in(self, places: Sequence[str], command: shell.Command) -> bool:
+        """Whether a command runs in one of a rule's `paths`, or names or writes something there."""
+        if not places:
+            return True
+        folder = self.cwd / command.folder
+        arguments = [word.rpartition("=")[2] for word in command.words[1:_MOST_FILES]]
+        named = [folder, *(folder / word for word in arguments if "\0" not in word)]
+        named += [self.cwd / file for file in command.written[:_MOST_FILES]]
+        files = [file for path in named for file in paths.located(path, self.root)]
+        names = [name for file in files for name in paths.names(file)]
+        return any(globs.covers(places, name) or globs.lead_to(places, name) for name in names)
 
     @cached_property
     def _commands(self) -> list[shell.Command]:

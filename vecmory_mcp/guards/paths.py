@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from vecmory_mcp import project
+from vecmory_mcp import globs, project
 from vecmory_mcp.guards import commands, form, programs
 from vecmory_mcp.guards.form import Guard
 
@@ -31,6 +32,17 @@ def located(path: Path, root: Path) -> list[File]:
         files = [File(real, top, root, is_ours=git == project.locate(root)[1])]
     named = Path(os.path.normpath(path))
     return files if named == real else [*files, File(named, root, root, is_ours=True)]
+
+
+def names(file: File) -> list[str]:
+    """What it is called from the top of the project or of a worktree. Nothing, if it is outside."""
+    top = file.checkout if file.is_ours else file.root
+    return [file.path.relative_to(top).as_posix()] if top in file.path.parents else []
+
+
+def is_within(places: Sequence[str], file: File) -> bool:
+    """Whether a rule with these `paths` holds for a file. With none, it holds for all."""
+    return not places or any(globs.covers(places, name) for name in names(file))
 
 
 def offends(guard: Guard, file: File, *, in_any_project: bool = False) -> bool:

@@ -21,6 +21,8 @@ class Command(NamedTuple):
     runners: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
     """The files that it plainly writes, as seen from where the line began."""
+    folder: str = ""
+    """In which it runs, as seen from there too."""
 
     @classmethod
     def of(cls, words: Sequence[str]) -> "Command":
@@ -56,7 +58,7 @@ def _layers(words: Sequence[str], redirected: list[str], folder: str) -> Iterato
         before += plain.before
         files = (*redirected, *programs.edited(plain.program, plain.words[1:]))
         written = tuple(_within(folder, file) for file in files)
-        yield Command(plain.words, plain.program, before, runners, written)
+        yield Command(plain.words, plain.program, before, runners, written, folder)
         runner, words = programs.wrapped(plain.program, plain.words[1:])
         if not words:
             return

@@ -29,7 +29,7 @@ def _read(payload: Payload) -> Event | None:
         text=_report(payload) if name == "Stop" else "",
         continuing=payload.flag("stop_hook_active"),
         shows_notices=name != "SubagentStart",
-        loaded_rules=("AGENTS.md", "CLAUDE.md"),
+        loaded_rules=("AGENTS.md", "CLAUDE.md", ".github/*instructions.md"),
     )
 
 

@@ -13,7 +13,11 @@ def tell_guard(run: Run, memory: Record | None) -> None:
         guard = render.one_line(memory.avoid)
         is_usable = checks.stopped(memory.text, memory.avoid, memory.unless)
         effect = "stops" if is_usable else "has an unusable guard,"
-        run.workspace.notice(f"this import {effect} `{guard}`: {_named(memory)}")
+        place = f" in {render.one_line(', '.join(memory.paths), _WIDTH)}" if memory.paths else ""
+        run.workspace.notice(f"this import {effect} `{guard}`{place}: {_named(memory)}")
+    if memory and memory.avoid_text and memory.state == "active":
+        literal = render.one_line(memory.avoid_text)
+        run.workspace.notice(f"this import stops the text `{literal}`: {_named(memory)}")
 
 
 def tell_replaced(run: Run, older: Record, newer: Record | None) -> None:

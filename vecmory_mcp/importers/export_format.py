@@ -91,6 +91,8 @@ def _exported(store: Store) -> Iterator[Fields]:
     for memory in shared.values():
         yield {
             **{name: getattr(memory, name) for name in (*_FIELDS, *_LABELS, "expires")},
+            "avoid_text": memory.avoid_text,
+            "paths": memory.paths,
             "state": "archived" if _is_put_away(memory, replaced) else None,
             "links": [asdict(edge) for edge in sorted(edges.get(memory.id, []), key=astuple)],
             "wordings": [asdict(saying) for saying in store.sayings.of(memory.id)],
@@ -115,6 +117,8 @@ def _line(place: str, fields: Fields, is_export: bool) -> Line:
         created_at=_time(fields.get("createdat")),
         expires=_time(fields.get("expires"), end_of_day=True),
         state=one_of(_WRITTEN, fields.get("state", "active"), "state"),
+        paths=drafts.checked_paths(fields.get("paths")),
+        avoid_text=fields.get("avoidtext"),
         **{name: fields[name] for name in _LABELS if name in fields},
     )
     return Line(

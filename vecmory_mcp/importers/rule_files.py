@@ -1,4 +1,4 @@
-"""Atomic memories from CLAUDE.md, AGENTS.md, Cursor's rules and Claude Code's own memory.
+"""Atomic memories from CLAUDE.md, AGENTS.md, Cursor's and Copilot's rules and Claude's memory.
 
 A memory's `ref` lists the files that hold it, by which a hook knows that its host loads it.
 """
@@ -12,17 +12,32 @@ from pathlib import Path
 from vecmory_mcp import limits, redaction, textfiles, words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import checks
-from vecmory_mcp.importers import claude_files, effects, json_rules, markdown
+from vecmory_mcp.importers import (
+    claude_files,
+    effects,
+    front_matter,
+    json_rules,
+    markdown,
+    nested_rules,
+)
 from vecmory_mcp.importers.run import Run, fitted
 from vecmory_mcp.memory import policies
 from vecmory_mcp.memory.admission import Matches, admit
+from vecmory_mcp.memory.drafts import checked_paths
 from vecmory_mcp.project import main_checkout
 from vecmory_mcp.records import Draft, Kind, Record, new_id
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.operations import Operation
 
 _NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md", ".cursorrules")
-_NESTED = (".claude/CLAUDE.md", ".claude/rules/**/*.md", ".cursor/rules/**/*.md*")
+_NESTED = (
+    ".claude/CLAUDE.md",
+    ".claude/rules/**/*.md",
+    ".cursor/rules/**/*.md*",
+    ".github/copilot-instructions.md",
+    ".github/instructions/**/*.instructions.md",
+)
+_LOADED_ON_REQUEST = (".mdc", ".instructions.md")  # unless their front matter says otherwise
 _INCLUDERS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 _INCLUDE = re.compile(r"(?<!\S)@([\w./-]{1,200}\.md)\b")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n\s*(\w[\w-]*:.*?\n|#.*?\n)---[ \t]*(?:\n|$)", re.S)
@@ -35,6 +50,8 @@ class _File:
     name: str
     drafts: Sequence[Draft] = ()
     included_by: Sequence[str] = ()
+    loaded_for: tuple[str, ...] | None = None
+    """The globs for which a host loads it: empty if only on request, and None if always."""
 
     @property
     def names(self) -> set[str]:
@@ -52,7 +69,18 @@ def import_rules(run: Run, named: Sequence[Path]) -> None:
         meta.put(_FOUND_BEFORE, json.dumps(before | now))
     if not (files or paths):
         raise InputError(f"{root} has no CLAUDE.md, AGENTS.md or Cursor rules; name the files")
+    _note_when_loaded(run, files)
     run.apply(_bringing_in_line(run, files))
+
+
+def _note_when_loaded(run: Run, files: list[_File]) -> None:
+    sometimes = run.store.places.loaded_sometimes()
+    for file in files:
+        if file.loaded_for is None:
+            sometimes.pop(file.name, None)
+        else:
+            sometimes[file.name] = list(file.loaded_for)
+    run.store.places.keep_loaded_sometimes(sometimes)
 
 
 def _bringing_in_line(run: Run, files: list[_File]) -> Iterator[Operation]:
@@ -66,7 +94,7 @@ def _bringing_in_line(run: Run, files: list[_File]) -> Iterator[Operation]:
         is_from_these = memory.source == "import" and _elsewhere(memory, files) != _names(memory)
         if is_from_these and words.digest(memory.text) not in drafts:
             if others := _elsewhere(memory, files):
-                yield operations.change(memory.id, "ref", _ref(others))
+                yield from _housing(run, memory, others)
             else:
                 yield from run.archiving([memory])
     for digest, draft in drafts.items():
@@ -78,20 +106,37 @@ def _putting(run: Run, draft: Draft, names: set[str], files: list[_File]) -> Ite
         same_text=run.store.memories.by_text(draft.text),
         precedents=run.elsewhere(run.store, draft.text),
     )
-    admission = admit(replace(draft, id=new_id(), ref=_ref(names)), matches, policies.rule_file())
+    draft = replace(draft, id=new_id(), ref=_ref(names), paths=_paths(run, names))
+    admission = admit(draft, matches, policies.rule_file())
     known = admission.memory
     if admission.outcome in ("known", "refused"):
         run.known += 1
         if known and known.source == "import" and known.ref:
-            yield operations.change(known.id, "ref", _ref(names | _elsewhere(known, files)))
+            yield from _housing(run, known, names | _elsewhere(known, files))
         return
     if known:
         yield operations.change(known.id, "state", "active")
-        yield operations.change(known.id, "ref", _ref(names))
+        yield from _housing(run, known, names)
     else:
         yield operations.add(admission.draft, "import")
     run.added += 1
     effects.tell_guard(run, run.store.memories.get(admission.id))
+
+
+def _housing(run: Run, memory: Record, names: set[str]) -> Iterator[Operation]:
+    yield operations.change(memory.id, "ref", _ref(names))
+    # What was also said here, outside any rule file, is not narrowed to a file's globs.
+    if memory.paths or not run.store.sayings.of(memory.id):
+        yield operations.place(memory.id, _paths(run, names))
+
+
+def _paths(run: Run, names: set[str]) -> tuple[str, ...]:
+    """A rule holds wherever any of its files does."""
+    sometimes = run.store.places.loaded_sometimes()
+    if not all(sometimes.get(name) for name in names):
+        return ()
+    paths = tuple(dict.fromkeys(glob for name in sorted(names) for glob in sometimes[name]))
+    return paths if len(paths) <= limits.PATHS else ()
 
 
 def _names(memory: Record) -> set[str]:
@@ -112,6 +157,7 @@ def _found(root: Path) -> list[Path]:
     memory = claude_files.projects() / claude_files.folder_name(main_checkout(root)) / "memory"
     paths = sorted(path for path in root.iterdir() if path.name.lower() in _NAMES)
     paths += [path for glob in _NESTED for path in sorted(root.glob(glob))]
+    paths += nested_rules.found(root)
     return [path for path in (*paths, *sorted(memory.glob("*.md"))) if path.is_file()]
 
 
@@ -126,14 +172,31 @@ def _read(run: Run, paths: Sequence[Path], root: Path) -> list[_File]:
     includes = {name: _included(run, root / name, root) for name in _INCLUDERS}
     for name in [name for name in includes if name in by_name]:
         by_name = includes[name] | by_name
-    return [
-        _File(
-            name,
-            list(filter(None, map(fitted, _drafts(_text(path))))),
-            [includer for includer, included in includes.items() if name in included],
-        )
-        for name, path in by_name.items()
-    ]
+    files = []
+    for name, path in by_name.items():
+        text = _text(path)
+        drafts = list(filter(None, map(fitted, _drafts(text))))
+        includers = [includer for includer, included in includes.items() if name in included]
+        files.append(_File(name, drafts, includers, _loaded_for(run, name, text)))
+    return files
+
+
+def _loaded_for(run: Run, name: str, text: str) -> tuple[str, ...] | None:
+    if folder := nested_rules.folder_ruled_by(name):
+        return (folder,)
+    front = found[1] if (found := _FRONT_MATTER.match(text)) else ""
+    if front_matter.always_applies(front):
+        return None
+    if not (globs := front_matter.globs(front)):
+        return () if name.lower().endswith(_LOADED_ON_REQUEST) else None
+    try:
+        # Leaving out an exception, which begins with `!`, can only make a rule hold more widely.
+        wanted = [re.sub("^/", "./", glob) for glob in globs if not glob.startswith("!")]
+        paths = checked_paths(wanted)
+    except InputError as error:
+        run.workspace.notice(f"the rules of {name} hold everywhere, as {error}")
+        return ()
+    return paths
 
 
 def _leads_outside(path: Path, root: Path) -> bool:

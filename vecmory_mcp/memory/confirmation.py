@@ -20,9 +20,16 @@ def lines(workspace: Workspace, result: Remembered, batch: Sequence[Remembered])
     said += [f"  It supersedes [{id}]." for id in result.superseded]
     if memory.avoid:
         said.append(f"  {checks.promise(memory.text, memory.avoid, memory.unless)}")
-    if result.former_avoid not in (None, memory.avoid):
-        former = render.one_line(str(result.former_avoid))
-        said.append(f"  It no longer stops `{former}`; that needs a correction of its own.")
+    if memory.paths:
+        bearing = "holds only in" if memory.kind == "correction" else "is about"
+        said.append(f"  It {bearing} {render.one_line(', '.join(memory.paths), 200)}")
+    if memory.avoid_text:
+        said.append(f"  {checks.literal_promise(memory.avoid_text)}")
+    guards = ((result.former_avoid, memory.avoid), (result.former_avoid_text, memory.avoid_text))
+    for former, present in guards:
+        if former and former != present:
+            shown = render.one_line(former)
+            said.append(f"  It no longer stops `{shown}`; that needs a correction of its own.")
     if redaction.MARK in memory.text:
         said.append("  A secret was left out of it.")
     alike = workspace.searcher().alike(memory.text, result.vector, Filter())

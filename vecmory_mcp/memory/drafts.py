@@ -1,11 +1,15 @@
 """What every memory passes before it is stored: the limits, redaction, and a guard that works."""
 
+import posixpath
+import re
 from dataclasses import replace
 
-from vecmory_mcp import limits, redaction, render
+from vecmory_mcp import globs, limits, redaction, render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.guards import checks
+from vecmory_mcp.guards import checks, form, paths
 from vecmory_mcp.records import Draft
+
+_EVERYWHERE = (".", "*", "**", "**/*")
 
 
 def cleaned(draft: Draft, *, was_stored: bool = False) -> Draft:
@@ -20,6 +24,7 @@ def cleaned(draft: Draft, *, was_stored: bool = False) -> Draft:
     if not has_substance(text):
         raise InputError("there is nothing to remember: the text is empty, or all of it is private")
     key, avoid, unless, ref = (_label(draft, name) for name in ("key", "avoid", "unless", "ref"))
+    draft = replace(draft, paths=checked_paths(draft.paths))
     if avoid and draft.kind != "correction":
         raise InputError("only a correction can have `avoid`; give it the kind correction")
     if unless and not avoid:
@@ -27,7 +32,40 @@ def cleaned(draft: Draft, *, was_stored: bool = False) -> Draft:
     if avoid and (not was_stored or checks.usable(text, avoid, unless)[0]):
         guard = checks.checked(text, avoid, unless)
         avoid, unless = guard.avoid, guard.unless
+    draft = replace(draft, avoid_text=_literal(draft))
     return replace(draft, text=text, key=key, avoid=avoid, unless=unless, ref=ref)
+
+
+def checked_paths(given: object) -> tuple[str, ...]:
+    """One spelling for each glob, and none at all if one of them covers every file."""
+    listed = [given] if isinstance(given, str) else given or []
+    if not (isinstance(listed, list | tuple) and all(isinstance(each, str) for each in listed)):
+        raise InputError("`paths` must be a list of globs")
+    limits.check("`paths`", len(listed), limits.PATHS, "globs")
+    found = []
+    for each in listed:
+        limits.check("a path", len(each), limits.LABEL)
+        found += [_glob(glob) for glob in reversed(form.globs(each)) if glob.strip()]
+    limits.check("`paths`", len(set(found)), limits.PATHS, "globs")
+    return () if set(found).intersection(_EVERYWHERE) else tuple(dict.fromkeys(found))
+
+
+def _glob(given: str) -> str:
+    given = given.strip()
+    if clean_text(given) != given or render.printable(given) != given or "\n" in given:
+        raise InputError("a path cannot hold a secret or a control character")
+    glob = posixpath.normpath(given)
+    if re.match(r"/|~/|[A-Za-z]:/|\.\.(?:/|$)", glob):
+        raise InputError(f"give the path {given!r} from the top of the project, as in src/api/")
+    if glob.startswith("!") or re.search(r",\s|,\*|/,", glob):
+        raise InputError(f"the path {given!r} must be one glob, with no `!`; give each by itself")
+    if glob in _EVERYWHERE:
+        return glob
+    if not paths.is_usable(glob):
+        raise InputError(f"the path {given!r} has no name, or too many wildcards")
+    if given.startswith("./") and globs.has_wildcard(glob) and "/" not in glob:
+        glob = f"./{glob}"  # or it would match at any depth
+    return f"{glob}/" if given.endswith("/") else glob
 
 
 def clean_text(text: str) -> str:
@@ -45,6 +83,14 @@ def with_implied_guard(draft: Draft) -> Draft:
         return draft
     avoid, unless = checks.implied(draft.text)
     return replace(draft, avoid=avoid, unless=unless)
+
+
+def _literal(draft: Draft) -> str | None:
+    if literal := _label(draft, "avoid_text"):
+        if draft.kind != "correction":
+            raise InputError("only a correction can have `avoid_text`; give it the kind correction")
+        checks.check_literal(literal)
+    return literal
 
 
 def _label(draft: Draft, name: str) -> str | None:

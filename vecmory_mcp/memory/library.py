@@ -57,10 +57,20 @@ class Memory:
         key: str | None = None,
         avoid: str | None = None,
         unless: str | None = None,
+        paths: str | Sequence[str] | None = None,
+        avoid_text: str | None = None,
     ) -> Record:
         """Store one fact. If it is already known, the known memory is returned."""
         request = remember.Request.checked(
-            text, kind, supersedes=supersedes, expires=expires, key=key, avoid=avoid, unless=unless
+            text,
+            kind,
+            supersedes=supersedes,
+            expires=expires,
+            key=key,
+            avoid=avoid,
+            unless=unless,
+            paths=paths,
+            avoid_text=avoid_text,
         )
         with self._working(changes=True) as workspace:
             return remember.remember(workspace, self._actor, [request], scope)[0].memory

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from vecmory_mcp import words
+from vecmory_mcp.memory import placing
 from vecmory_mcp.records import Draft, Record, Source
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.operations import Operation
@@ -29,7 +30,7 @@ def with_place_of(store: Store, known: Record, draft: Draft) -> Draft:
     """New words do not change where a memory applies, nor what recognises its subject."""
     return replace(
         draft,
-        paths=draft.paths or known.paths,
+        paths=draft.paths or placing.of_new_words(known, draft.text),
         avoid_text=draft.avoid_text or known.avoid_text,
         evidence=draft.evidence or store.memories.evidence(known.id),
         branch=draft.branch or store.memories.branch(known.id),

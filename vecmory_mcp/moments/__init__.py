@@ -9,6 +9,7 @@ from vecmory_mcp.moments.session import Session
 from vecmory_mcp.settings import Settings
 
 _SHOWING_NOTICES: tuple[Moment, ...] = ("start", "prompt", "report")
+_AROUND_A_CALL: tuple[Moment, ...] = ("before_tool", "tool_failed", "tool_passed")
 _CARRYING_CONTEXT: tuple[Moment, ...] = ("prompt", "tool_failed", "tool_passed")
 
 
@@ -16,7 +17,11 @@ def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
     session = Session(workspace, settings, event)
     _keep_turns_apart(session)
     brief = _brief_on_arrival(session)
-    reply = _reply(session)
+    reply = _with_note_on_files(session, _reply(session))
+    if event.notes_come_after and event.moment in _AROUND_A_CALL:
+        from vecmory_mcp.moments import after_call
+
+        reply = after_call.with_note_moved(session, reply)
     if brief.text:
         text = f"{brief.text}\n{reply.text}".strip()
         alerts = (*brief.alerts, *reply.alerts)
@@ -63,6 +68,16 @@ def _reply(session: Session) -> Reply:
             from vecmory_mcp.moments import report
 
             return report.respond(session)
+
+
+def _with_note_on_files(session: Session, reply: Reply) -> Reply:
+    event = session.event
+    goes_ahead = event.moment == "tool_passed" or (event.moment == "before_tool" and not reply.text)
+    if not (goes_ahead and (event.paths or event.read)):
+        return reply
+    from vecmory_mcp.moments import places
+
+    return replace(reply, note=f"{reply.note}\n{places.note(session)}".strip())
 
 
 def _keep_turns_apart(session: Session) -> None:

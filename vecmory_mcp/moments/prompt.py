@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import speech
 from vecmory_mcp.memory import conversations, learn, recall
-from vecmory_mcp.moments import earlier, late, teaching
+from vecmory_mcp.moments import earlier, late, places, teaching
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
@@ -63,6 +63,7 @@ def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
         return "", []
     if not leaders:
         return earlier.excerpt(session, prompt), []
+    leaders = [memory for memory in leaders if places.holds(session, memory, prompt)]
     history = [m for m in leaders if m.source == "import" and m.ref and m.kind != "correction"]
     new = [m for m in leaders if m not in history[_MOST_IMPORTED:] and not session.is_in_context(m)]
     new.sort(key=lambda memory: not (memory.kind == "correction" and memory.source == "human"))

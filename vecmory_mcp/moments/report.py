@@ -7,7 +7,7 @@ from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import attempts
 from vecmory_mcp.memory import conversations, objections
 from vecmory_mcp.memory.objections import Objection, Work
-from vecmory_mcp.moments import breaches
+from vecmory_mcp.moments import breaches, places
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session
 
@@ -147,6 +147,7 @@ def _to_report(session: Session, report: str) -> list[Objection]:
         return []
     seen = [] if session.event.agent else _seen_breaches(session)  # those are the parent's to hear
     admitted = objections.admitted_breaches(session.workspace, report)
+    admitted = [each for each in admitted if places.holds(session, each.memory, each.trigger)]
     return _objections(session, report, "report", certain=[*seen, *admitted])
 
 
@@ -156,7 +157,8 @@ def _objections(
     found = {each.memory.id: each for each in certain if _may_object(session, each)}
 
     def is_open(objection: Objection) -> bool:
-        return objection.memory.id not in found and _may_object(session, objection)
+        is_new = objection.memory.id not in found and _may_object(session, objection)
+        return is_new and places.holds(session, objection.memory, text)
 
     likely = objections.to_report(session.workspace, text, is_open, work)
     return [*found.values(), *likely][:_MOST_OBJECTIONS]

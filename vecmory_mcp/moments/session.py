@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatch
 from functools import cached_property
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, limits, redaction, render, words

@@ -11,7 +11,7 @@ from vecmory_mcp.moments.session import Session
 
 _DISTIL = (
     "If this prompt sets a lasting rule, put it in one sentence to vecmory's `remember` "
-    "(kind correction; `avoid` for a banned command or path)."
+    "(kind correction; `avoid` for a banned command or path, `avoid_text` for banned text)."
 )
 _POSTPONED = "the store is locked by another process, so your correction is kept for later"
 
@@ -50,7 +50,10 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
                 f"To undo: vecmory revert {lesson.entry}"
             )
         elif memory.state == "active":
-            alerts.append(f'noted the correction "{quoted}". To undo: vecmory forget {memory.id}')
+            place = f" for {', '.join(memory.paths)} only" if memory.paths else ""
+            alerts.append(
+                f'noted the correction "{quoted}"{place}. To undo: vecmory forget {memory.id}'
+            )
         # One more complaint about a known correction is no change of mind.
         may_reverse = memory.state == "active" and (lessons.rules or not lesson.was_known)
         if may_reverse and (other := corrections.opposite(workspace, memory)):

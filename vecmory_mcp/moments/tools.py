@@ -102,8 +102,8 @@ def _breaches(session: Session) -> list[_Breach]:
     found = []
     for rule in rules:
         guard = Guard.read(rule.text, rule.avoid, rule.unless)
-        guarded = call.offending_files(guard, in_any_project=rule.scope == "user")
-        if offences := [*call.offending_commands(guard), *map(str, guarded)]:
+        guarded = call.offending_files(guard, rule.paths, in_any_project=rule.scope == "user")
+        if offences := [*call.offending_commands(guard, rule.paths), *map(str, guarded)]:
             found.append(_Breach(rule, words.digest("\n".join(sorted(set(offences)))), guarded))
     return found
 

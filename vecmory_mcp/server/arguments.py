@@ -41,6 +41,8 @@ def _as_meant(value: Any, schema: Json) -> Any:
             value = json.loads(without_lone_surrogates(value), strict=False)
     if isinstance(value, dict) and wanted == "array":
         value = [value]
+    if isinstance(value, str) and schema.get("items") == {"type": "string"}:
+        value = [value]
 
     if isinstance(value, dict):
         return _fields_as_meant(value, schema)

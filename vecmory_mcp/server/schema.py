@@ -41,5 +41,9 @@ def array(items: Json, description: str = "") -> Json:
     return _without_blanks({"type": "array", "description": description, "items": items})
 
 
+def undescribed(schema: Json) -> Json:
+    return _without_blanks(schema | {"description": ""})
+
+
 def _without_blanks(schema: Json) -> Json:
     return {name: value for name, value in schema.items() if value not in ("", [])}

@@ -41,8 +41,13 @@ _MEMORY = {
         "For a correction: command prefixes or path globs it rules out, comma-separated"
     ),
     "unless": schema.text("An argument or path glob that makes `avoid` acceptable"),
+    "avoid_text": schema.text("For a correction: a literal that no command or added line may hold"),
+    "paths": schema.array(
+        schema.text(),
+        "Globs, from the project's top, that it is about. A correction holds only there",
+    ),
 }
-_UNDESCRIBED = {name: schema.text(choices=KINDS if name == "kind" else ()) for name in _MEMORY}
+_UNDESCRIBED = {name: schema.undescribed(field) for name, field in _MEMORY.items()}
 _MODE = (
     "precise (default); causal: from a symptom to its causes and fixes; "
     "broad: a topic's surroundings; conversation: what was said in earlier ones"

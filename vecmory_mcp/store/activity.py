@@ -129,6 +129,13 @@ class Activity:
     def is_unattended(self, session: str) -> bool:
         return bool(self.note(session, "unattended"))
 
+    def note_file_met(self, session: str, file: str) -> None:
+        self.claim(session, f"met:{file}", holds_text=True)
+
+    def files_met(self, session: str) -> list[str]:
+        """Those that a conversation has read or edited, from the top of the checkout."""
+        return [name.removeprefix("met:") for name, _ in self.notes(session, "met:")]
+
     def note_caller(self, call: str, session: str) -> None:
         """Which session makes a call to our own tools."""
         self.put(_NO_SESSION, f"caller:{call}", session)

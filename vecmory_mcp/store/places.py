@@ -6,6 +6,7 @@ from collections import defaultdict
 from vecmory_mcp import globs
 from vecmory_mcp.records import Record
 from vecmory_mcp.store.database import Database
+from vecmory_mcp.store.meta import Meta
 from vecmory_mcp.store.record_reader import RecordReader
 
 _ALL_PATHS = """
@@ -16,10 +17,12 @@ _NEWEST_ACTIVE = """
     WHERE n IN (SELECT value FROM json_each(:numbers)) AND +stored_state = 'active'
     AND state = 'active'
     ORDER BY created_at DESC, n DESC"""
+_LOADED_SOMETIMES = "rule files loaded sometimes"
 
 
 class Places:
-    def __init__(self, db: Database, records: RecordReader) -> None:
+    def __init__(self, db: Database, records: RecordReader, meta: Meta) -> None:
+        self._meta = meta
         self._db = db
         self._records = records
         self._by_glob: dict[str, list[int]] = {}
@@ -36,6 +39,14 @@ class Places:
         met += [glob for glob in self._wildcards if globs.matches(glob, file)]
         numbers = [number for glob in met for number in self._by_glob.get(glob, ())]
         return self._records.read(_NEWEST_ACTIVE, numbers=json.dumps(numbers)) if numbers else []
+
+    def loaded_sometimes(self) -> dict[str, list[str]]:
+        """The imported rule files that a host does not always load, each with its globs."""
+        files: dict[str, list[str]] = json.loads(self._meta.get(_LOADED_SOMETIMES) or "{}")
+        return files
+
+    def keep_loaded_sometimes(self, files: dict[str, list[str]]) -> None:
+        self._meta.put(_LOADED_SOMETIMES, json.dumps(files))
 
     def _refresh(self) -> None:
         """A server is asked at every read and edit, and the store seldom changes in between."""

@@ -62,7 +62,7 @@ class Store:
         self.meta = Meta(self._db)
         records = RecordReader(self._db, scope)
         self.memories = Memories(self._db, records)
-        self.places = Places(self._db, records)
+        self.places = Places(self._db, records, self.meta)
         self.links = Links(self._db, self.memories)
         self.sayings = Sayings(self._db)
         self.numbering = Numbering(self._db, records)
