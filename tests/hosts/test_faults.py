@@ -49,7 +49,7 @@ def test_a_damaged_log_starts_afresh(project, data):
 @pytest.mark.parametrize(
     ("broken", "part"),
     [
-        ("service.Service._warm_up = lambda self, _: self._was_used.set() or fail()", "start"),
+        ("service.Service._warm_up = lambda self: self._was_used.set() or fail()", "start"),
         ("service.upkeep.chores = fail", "upkeep"),
         ("service.choice.chosen = fail", "reflection"),
     ],
