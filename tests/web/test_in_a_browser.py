@@ -7,8 +7,10 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.support import Conversation, vecmory, vecmory_json
+from tests.support import Conversation, git, vecmory, vecmory_json
 from tests.web.support import CAUSE, FAILURE, FIX, MARKUP, is_objected_to, put, state, story
+from vecmory_mcp.code.evidence import Evidence
+from vecmory_mcp.code.fingerprint import Fingerprint, Mark
 from vecmory_mcp.memory import linking
 from vecmory_mcp.store.activity import Act
 
@@ -319,3 +321,28 @@ def test_an_id_in_capitals_is_found(page, link, workspace):
     for address in (f"memories/{id}", f"search?q={id}", f"revert?entry={entry['id']}"):
         visit(page, link, address[:-10] + address[-10:].upper())
         assert "Use pnpm." in page.locator("main").inner_text()
+
+
+def test_a_stale_failure_is_found_and_shows_its_files_and_evidence(page, link, workspace, project):
+    (project / "tax.py").write_text("rate = 19\n", encoding="utf-8")
+    git(project, "init", "-q")
+    git(project, "add", "tax.py")
+    git(project, "commit", "-qm", "Add the rate")
+    git(project, "mv", "tax.py", "vat.py")
+    change = Fingerprint((Mark("tax.py", False, 7, 1),))
+    evidence = Evidence(change, f"AssertionError: 3 != 4\n{MARKUP}", "Speed up the totals").encode()
+    put(workspace, "Rounding early lost a cent.", "failure", paths=("tax.py",), evidence=evidence)
+    put(workspace, "Prices are integer cents.")
+    page.goto(link)
+    page.get_by_role("link", name="Memories", exact=True).click()
+    page.get_by_label("Only stale").check()
+    press(page, "Show")
+    listed = page.locator("main").inner_text()
+    assert "tax.py is now vat.py" in listed
+    assert "Prices" not in listed
+    page.get_by_role("link", name="Rounding early").click()
+    shown = page.get_by_role("region", name="Evidence").inner_text()
+    assert "Speed up the totals" in shown
+    assert f"AssertionError: 3 != 4\n{MARKUP}" in shown
+    assert "tax.py" in page.get_by_role("region", name="Files").inner_text()
+    assert "tax.py is now vat.py" in page.locator("article").inner_text()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 
-from vecmory_mcp import words
+from vecmory_mcp import globs, words
 
 _LONGEST_TEXT = 2_000
 _MOST = 8
@@ -29,12 +29,11 @@ def in_text(text: str, exists: Callable[[str], bool]) -> list[str]:
     return list(dict.fromkeys(found))[:_MOST]
 
 
-def in_globs(globs: Iterable[str]) -> list[str]:
+def in_globs(patterns: Iterable[str]) -> list[str]:
     """The file that each names, or the folder to which it is confined."""
     found = []
-    for glob in globs:
-        literal = re.split(r"[*?{]", glob)[0]
-        path = glob.rstrip("/") if literal == glob else literal.rpartition("/")[0]
+    for glob in patterns:
+        path = globs.base(glob).rstrip("/")
         if path and not path.startswith(("/", "!")) and ".." not in path.split("/"):
             found.append(path)
     return list(dict.fromkeys(found))

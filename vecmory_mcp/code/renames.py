@@ -1,5 +1,6 @@
 """What became of a path that is missing from a checkout."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
@@ -7,7 +8,9 @@ from vecmory_mcp.code.checkout import Checkout
 
 GONE: Literal[""] = ""
 _MOST_RENAMES = 6
+_RECENT_COMMITS = 200
 _REMOVALS = ("-r", "-z", "-M", "--name-status", "--diff-filter=DR")
+_RENAMES = ("-r", "-z", "-M", "--name-status", "--diff-filter=R")
 
 Moves = dict[str, str]
 """The new name of each file that a change took away, or `GONE`."""
@@ -31,28 +34,43 @@ class Renames:
             path = successor
         return None
 
+    def recent(self) -> Moves:
+        """The latest name of each file that was renamed lately, in a commit or for the next."""
+        git = self._checkout.git
+        before = git("rev-list", "--first-parent", f"--skip={_RECENT_COMMITS}", "-1", "HEAD", "--")
+        commits = f"{before.strip()}..HEAD" if before else "HEAD"
+        newest_first = [
+            git("diff-index", "--cached", *_RENAMES, "HEAD", "--"),
+            git(
+                "log", "--format=", "--topo-order", "--no-show-signature", *_RENAMES, commits, "--"
+            ),
+        ]
+        latest: Moves = {}
+        for old, new in _pairs("".join(newest_first)):
+            latest.setdefault(old, latest.get(new, new))
+        return latest
+
     @cached_property
     def _uncommitted(self) -> Moves:
-        return _moves(self._checkout.git("diff-index", *_REMOVALS, "HEAD", "--"))
+        return dict(_pairs(self._checkout.git("diff-index", *_REMOVALS, "HEAD", "--")))
 
     def _last_change(self, path: str) -> Moves:
         git = self._checkout.git
         commit = git("rev-list", "-1", "HEAD", "--", f":(literal){path}").strip()
         if commit and commit not in self._by_commit:
-            self._by_commit[commit] = _moves(git("diff-tree", *_REMOVALS, f"{commit}^", commit))
+            listing = git("diff-tree", *_REMOVALS, f"{commit}^", commit)
+            self._by_commit[commit] = dict(_pairs(listing))
         return self._by_commit.get(commit, {})
 
     def _is_ignored(self, path: str) -> bool:
         return bool(self._checkout.git("check-ignore", "--no-index", "--", path, f"{path}/"))
 
 
-def _moves(listing: str) -> Moves:
-    moves = {}
+def _pairs(listing: str) -> Iterator[tuple[str, str]]:
     fields = iter(listing.split("\0")[:-1])
     for status in fields:
         old = next(fields)
-        moves[old] = next(fields) if status.startswith("R") else GONE
-    return moves
+        yield old, next(fields) if status.startswith("R") else GONE
 
 
 def _successor(path: str, moves: Moves) -> str | None:

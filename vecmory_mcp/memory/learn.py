@@ -127,6 +127,8 @@ class _Remark:
         root = self.workspace.project.root
         if known is None:
             draft = replace(draft, paths=placing.of_new(draft, root))
+            if self.actor.way == "hook":  # an imported prompt was said on an unknown branch
+                draft = replace(draft, branch=self.workspace.branch())
             yield operations.add(draft, self.actor.source)
         elif admission.outcome == "reworded":
             yield from versions.rewording(store, known, draft, self.actor.source)

@@ -4,16 +4,18 @@ Git runs only for a missing path or another branch, and its answers are kept in 
 """
 
 import json
+import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, TypeVar
 
-from vecmory_mcp import clock
+from vecmory_mcp import clock, globs
 from vecmory_mcp.code import branches, mentions
 from vecmory_mcp.code.checkout import Checkout, OutOfTimeError
-from vecmory_mcp.code.renames import GONE, Renames
+from vecmory_mcp.code.renames import GONE, Moves, Renames
 from vecmory_mcp.errors import StoreError
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import TURN_ID, Hit, Record
@@ -27,7 +29,7 @@ _Memory = TypeVar("_Memory", bound=Record)
 
 
 def marked(
-    workspace: Workspace, memories: Iterable[_Memory], seconds: float = IN_PASSING
+    workspace: Workspace, memories: Iterable[_Memory], seconds: float | None = None
 ) -> list[_Memory]:
     inspection = Inspection(workspace, seconds)
     return [inspection.marked(memory) for memory in memories]
@@ -44,11 +46,11 @@ def only_stale(workspace: Workspace, memories: Iterable[Record]) -> list[Record]
 class Inspection:
     """One look at the checkout, with one allowance of time."""
 
-    def __init__(self, workspace: Workspace, seconds: float = IN_PASSING) -> None:
+    def __init__(self, workspace: Workspace, seconds: float | None = None) -> None:
         self.is_complete = True
         self._workspace = workspace
-        self._seconds = seconds
-        self._checkout = Checkout.at(workspace.project.root, seconds)
+        self._seconds = seconds or IN_PASSING
+        self._checkout = Checkout.at(workspace.project.root, self._seconds)
         self._renames = Renames(self._checkout) if self._checkout else None
 
     def marked(self, memory: _Memory) -> _Memory:
@@ -73,6 +75,43 @@ class Inspection:
             checkout, question, checkout.stamp, lambda: renames.fate(path), does_none_last=True
         )
         return None if fate and not checkout.has(fate) else fate
+
+    def former_names(self, file: str) -> list[str]:
+        """The names, now missing, under which memories know a file that was renamed lately."""
+        return [old for old, new in self._renamed.items() if new == file]
+
+    def inherited_by(self, file: str) -> list[Record]:
+        """The memories of a file's former names. Those of a folder that it left stay behind."""
+        found = []
+        for old in self.former_names(file):
+            for memory in self._workspace.store().places.covering(old):
+                if globs.covers(self._missing(memory.paths), old):
+                    found.append(memory)
+        return found
+
+    @cached_property
+    def _renamed(self) -> Moves:
+        checkout, renames = self._checkout, self._renames
+        stores = [store for store in self._workspace.stores() if store.scope == "project"]
+        if not (checkout and renames and stores and (known := stores[0].places.all_globs())):
+            return {}
+
+        def ask() -> Moves:
+            missing = self._missing(known)
+            recent = renames.recent() if missing else {}
+            places = {globs.base(glob) for glob in missing}
+            return {
+                old: new
+                for old, new in recent.items()
+                if not places.isdisjoint(globs.with_folders(old))
+            }
+
+        stamp = f"{checkout.stamp} {len(known)}"
+        return self._answer(checkout, f"renames {checkout.root}", stamp, ask) or {}
+
+    def _missing(self, patterns: Iterable[str]) -> list[str]:
+        root = self._workspace.project.root
+        return [glob for glob in patterns if not os.path.lexists(root / globs.base(glob))]
 
     def _path_marks(self, checkout: Checkout, memory: Record) -> list[str]:
         named = mentions.in_text(memory.text, checkout.has)

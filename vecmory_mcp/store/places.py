@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Collection
 
 from vecmory_mcp import globs
 from vecmory_mcp.records import Record
@@ -39,6 +40,10 @@ class Places:
         met += [glob for glob in self._wildcards if globs.matches(glob, file)]
         numbers = [number for glob in met for number in self._by_glob.get(glob, ())]
         return self._records.read(_NEWEST_ACTIVE, numbers=json.dumps(numbers)) if numbers else []
+
+    def all_globs(self) -> Collection[str]:
+        self._refresh()
+        return self._by_glob.keys()
 
     def loaded_sometimes(self) -> dict[str, list[str]]:
         """The imported rule files that a host does not always load, each with its globs."""
