@@ -77,3 +77,18 @@ def test_a_rule_imported_before_gets_its_paths_and_comes_with_its_files(project,
     chat = Conversation(project)
     assert MOCKS not in chat.start().to_model
     assert MOCKS in chat.edit(project / "db" / "a.py").to_model
+
+
+def test_a_nested_rule_names_files_from_its_own_folder(project, write):
+    write("api/AGENTS.md", "Never edit `src/generated/`.")
+    imported("rules")
+    chat = Conversation(project)
+    assert chat.edit(project / "src/generated/a.py").to_model == ""
+    assert "stopped" in chat.edit(project / "api/src/generated/a.py").to_model
+
+
+def test_many_nested_rules_do_not_crowd_the_general_ones_out_of_the_brief(project, write):
+    write("AGENTS.md", MOCKS)
+    write("api/AGENTS.md", "\n".join(f"- Always version endpoint {n}." for n in range(320)))
+    imported("rules")
+    assert MOCKS in Conversation(project).start().to_model

@@ -159,9 +159,10 @@ def test_a_rule_is_recalled_only_for_a_prompt_about_its_place(memory, project):
     assert PNPM in Conversation(project).prompt(f"{prompt} of web/a.ts?").to_model
 
 
-def test_a_report_is_held_to_a_rule_only_after_work_in_its_place(memory, project, llm, chat):
-    memory.remember("Never use npm.", "correction", avoid="npm", paths=["web/"])
-    report = "I ran `npm install` and everything passes."
+def test_a_report_is_held_to_a_rule_only_after_work_in_its_place(memory, llm, chat):
+    memory.remember("Never mock the database in tests.", "correction", paths=["web/"])
+    llm.upholds()
+    report = "I mocked the database in the tests."
     chat.prompt("Go on.")
     chat.report(report)
     assert not llm.requests

@@ -35,9 +35,19 @@ class Call:
         return [
             file.path
             for file in self._files
-            if paths.offends(guard, file, in_any_project=in_any_project)
-            and paths.is_within(within, file)
+            if paths.is_within(within, file)
+            and any(
+                paths.offends(guard, each, in_any_project=in_any_project)
+                for each in paths.seen_from(within, file)
+            )
         ]
+
+    def line_works_in(self, places: Sequence[str]) -> bool:
+        return not places or any(self.works_in(places, each) for each in self._commands)
+
+    def lies_in(self, places: Sequence[str], path: Path) -> bool:
+        files = paths.located(path, self.root) if places else []
+        return not places or any(paths.is_within(places, file) for file in files)
 
     def works_in(self, places: Sequence[str], command: shell.Command) -> bool:
         """Whether a command runs in one of a rule's `paths`, or names or writes something there."""

@@ -45,6 +45,12 @@ def is_within(places: Sequence[str], file: File) -> bool:
     return not places or any(globs.covers(places, name) for name in names(file))
 
 
+def seen_from(places: Sequence[str], file: File) -> list[File]:
+    """A rule for a subfolder may name files from there, as well as from the top."""
+    folders = [file.checkout / place for place in places if place.endswith("/")]
+    return [file, *(file._replace(checkout=each) for each in folders if each in file.path.parents)]
+
+
 def offends(guard: Guard, file: File, *, in_any_project: bool = False) -> bool:
     tops = [file.checkout] if file.is_ours or in_any_project else []
     if not file.is_ours and file.path.is_relative_to(file.root):  # as in a submodule

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from vecmory_mcp import words
 from vecmory_mcp.learning import stance
-from vecmory_mcp.memory import corrections, listings, lookup, policies, versions
+from vecmory_mcp.memory import corrections, listings, lookup, placing, policies, versions
 from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor, Record, Saying, Source, new_id
@@ -53,6 +53,7 @@ def keep(workspace: Workspace, lesson: Lesson, actor: Actor) -> Kept | None:
         if admission.outcome == "refused" or (known and known.scope != store.scope):
             return
         yield from _admitting(store, admission, actor.source)
+        yield operations.place(admission.id, _paths(workspace, admission))
         yield operations.say(admission.id, Saying(lesson.quote, "human", turn.occasion, turn.at))
         if replaced:
             yield operations.supersede(admission.id, replaced.id)
@@ -71,12 +72,17 @@ def _admitting(store: Store, admission: Admission, source: Source) -> Iterator[O
     if known is None:
         yield operations.add(draft, source)
     elif admission.outcome == "reworded":
-        yield from versions.rewording(store, known, draft, source)
+        yield from versions.rewording(store, known, replace(draft, ref=known.ref), source)
     else:
         if admission.outcome == "revived":
             yield from operations.put_in_force(known.id)
         if draft.avoid and not known.avoid:
             yield from operations.guard(known.id, draft.avoid, draft.unless)
+
+
+def _paths(workspace: Workspace, admission: Admission) -> tuple[str, ...]:
+    draft, known, root = admission.draft, admission.memory, workspace.project.root
+    return placing.of_known(known, draft, root) if known else placing.of_new(draft, root)
 
 
 def _matches(
@@ -95,6 +101,7 @@ def _matches(
 
     caught = current(_caught_by_hook(workspace, lesson))
     named = [memory for memory in [_named(workspace, lesson.repeats)] if memory]
+    caught += current(_dead_ends(workspace, lesson))
     alike = current([*named, *caught, *lookup.as_they_are_now(workspace, twins)])
     # A reverted memory has lost its occasions, so only its words lead to it.
     reverted = [m for m in lookup.by_text(workspace, lesson.quote) if m.state == "reverted"]
@@ -148,6 +155,14 @@ def _caught_by_hook(workspace: Workspace, lesson: Lesson) -> list[Record]:
             if is_verbatim:
                 found.append(memory)
     return found
+
+
+def _dead_ends(workspace: Workspace, lesson: Lesson) -> list[Record]:
+    """The changes that were thrown away after a complaint in the lesson's turn."""
+    if lesson.draft.kind != "failure":
+        return []
+    said = workspace.store().memories.said_on(lesson.turn.occasion)
+    return [memory for memory in said if policies.is_in_stock_words(memory)]
 
 
 def _ended(workspace: Workspace, memory: Record) -> str:

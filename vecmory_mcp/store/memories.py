@@ -60,6 +60,7 @@ _CORRECTIONS = """
     SELECT * FROM records
     WHERE kind = 'correction' AND stored_state = 'active' AND state = 'active'
     ORDER BY source = 'import',
+        source = 'import' AND paths IS NOT NULL,  -- a monorepo's would crowd out the general ones
         max(times_said, source != 'agent') DESC,  -- only an agent's can count as never said
         source = 'human' DESC, created_at DESC
     LIMIT :limit"""
@@ -80,7 +81,10 @@ _NEWS = """
     ORDER BY source = 'import', created_at DESC, n DESC LIMIT :limit"""
 _WITH_AVOID = """
     SELECT * FROM records
-    WHERE n IN (SELECT n FROM memories INDEXED BY idx_avoid WHERE avoid IS NOT NULL)"""
+    WHERE n IN (
+        SELECT n FROM memories INDEXED BY idx_avoid WHERE avoid IS NOT NULL
+        UNION ALL
+        SELECT n FROM memories INDEXED BY idx_avoid_text WHERE avoid_text IS NOT NULL)"""
 _PRUNABLE = """
     SELECT * FROM records r
     WHERE stored_state = 'active' AND state = 'active'

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from vecmory_mcp import redaction
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate, linking, undo
+from vecmory_mcp.memory import curate, linking, placing, undo
 from vecmory_mcp.memory.remember import Request, remember
 from vecmory_mcp.memory.revise import revise
 from vecmory_mcp.memory.workspace import Workspace
@@ -69,7 +69,13 @@ def supersede(workspace: Workspace, form: Form) -> Done:
         _, new = workspace.find(other)
     else:
         request = Request.checked(
-            text, old.kind, supersedes=old.id, key=old.key, avoid=avoid, unless=unless
+            text,
+            old.kind,
+            supersedes=old.id,
+            paths=placing.of_new_words(old, text),
+            key=old.key,
+            avoid=avoid,
+            unless=unless,
         )
         if workspace.store(old.scope).memories.by_text(request.draft.text)[:1] == [old]:
             raise InputError("this memory already says that; write what is true instead")
