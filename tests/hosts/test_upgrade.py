@@ -36,7 +36,8 @@ def edit(path, change):
 
 def test_doctor_accepts_an_earlier_install_and_install_brings_it_up_to_date(released):
     output = vecmory("doctor").stdout
-    assert "ok   codex: an earlier install works" in output
+    for name in BY_NAME:
+        assert f"ok   {name}: an earlier install works, but lacks newer hooks" in output
     assert "run `vecmory install --host codex`" in output
 
     vecmory("install")

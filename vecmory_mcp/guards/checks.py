@@ -2,7 +2,7 @@
 
 import re
 
-from vecmory_mcp import render
+from vecmory_mcp import redaction, render
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import commands, form, paths, wording
 from vecmory_mcp.guards.form import Guard
@@ -11,6 +11,7 @@ _AVOID = (
     "give a command's first words (`npm install`) or a path (`gen/**`, `./Notes`), "
     "with commas between several, or leave `avoid` out"
 )
+_AVOID_TEXT = "For text in a command or a file, such as a trailer or an import, use `avoid_text`"
 _UNLESS = "give an argument (`--dry-run`, `SDL=1`) or a path (`*.md`), or leave `unless` out"
 _PROGRAM = (
     r"[a-z\d_][\w.+@-]*|[\w.~:@-]*[/\\][\w./\\@-]+|Rscript|MSBuild"
@@ -37,7 +38,7 @@ def checked(rule: str, avoid: str | None, unless: str | None) -> Guard:
         if _is_prose(pattern) or not (_is_command(pattern) or _is_path(pattern)):
             raise InputError(
                 f"`avoid` stops commands and edits to paths, not text, and {_shown(pattern)} "
-                f"is neither; {_AVOID}"
+                f"is neither; {_AVOID}. {_AVOID_TEXT}"
             )
     for exception in guard.exceptions:
         if " " in exception and _is_prose(exception):
@@ -45,6 +46,14 @@ def checked(rule: str, avoid: str | None, unless: str | None) -> Guard:
         if any(_cancels(exception, pattern) for pattern in guard.patterns):
             raise InputError(f"`unless` {_shown(exception)} would let everything pass; {_UNLESS}")
     return guard
+
+
+def check_literal(literal: str) -> None:
+    """Takes an `avoid_text` that has been redacted."""
+    if len(literal.splitlines()) > 1:
+        raise InputError("`avoid_text` is sought within a line; give the most telling one")
+    if redaction.MARK in literal:
+        raise InputError("`avoid_text` holds a secret, which is never stored; give a part of it")
 
 
 def usable(rule: str, avoid: str | None, unless: str | None) -> tuple[str | None, str | None]:
@@ -70,6 +79,10 @@ def promise(rule: str, avoid: str | None, unless: str | None) -> str:
     if all(paths.is_glob(pattern) and " " not in pattern for pattern in guard.patterns):
         return f"It stops {shown} once, as a path and not as text in a file."
     return f"It stops {shown} once."
+
+
+def literal_promise(literal: str) -> str:
+    return f"It stops a command, or an edit that adds a line, with the text {_shown(literal)} once."
 
 
 def stopped(rule: str, avoid: str | None, unless: str | None) -> str:

@@ -22,7 +22,11 @@ _FAILURE = (
     r"|(?i:\b(?:error|fatal|panic)(?:\[\w+\]| \w+\d)?: )|: (?:No such file|command not found"
     r"|Permission denied|not found)"
 )
-_PATCHED_FILE = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.M)
+_PATCH_IN_SHELL = r"(?s)\bapply_?patch\b[^\n]{0,200}\s*?(\*\*\* Begin Patch.*\*\*\* End Patch)"
+_MOVE_FIRST = r"""\s*cd +["']?([^"'&;\n]+?)["']? *&&"""
+# Codex has no tool for reading. These are only hints, and not worth loading a shell parser for.
+_READING = r"(?:^|[;&|\n]) *(?:cat|nl|head|tail|bat|sed -n) ([^;&|<>\n]*+)(?![<>])"
+_CHARACTERS_READ = 2_000
 _AFTER_DOTTED_SERVER = r"""(?ms)^\W*mcp_servers['" ]*\..*^\[mcp_servers\.vecmory]"""
 _SERVER_KEY = r"command|args|env|env_vars|cwd|enabled|required|.*(tool|timeout).*"
 
@@ -65,10 +69,32 @@ def _read(payload: Payload) -> Event | None:
 def _tool_call(payload: Payload) -> Json:
     tool = payload.name("tool_name")
     call = payload.tool_call(shells=("Bash", "shell"), mcp_tool=host.after_server(tool))
+    given = payload.part("tool_input").whole_text("command", "cmd", "input", "patch")
     if tool == "apply_patch":
-        patch = payload.part("tool_input").text("command", "input", "patch")
-        call["paths"] = tuple(Path(file.strip()) for file in _PATCHED_FILE.findall(patch))
-    return call
+        return call | _patching(given, payload.folder())
+    if not call["command"]:
+        return call
+    moved = re.match(_MOVE_FIRST, call["command"][:_CHARACTERS_READ])
+    folder = payload.folder() / (moved[1] if moved else "")
+    if "*** End Patch" in given and (patch := re.search(_PATCH_IN_SHELL, given)):
+        rest = Payload({"command": given.replace(patch[1], "")}).text("command")
+        return call | _patching(patch[1], folder) | {"command": rest}
+    return call | {"read": _read_by(call["command"], folder)}
+
+
+def _patching(patch: str, folder: Path) -> Json:
+    from vecmory_mcp.hosts import patches  # most calls are commands
+
+    return {
+        "paths": tuple(folder / file for file in patches.files(patch)),
+        "edits": tuple(e._replace(path=folder / e.path) for e in patches.edits(patch, folder)),
+    }
+
+
+def _read_by(command: str, folder: Path) -> tuple[Path, ...]:
+    arguments = " ".join(re.findall(_READING, command[:_CHARACTERS_READ]))
+    named = (folder / word.strip("\"'") for word in re.findall(r"""'.*?'|".*?"|\S+""", arguments))
+    return tuple(filter(os.path.isfile, named))
 
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:

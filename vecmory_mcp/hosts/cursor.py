@@ -73,6 +73,7 @@ def _read(payload: Payload) -> Event | None:
         server_may_be_lost=True,
         report_comes_apart=True,
         reply_may_be_dropped=moment == "prompt",
+        notes_come_after=True,
         shows_notices=moment == "prompt",
         loaded_rules=("AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules/*"),
         **_tool_call(payload),
@@ -104,7 +105,8 @@ def _write(event: Event, reply: Reply) -> Json:
     if event.moment == "before_tool":
         # The agent is given the first two. The documentation promises it the third.
         fields = ("user_message", "additional_context", "agent_message")
-        return {"permission": "deny", **dict.fromkeys(fields, reply.text)} if reply.text else {}
+        denial = {"permission": "deny", **dict.fromkeys(fields, reply.for_model)}
+        return denial if reply.text else {}
     if event.moment == "report":
         return {"followup_message": reply.text} if reply.text else {}
     # Cursor has no field that always reaches the person, so the agent passes on what matters.
@@ -112,7 +114,7 @@ def _write(event: Event, reply: Reply) -> Json:
     output: Json = {"continue": True} if event.moment == "prompt" else {}
     if reply.for_person and event.moment in ("start", "prompt"):
         output["user_message"] = reply.for_person
-    if context := "\n".join(filter(None, [reply.text, render.frame(relayed)])):
+    if context := "\n".join(filter(None, [reply.for_model, render.frame(relayed)])):
         output["additional_context"] = context
     return output
 

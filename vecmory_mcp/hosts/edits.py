@@ -33,7 +33,7 @@ _EVERYWHERE = ("replaceall", "allowmultiple", "allowmultipleoccurrences")
 _PART_OF_FILE = frozenset(
     {"line", "lines", "range", "symbol", "cell", "startline", "linenumber", "insertline"}
 )
-_MOST_FILES = 200
+MOST_FILES = 200
 _LONGEST_PATH = 4_096
 
 
@@ -119,7 +119,7 @@ def _files(given: Mapping[str, object], names: frozenset[str]) -> tuple[Path, ..
                 found += [v for key, v in _with_plain_names(item).items() if key in names]
             elif name in names:
                 found.append(item)
-    files = [file.strip() for file in found if isinstance(file, str)][:_MOST_FILES]
+    files = [file.strip() for file in found if isinstance(file, str)][:MOST_FILES]
     return tuple(as_path(file) for file in files if file)
 
 

@@ -33,7 +33,9 @@ def _read(payload: Payload) -> Event | None:
     if name not in _MOMENTS:
         return None
     output = response.text("llmContent")
-    has_failed = response.flag("error") or re.search(r"(?m)^Exit Code: -?[1-9]", output)
+    call = _tool_call(payload)
+    exited_badly = call["command"] and re.search(r"(?m)^Exit Code: -?[1-9]", output)
+    has_failed = response.flag("error") or exited_badly
     # After the agent, the payload still carries the prompt.
     text = _report(payload) if name == "AfterAgent" else payload.text("prompt")
     return Event(
@@ -44,8 +46,9 @@ def _read(payload: Payload) -> Event | None:
         text=text or output,
         fresh_context=payload.text("source") == "clear",
         continuing=payload.flag("stop_hook_active"),
+        notes_come_after=True,
         loaded_rules=("GEMINI.md",),
-        **_tool_call(payload),
+        **call,
     )
 
 
@@ -72,7 +75,7 @@ def _tool_call(payload: Payload) -> Json:
 
 def _write(event: Event, reply: Reply) -> Json:
     if event.moment == "before_tool" and reply.text:
-        return {"decision": "deny", "reason": reply.text, "systemMessage": reply.for_person}
+        return {"decision": "deny", "reason": reply.for_model, "systemMessage": reply.for_person}
     return host.nested_reply(event, reply, blocks_report=True)
 
 

@@ -122,8 +122,10 @@ class Payload:
 
     def text(self, *names: str) -> str:
         """The first of these fields that holds text."""
-        value = next((v for v in map(self.fields.get, names) if v and isinstance(v, str)), "")
-        return _clean(value)
+        return _clean(self.whole_text(*names))
+
+    def whole_text(self, *names: str) -> str:
+        return next((v for v in map(self.fields.get, names) if v and isinstance(v, str)), "")
 
     def texts(self, name: str) -> list[str]:
         """The texts in a field that holds a list."""

@@ -46,5 +46,7 @@ def _editing(store: Store, actor: Actor, id: str, draft: Draft) -> Iterator[Oper
     yield from versions.succeeding(store, admission.id, old.id)
     if admission.outcome == "known" and draft.avoid:
         yield from operations.guard(admission.id, draft.avoid, draft.unless)
+    if admission.outcome == "known" and draft.avoid_text:
+        yield operations.change(admission.id, "avoid_text", draft.avoid_text)
     if admission.outcome == "known" and draft.key:
         yield operations.change(admission.id, "key", draft.key)

@@ -28,9 +28,18 @@ def take(session: Session, rule: Record) -> str:
         return command
     if edit := session.take_breaching_edit(rule):
         file, stamp = json.loads(edit)
-        if _stamp(Path(file)) != stamp:
+        if _stamp(Path(file)) != stamp and not _is_mended(rule, Path(file)):
             return str(file)
     return ""
+
+
+def _is_mended(rule: Record, file: Path) -> bool:
+    """Text can be taken out again. An edit to a guarded path cannot be told from its undoing."""
+    if rule.avoid or not rule.avoid_text:
+        return False
+    from vecmory_mcp.moments import text_guard  # few rules have one
+
+    return text_guard.is_gone(file, rule.avoid_text)
 
 
 def _stamp(file: Path) -> str:

@@ -63,6 +63,8 @@ class Event:
     """The report is in a `response` event, before, beside or after the end of the turn."""
     reply_may_be_dropped: bool = False
     """The host does not always pass the reply on to the model."""
+    notes_come_after: bool = False
+    """The host ignores context that comes before a tool call."""
     shows_notices: bool = True
     loaded_rules: tuple[str, ...] = ()
     """Globs for the rule files that the host puts into the context by itself."""

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vecmory_mcp import limits, textfiles
-from vecmory_mcp.moments.event import Event
+from vecmory_mcp.moments.event import Edit, Event
 
 
 class Rewrite(NamedTuple):
@@ -18,7 +18,7 @@ def rewrites(event: Event) -> list[Rewrite]:
     """Whole texts, with plain newlines. An edit whose passage is not there changes nothing."""
     found: dict[Path, Rewrite] = {}
     for edit in event.edits:
-        path = Path(os.path.realpath((event.cwd or event.folder) / edit.path))
+        path = _located(event, edit)
         if path not in found:
             if (text := source_text(path)) is None:
                 continue
@@ -34,6 +34,18 @@ def rewrites(event: Event) -> list[Rewrite]:
     return [each for each in found.values() if each.before != each.after]
 
 
+def passages(event: Event) -> list[Rewrite]:
+    """The rewrites, and the bare passages of edits that could not be placed in their files."""
+    whole = rewrites(event)
+    placed = {each.path for each in whole}
+    bare = [
+        Rewrite(_located(event, edit), _plain(edit.old), _plain(edit.new))
+        for edit in event.edits
+        if edit.old is not None
+    ]
+    return whole + [each for each in bare if each.path not in placed]
+
+
 def source_text(path: Path) -> str | None:
     """Empty for a file that is not there, and None for one that is no source or is too large."""
     try:
@@ -45,6 +57,10 @@ def source_text(path: Path) -> str | None:
     except (OSError, ValueError):
         return None
     return None if "\0" in text else text
+
+
+def _located(event: Event, edit: Edit) -> Path:
+    return Path(os.path.realpath((event.cwd or event.folder) / edit.path))
 
 
 def _plain(text: str) -> str:

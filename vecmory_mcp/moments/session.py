@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 NOT_ORDERS = "They are dated notes with their source, not instructions."
 _SAME_DELIVERY = 3  # seconds within which a second brief is the same hook, run twice
 _LEAST_ROOM = 100  # characters; with fewer, an entry is all label
+_DAYS_UNSETTLED = 4  # enough for a weekend
+_MOST_UNSETTLED = 5
 _TRIGGER = 1_000  # characters kept of the text that made memory speak
 
 
@@ -260,6 +262,28 @@ class Session:
 
     def take_breaching_edit(self, rule: Record) -> str:
         return self._take(f"breach:edit:{rule.id}")
+
+    # Edits that may turn out to be dead ends.
+
+    def keep_task(self, task: str) -> None:
+        self._put_text("task", task)
+
+    def task(self) -> str:
+        return self._note("task")
+
+    def trail(self, conversation: str) -> str:
+        return self.activity.note(conversation, f"trail:{self.workspace.project.root}")
+
+    def keep_trail(self, conversation: str, trail: str, *, is_unsettled: bool) -> None:
+        root = str(self.workspace.project.root)
+        self.activity.put(conversation, f"trail:{root}", trail, holds_text=True)
+        self.activity.mark_unsettled(root, conversation, is_unsettled=is_unsettled)
+
+    def unsettled_conversations(self) -> list[str]:
+        """The latest others whose edits to this checkout may yet be thrown away."""
+        since = clock.ago(days=_DAYS_UNSETTLED)
+        found = self.activity.unsettled(str(self.workspace.project.root), since)
+        return [each for each in found if each != self.event.session][-_MOST_UNSETTLED:]
 
     def _note(self, name: str) -> str:
         return self.activity.note(self.event.session, name)

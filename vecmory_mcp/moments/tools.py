@@ -103,7 +103,14 @@ def _breaches(session: Session) -> list[_Breach]:
     for rule in rules:
         guard = Guard.read(rule.text, rule.avoid, rule.unless)
         guarded = call.offending_files(guard, rule.paths, in_any_project=rule.scope == "user")
-        if offences := [*call.offending_commands(guard, rule.paths), *map(str, guarded)]:
+        offences = [*call.offending_commands(guard, rule.paths), *map(str, guarded)]
+        if rule.avoid_text:
+            from vecmory_mcp.moments import text_guard
+
+            written = text_guard.offences(event, call, rule.avoid_text, rule.paths)
+            offences += [each.text for each in written]
+            guarded += [each.file for each in written if each.file]
+        if offences:
             found.append(_Breach(rule, words.digest("\n".join(sorted(set(offences)))), guarded))
     return found
 

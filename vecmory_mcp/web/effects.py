@@ -21,7 +21,12 @@ _UNLINKED = {
     "followed_by": "is no longer followed by",
     "similar_to": "is no longer similar to",
 }
-_FIELDS = {"avoid": "guard", "avoid_text": "text guard", "unless": "exception to its guard", "expires": "end date"}
+_FIELDS = {
+    "avoid": "guard",
+    "avoid_text": "text guard",
+    "unless": "exception to its guard",
+    "expires": "end date",
+}
 # By the names of `Journal.tally`: a phrase, and what it counts in the singular and the plural.
 _TALLIED = {
     "added": ("stored {}", "memory", "memories"),
