@@ -10,6 +10,7 @@ SUITES = {
     "lookup": "stored issues by their own titles: the easy case",
     "gate": "when a hook speaks, on duplicate reports",
     "reports": "when the pre-report check objects",
+    "retries": "whether a reverted change is stopped when it is made again (--repo)",
     "noise": "whether imported tickets drown corrections or make hooks chatty",
     "capture": "which prompts become corrections",
     "conversations": "real projects replayed through the hooks: what is learned and said",
@@ -34,6 +35,7 @@ def main(arguments: list[str] | None = None) -> None:
     )
     parser.add_argument("suite", choices=SUITES, metavar="NAME")
     parser.add_argument("--data", type=Path, help="default: a tiny made-up sample")
+    parser.add_argument("--repo", type=Path, help="a git history; default: a made-up one")
     parser.add_argument("--corpus", help="only the data files whose name starts with this")
     parser.add_argument("--model", default="default", help="as for `vecmory model use`")
     parser.add_argument("--full", action="store_true", help="add the runs that take longest")

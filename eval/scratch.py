@@ -126,12 +126,15 @@ class Hooks:
 
     def send(self, event: str, **fields: object) -> str:
         """What reaches the model."""
+        return self.output(event, **fields).get("additionalContext", "")
+
+    def output(self, event: str, **fields: object) -> dict[str, str]:
         payload = {"hook_event_name": event, "session_id": str(uuid.uuid4()), **fields}
         payload["cwd"] = str(self.workspace.project.root)
         output = json.loads(answer(payload, self._opened) or "{}")
         if "memory is not working" in output.get("systemMessage", ""):
             raise SystemExit(output["systemMessage"])
-        return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+        return output.get("hookSpecificOutput", {})
 
     def _opened(self, _folder: Path) -> nullcontext[Workspace]:
         return nullcontext(self.workspace)

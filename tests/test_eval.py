@@ -12,6 +12,7 @@ EXPECTED = {
     "lookup": r"\| causal \| its fix \| 8/8",
     "gate": r"\| 5 \| 3 \| [1-9]",
     "reports": r"\| basic \| (8|9|10)/10",
+    "retries": r"second tries \| 2/2 .*\n.*same files \| 0/2",
     "noise": r"tickets in the brief \| 0 \| 0",
     "capture": r"\| prompts.jsonl \| 1/1 .* 0/3",
     "conversations": r"as one correction only \|.*\| 3/3 ",

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _VERSION = 1
 _MARK = struct.Struct(">?Ib")
 _LONGEST_ERROR = 600
 _LONGEST_TASK = 300
+_NO_PLAIN_PATH = re.compile(r"[,*?{}\x00-\x1f]|^[!~ ]")  # `paths` would read it as a glob
 _SECRET_FOLDERS = frozenset({".git", ".ssh", ".aws", ".gnupg", ".kube", "secrets", ".secrets"})
 _SECRET_NAMES = [
     ".env",
@@ -83,7 +85,7 @@ class Evidence:
                 for path, packed in fields["marks"].items()
                 for values in _MARK.iter_unpack(base64.b64decode(packed))
             )
-            if fields["version"] != _VERSION or not all(_is_inside(m.path) for m in set(marks)):
+            if fields["version"] != _VERSION or not all(map(_is_inside, fields["marks"])):
                 return None
             return cls(Fingerprint(marks), str(fields["error"]), str(fields["task"]))
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError, struct.error):
@@ -96,6 +98,7 @@ def may_fingerprint(root: Path, paths: Iterable[str]) -> list[str]:
     They are given from the top of the checkout, and need not exist.
     """
     allowed = [path for path in paths if _is_inside(path) and not _is_secret(path)]
+    allowed = [path for path in allowed if not _NO_PLAIN_PATH.search(path)]
     ignored = _ignored(root, allowed) if allowed else set()
     return [path for path in allowed if path not in ignored]
 

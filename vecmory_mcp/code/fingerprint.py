@@ -3,10 +3,12 @@
 `python -m eval retries` justifies the constants.
 """
 
+import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from vecmory_mcp.code import tokens
@@ -16,8 +18,14 @@ _SHAPE_RUN = 4
 _MOST_MARKS = 200
 _MOST_FILES = 20
 _FULL_WEIGHT = 12
-
-_Run = tuple[str, ...]
+_MOST_OF_IT = 0.7
+_NEARLY_ALL = 0.9
+_SOME_OF_IT = 0.25
+_SMALL = 12 * _FULL_WEIGHT
+"""The weight of about one line. In so little code, one other value makes another change."""
+_BESIDE_THE_CODE = re.compile(
+    r"(?i:(?:^|[/_.-])(?:(?:unit)?tests?|specs?)[/_.-]|\.(?:md|rst)$)|[a-z]Tests?\.\w+$"
+)
 
 
 class Change(NamedTuple):
@@ -37,6 +45,12 @@ class Mark(NamedTuple):
     weight: int
     """Greater for what is rarer in the file, and negative for what the change took out."""
 
+    def level(self, text: str) -> int:
+        """A count in its file's text, which rises when the change is made."""
+        exact, shape = _counts_by_view(self.path, text)
+        count = shape[self.hash] if self.is_shape else exact[self.hash]
+        return count if self.weight > 0 else -count
+
 
 @dataclass(frozen=True)
 class Fingerprint:
@@ -46,9 +60,14 @@ class Fingerprint:
 
     @classmethod
     def of(cls, changes: Iterable[Change]) -> "Fingerprint":
-        by_file = sorted(map(marks_of, changes), key=len, reverse=True)[:_MOST_FILES]
-        # The lowest hashes are a fair sample of a large change.
-        marks = sorted((mark for marks in by_file for mark in marks), key=lambda mark: mark.hash)
+        return cls.from_marks(map(marks_of, changes))
+
+    @classmethod
+    def from_marks(cls, of_each_file: Iterable[list[Mark]]) -> "Fingerprint":
+        by_file = {marks[0].path: marks for marks in of_each_file if marks}
+        paths = sorted(telling(list(by_file)), key=lambda path: -len(by_file[path]))
+        marks = [mark for path in paths[:_MOST_FILES] for mark in by_file[path]]
+        marks.sort(key=lambda mark: mark.hash)  # the lowest are a fair sample of a large change
         exact = [mark for mark in marks if not mark.is_shape][:_MOST_MARKS]
         shape = [mark for mark in marks if mark.is_shape][:_MOST_MARKS]
         return cls(tuple(sorted(exact + shape)))
@@ -61,51 +80,79 @@ class Fingerprint:
         return tuple(sorted({mark.path for mark in self.marks}))
 
     def is_repeated_by(self, changes: Iterable[Change]) -> bool:
-        paths = self.paths
-        moves = {change.path: moved(change) for change in changes if change.path in paths}
-        return self.is_complete(self.made_by(moves))
+        return self.is_complete(self.made_by({change.path: moved(change) for change in changes}))
 
     def made_by(self, moves: Mapping[str, Mapping[int, int]]) -> set[Mark]:
         """The marks that went the same way, given by how much each file's hashes rose or fell."""
         return {m for m in self.marks if moves.get(m.path, {}).get(m.hash, 0) * m.weight > 0}
 
-    def is_complete(self, made: set[Mark]) -> bool:
+    def is_complete(self, made: Collection[Mark]) -> bool:
+        """Whether these marks amount to the change: word for word, or under other names."""
         exact = [mark for mark in self.marks if not mark.is_shape]
-        return _share(exact, made) >= 0.7
+        shape = [mark for mark in self.marks if mark.is_shape]
+        if _amount_to(exact, made):
+            return True
+        # Sibling entries of a table have one shape too, so some of the words must agree.
+        is_akin = _share(_added(exact), made) >= _SOME_OF_IT
+        return is_akin and _weight(_added(shape)) > _SMALL and _amount_to(shape, made)
+
+
+def telling(paths: list[str]) -> list[str]:
+    """Tests and prose come and go around an approach, so they count only when they are all."""
+    return [path for path in paths if not _BESIDE_THE_CODE.search(path)] or paths
 
 
 def marks_of(change: Change) -> list[Mark]:
     marks = []
-    old, new = _runs(change.path, change.before), _runs(change.path, change.after)
-    for run in {run for run, _ in old.items() ^ new.items()}:
-        weight = max(_FULL_WEIGHT // (1 + min(old[run], new[run])), 1)
-        sign = 1 if new[run] > old[run] else -1
-        marks.append(Mark(change.path, len(run) == _SHAPE_RUN, _hash(run), sign * weight))
+    before, after = (
+        _counts_by_view(change.path, change.before),
+        _counts_by_view(change.path, change.after),
+    )
+    for is_shape, old, new in zip((False, True), before, after, strict=True):
+        for hash in {hash for hash, _ in old.items() ^ new.items()}:
+            weight = max(_FULL_WEIGHT // (1 + min(old[hash], new[hash])), 1)
+            sign = 1 if new[hash] > old[hash] else -1
+            marks.append(Mark(change.path, is_shape, hash, sign * weight))
     return marks
 
 
 def moved(change: Change) -> dict[int, int]:
     """By how much each hash became more or less frequent."""
-    old, new = _runs(change.path, change.before), _runs(change.path, change.after)
-    return {_hash(run): new[run] - old[run] for run, _ in old.items() ^ new.items()}
+    old, new = counts(change.path, change.before), counts(change.path, change.after)
+    return {hash: new.get(hash, 0) - old.get(hash, 0) for hash, _ in old.items() ^ new.items()}
 
 
-def counts(path: str, text: str) -> Counter[int]:
-    return Counter({_hash(run): count for run, count in _runs(path, text).items()})
+def counts(path: str, text: str) -> dict[int, int]:
+    exact, shape = _counts_by_view(path, text)
+    return {**exact, **shape}
 
 
-def _share(marks: list[Mark], made: set[Mark]) -> float:
-    whole = sum(abs(mark.weight) for mark in marks)
-    return sum(abs(mark.weight) for mark in marks if mark in made) / whole if whole else 0.0
+def _amount_to(marks: list[Mark], made: Collection[Mark]) -> bool:
+    """What was put in must agree by itself, as any other rewrite takes the same lines out."""
+    added = _added(marks)
+    needed = _NEARLY_ALL if _weight(added) <= _SMALL else _MOST_OF_IT
+    return _share(marks, made) >= _MOST_OF_IT and (not added or _share(added, made) >= needed)
 
 
-def _runs(path: str, text: str) -> Counter[_Run]:
-    runs: Counter[_Run] = Counter()
-    for found, length in zip(tokens.read(path, text), (_EXACT_RUN, _SHAPE_RUN), strict=True):
-        padded = ["", *found, ""]
-        runs.update(zip(*(padded[start:] for start in range(length)), strict=False))
-    return runs
+def _added(marks: list[Mark]) -> list[Mark]:
+    return [mark for mark in marks if mark.weight > 0]
 
 
-def _hash(run: _Run) -> int:
-    return zlib.crc32(" ".join(run).encode(errors="replace"))
+def _share(marks: list[Mark], made: Collection[Mark]) -> float:
+    return _weight(mark for mark in marks if mark in made) / max(_weight(marks), 1)
+
+
+def _weight(marks: Iterable[Mark]) -> int:
+    return sum(abs(mark.weight) for mark in marks)
+
+
+@lru_cache(maxsize=16)
+def _counts_by_view(path: str, text: str) -> tuple[Counter[int], Counter[int]]:
+    found = tokens.read(path, text.encode(errors="replace").decode())
+    return _hashed_runs(found.exact, _EXACT_RUN), _hashed_runs(found.shape, _SHAPE_RUN)
+
+
+def _hashed_runs(found: list[str], length: int) -> Counter[int]:
+    padded = ["", *found, ""] if found else []
+    runs = zip(*(padded[start:] for start in range(length)), strict=False)
+    return Counter(map(zlib.crc32, map(str.encode, map(" ".join, runs))))

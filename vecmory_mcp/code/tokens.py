@@ -1,7 +1,7 @@
 """A file's code as tokens, read roughly but alike in any language, and without its comments."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -83,7 +83,6 @@ class Tokens(NamedTuple):
     """Without what an author is free to choose: the names that the file binds, and messages."""
 
 
-@lru_cache(maxsize=8)
 def read(path: str, text: str) -> Tokens:
     name = PurePosixPath(path.lower())
     pattern = _pattern(name.suffix[1:] or name.name)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vecmory_mcp import clock, limits, records
+from vecmory_mcp.code.evidence import Evidence
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import json_items
 from vecmory_mcp.importers.json_items import Fields, required
@@ -93,6 +94,7 @@ def _exported(store: Store) -> Iterator[Fields]:
             **{name: getattr(memory, name) for name in (*_FIELDS, *_LABELS, "expires")},
             "avoid_text": memory.avoid_text,
             "paths": memory.paths,
+            "evidence": store.memories.evidence(memory.id),
             "state": "archived" if _is_put_away(memory, replaced) else None,
             "links": [asdict(edge) for edge in sorted(edges.get(memory.id, []), key=astuple)],
             "wordings": [asdict(saying) for saying in store.sayings.of(memory.id)],
@@ -119,6 +121,7 @@ def _line(place: str, fields: Fields, is_export: bool) -> Line:
         state=one_of(_WRITTEN, fields.get("state", "active"), "state"),
         paths=drafts.checked_paths(fields.get("paths")),
         avoid_text=fields.get("avoidtext"),
+        evidence=_evidence(fields.get("evidence")),
         **{name: fields[name] for name in _LABELS if name in fields},
     )
     return Line(
@@ -129,6 +132,14 @@ def _line(place: str, fields: Fields, is_export: bool) -> Line:
         [_edge(link, draft.created_at) for link in _listed(fields, "links")],
         [_saying(wording) for wording in _listed(fields, "wordings")],
     )
+
+
+def _evidence(value: Any) -> str | None:
+    """Encoded anew, which redacts it. Another tool's field of this name is passed over."""
+    if not isinstance(value, str) or not (evidence := Evidence.decode(value)):
+        return None
+    limits.check("`evidence`", len(value), limits.QUERY)
+    return evidence.encode()
 
 
 def _edge(fields: Fields, default_time: str | None) -> Edge:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from vecmory_mcp import project, render
-from vecmory_mcp.importers import git_fixes, references, reverts
+from vecmory_mcp.importers import git_evidence, git_fixes, references, reverts
 from vecmory_mcp.importers.git_code import Code
 from vecmory_mcp.importers.git_log import Commit, Repository
 from vecmory_mcp.importers.git_merges import Changes
@@ -27,6 +27,7 @@ def import_git(run: Run) -> None:
             "run `git fetch --unshallow`, and import again"
         )
     run.take(Reader(repository, commits, run.since).history())
+    git_evidence.add(run, repository, commits)
 
 
 class Reader:

@@ -1,5 +1,6 @@
 """A repository's commits, read through git."""
 
+import io
 import os
 import re
 import subprocess
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from vecmory_mcp import clock, project
+from vecmory_mcp import clock, limits, project
 from vecmory_mcp.errors import InputError
 
 _REF = 12
@@ -96,6 +97,28 @@ class Repository:
         """What became of these files between a commit and today."""
         command = ["diff-tree", "--patch", "--unified=0", commit.hash, "HEAD", "--", *files]
         return Patch.parse(self._output(command))
+
+    def most_changed(self, commit: Commit) -> list[str]:
+        """Its text files, those with the most changed lines first."""
+        output = self._diff_tree(["-r", "--numstat", "-z"], [[commit.hash, *commit.parents[:1]]])
+        rows = re.findall(r"(?<=\0)(\d+)\t(\d+)\t([^\0\n]+)(?=\0)", output)
+        lines = {path: int(added) + int(removed) for added, removed, path in rows}
+        return sorted(lines, key=lines.__getitem__, reverse=True)
+
+    def contents(self, hash: str, paths: Sequence[str]) -> list[bytes | None]:
+        """Empty for a file that the commit does not have, and None for one that is too large."""
+        names = "".join(f"{hash}:{path}\n" for path in paths)
+        output = io.BytesIO(self._run(["cat-file", "--batch"], names).stdout)
+        contents: list[bytes | None] = []
+        for _ in paths:
+            heading = output.readline()
+            if found := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", heading):
+                content = output.read(int(found[2]) + 1)[:-1]
+                is_source = found[1] == b"blob" and len(content) <= limits.SOURCE_FILE
+                contents.append(content if is_source else None)
+            else:
+                contents.append(b"" if heading.endswith(b" missing\n") else None)
+        return contents
 
     def _files(self, pairs: Iterable[list[str]]) -> dict[str, list[str]]:
         files: dict[str, list[str]] = {}

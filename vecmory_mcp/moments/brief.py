@@ -31,6 +31,11 @@ def respond(session: Session) -> Reply:
         session.activity.mark_unattended(event.session)
     if event.fresh_context:
         session.forget_shown()
+    if session.settings.learn and not event.agent and session.activity.trials():
+        from vecmory_mcp.moments import retry  # rarely needed
+
+        with suppress(StoreError):  # the next start finds them again
+            retry.retire(session)
     if not session.settings.brief:
         return Reply()
 

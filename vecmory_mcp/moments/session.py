@@ -1,6 +1,7 @@
 """One event's view of its conversation: what has been shown and said there."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -44,6 +45,9 @@ class Session:
         from vecmory_mcp.memory.staleness import Inspection  # most events show nothing
 
         return Inspection(self.workspace)
+
+    def of_conversation(self, other: str) -> "Session":
+        return Session(self.workspace, self.settings, replace(self.event, session=other))
 
     def is_scripted(self) -> bool:
         """Whether a program writes the prompts, and no person reads the reports."""
@@ -249,6 +253,16 @@ class Session:
 
     def take_waiting_notes(self) -> str:
         return self._take(f"waiting note:{self.event.agent}")
+
+    def failing_commands(self) -> list[str]:
+        """Digests of those that have not passed since they failed, each with its count."""
+        return [" ".join(note) for note in self.activity.notes(self.event.session, "failures:")]
+
+    def retry_floor(self, failure: Record) -> str:
+        return self._note(f"floor:{failure.id}")
+
+    def keep_retry_floor(self, failure: Record, floor: str) -> None:
+        self._put(f"floor:{failure.id}", floor)
 
     def keep_breaching_command(self, rule: Record, command: str) -> None:
         self._put_text(f"breach:ran:{rule.id}", command)

@@ -46,6 +46,8 @@ def before(session: Session) -> Reply:
     found = _breaches(session)
     broken = [each.rule for each in found if session.mark_shown(each.rule, each.digest)]
     if not (broken := broken[:_MOST_RULES]):
+        if event.edits and (second_try := _second_try(session)).text:
+            return second_try
         for each in found:
             if each.files:
                 breaches.note_edit(session, each.rule, each.files[0])
@@ -82,6 +84,12 @@ def passed(session: Session) -> Reply:
     text = render.frame([_NOW_PASSES.format(failures)])
     session.record("injection", [], session.event.command, text)
     return Reply(text)
+
+
+def _second_try(session: Session) -> Reply:
+    from vecmory_mcp.moments import retry  # the hooks around other calls have no need of it
+
+    return retry.stop(session)
 
 
 def _note_breaches(session: Session) -> None:

@@ -169,6 +169,30 @@ class Activity:
     def drop_postponed(self, occasion: str) -> None:
         self.take(_NO_SESSION, f"postponed:{occasion}")
 
+    def mark_unsettled(self, checkout: str, session: str, *, is_unsettled: bool) -> None:
+        """Whether a session has edits that may yet be thrown away, also after it has ended."""
+        if is_unsettled:
+            self.claim(_NO_SESSION, f"unsettled:{checkout}:{session}", session)
+        else:
+            self.take(_NO_SESSION, f"unsettled:{checkout}:{session}")
+
+    def unsettled(self, checkout: str, since: str) -> list[str]:
+        """Those sessions, oldest first."""
+        notes = self.notes(_NO_SESSION, f"unsettled:{checkout}:")
+        return [session for name, session in notes if self.note(_NO_SESSION, name, since)]
+
+    def keep_trial(self, failure: str, trial: str) -> None:
+        """A failed change has gone in again, and may stay."""
+        self.put(_NO_SESSION, f"trial:{failure}", trial)
+
+    def trials(self) -> list[tuple[str, str]]:
+        """Failures and their trials, oldest first."""
+        notes = self.notes(_NO_SESSION, "trial:")
+        return [(name.removeprefix("trial:"), trial) for name, trial in notes]
+
+    def drop_trial(self, failure: str) -> None:
+        self.take(_NO_SESSION, f"trial:{failure}")
+
     def has_offered_since(self, since: str) -> bool:
         return bool(self.note(_NO_SESSION, "candidates offered", since))
 

@@ -101,6 +101,9 @@ _REPLACEMENT = """
     AND newer.state != 'reverted'
     ORDER BY l.at DESC LIMIT 1"""
 _EVIDENCE = "SELECT body FROM memories m JOIN texts t ON t.n = m.evidence WHERE m.id = :id"
+_PATHS_WITH_EVIDENCE = """
+    SELECT m.id, t.body FROM memories m INDEXED BY idx_evidence CROSS JOIN texts t ON t.n = m.paths
+    WHERE m.evidence IS NOT NULL AND t.body IS NOT NULL"""
 _FAMILY = "SELECT family FROM memories WHERE id = :id"
 # In two halves, as only the later versions are indexed by family.
 _RELATIVES = """
@@ -115,6 +118,8 @@ class Memories:
         self._records = records
         self._successors: dict[str, str] = {}
         self._successors_hold_for: object = None
+        self._evidence_by_file: dict[str, list[str]] = {}
+        self._evidence_holds_for: object = None
 
     def is_empty(self) -> bool:
         """Whether nothing was ever stored."""
@@ -194,6 +199,19 @@ class Memories:
     def evidence(self, id: str) -> str | None:
         evidence: str | None = self._db.value(_EVIDENCE, id=id)
         return evidence
+
+    def with_evidence_in(self, files: Collection[str]) -> list[Record]:
+        """The active failures that have evidence, and name one of these files; newest first."""
+        if (state := self._db.state()) != self._evidence_holds_for:  # every edit asks
+            self._evidence_by_file = {}
+            for id, paths in self._db.rows(_PATHS_WITH_EVIDENCE):
+                for path in paths.split("\n"):
+                    self._evidence_by_file.setdefault(path, []).append(id)
+            self._evidence_holds_for = state
+        ids = {id for file in files for id in self._evidence_by_file.get(file, ())}
+        found = self.by_id(ids).values() if ids else []
+        failures = [m for m in found if (m.kind, m.state) == ("failure", "active")]
+        return sorted(failures, key=lambda memory: memory.created_at, reverse=True)
 
     def branch(self, id: str) -> str | None:
         branch: str | None = self._db.value("SELECT branch FROM memories WHERE id = :id", id=id)

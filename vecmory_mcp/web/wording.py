@@ -47,6 +47,7 @@ _WORDS = {
         "dismiss": "Marked not relevant",
         "forget": "Forgotten",
         "prune": "Archived",
+        "retire": "Retired",
         "purge": "Purged",
         "revert": "Reverted",
     },
@@ -58,6 +59,7 @@ _WORDS = {
         "dismiss": "a mark of not relevant",
         "forget": "the forgetting",
         "prune": "the archiving",
+        "retire": "the retiring",
         "revert": "a revert",
     },
     "WAYS": {
