@@ -11,6 +11,8 @@ from vecmory_mcp.records import STATES, Draft, Record, Source, State
 
 _HOLDING: tuple[State, ...] = ("active", "candidate")
 _UNWANTED: tuple[State, ...] = ("forgotten", "purged")
+DEAD_END = "edit:"
+"""Begins the ref of a failure that was seen in a conversation's edits."""
 
 
 def stated_by(source: Source) -> Policy:
@@ -58,6 +60,16 @@ def from_the_past(policy: Policy) -> Policy:
 def guess() -> Policy:
     """A dead end that a report seems to admit is kept only if it is unknown in every form."""
     return Policy(known_in=STATES)
+
+
+def dead_end() -> Policy:
+    """A change that was seen to be thrown away, or the one that worked after it."""
+    return Policy(barred_by=(*_UNWANTED, "reverted"))
+
+
+def is_in_stock_words(memory: Record) -> bool:
+    """Whether it is a dead end as the hooks worded it, which tells nothing of the approach."""
+    return (memory.ref or "").startswith(DEAD_END) and memory.text.startswith("A change to ")
 
 
 def lesson_by(source: Source) -> Policy:
@@ -148,7 +160,7 @@ def _reads_better(draft: Draft, memory: Record) -> bool:
 
 
 def _is_distilled(source: Source, draft: Draft, memory: Record) -> bool:
-    if memory.state == "candidate":
+    if memory.state == "candidate" or is_in_stock_words(memory):
         return not _has_words(draft, memory)
     return memory.kind == "correction" and _is_better_from(source, draft, memory)
 

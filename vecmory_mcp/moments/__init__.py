@@ -1,8 +1,10 @@
 """What memory says, and when. The same code serves every host, by command or through MCP."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from vecmory_mcp import words
+from vecmory_mcp.errors import StoreError
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.moments.event import Event, Moment, Reply
 from vecmory_mcp.moments.session import Session
@@ -16,6 +18,7 @@ _CARRYING_CONTEXT: tuple[Moment, ...] = ("prompt", "tool_failed", "tool_passed")
 def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
     session = Session(workspace, settings, event)
     _keep_turns_apart(session)
+    _follow_edits(session)
     brief = _brief_on_arrival(session)
     reply = _with_note_on_files(session, _reply(session))
     if event.notes_come_after and event.moment in _AROUND_A_CALL:
@@ -78,6 +81,22 @@ def _with_note_on_files(session: Session, reply: Reply) -> Reply:
     from vecmory_mcp.moments import places
 
     return replace(reply, note=f"{reply.note}\n{places.note(session)}".strip())
+
+
+def _follow_edits(session: Session) -> None:
+    """It comes first, so that a dead end is known in time for the edit that would repeat it."""
+    event = session.event
+    if event.moment == "before_tool":
+        is_concerned = bool(event.edits)
+    elif event.moment == "start":
+        is_concerned = bool(session.unsettled_conversations())
+    else:
+        is_concerned = event.moment == "prompt" or bool(session.trail(event.session))
+    if is_concerned and session.settings.learn:
+        from vecmory_mcp.moments import following
+
+        with suppress(StoreError):  # the moment's own work tells of it, and may do without
+            following.observe(session)
 
 
 def _keep_turns_apart(session: Session) -> None:

@@ -1,0 +1,378 @@
+import pytest
+
+from tests.support import Conversation, git, vecmory, vecmory_json
+
+BASE = """import db
+
+
+def stock_level(sku):
+    rows = db.query("select count(*) from items where sku = ?", sku)
+    return rows[0][0]
+
+
+def price(sku):
+    return db.lookup("prices", sku).cents
+"""
+CACHED = BASE.replace(
+    "def stock_level(sku):\n",
+    """LEVELS = {}
+
+
+def stock_level(sku):
+    if sku in LEVELS and LEVELS[sku].age() < 60:
+        return LEVELS[sku].value
+    LEVELS[sku] = Entry(db.count_slowly(sku), clock.monotonic())
+""",
+)
+INDEXED = BASE.replace("import db\n", 'import db\n\ndb.ensure_index("items", ["sku"])\n')
+TASK = "Make checkout faster."
+ERROR = """Exit code 1
+Traceback (most recent call last):
+  File "stock.py", line 9, in stock_level
+    return LEVELS[sku].value
+AssertionError: oversold 31 items"""
+
+
+class Work(Conversation):
+    def write(self, text, name="stock.py", happens=True):
+        path = self.project / name
+        given = {"file_path": str(path), "content": text}
+        said = self.send("PreToolUse", tool_name="Write", tool_input=given)
+        if happens:
+            path.write_text(text, "utf-8")
+        return said
+
+    def fails(self, command="pytest -x tests/", error=ERROR):
+        self.bash(command, "PostToolUseFailure", error=error)
+
+    def passes(self, command="pytest"):
+        self.bash(command, "PostToolUse")
+
+    def git(self, *arguments):
+        git(self.project, *arguments)
+        self.passes(f"git {' '.join(arguments)}")
+
+    def restore(self):
+        self.git("checkout", "--", ".")
+
+
+@pytest.fixture
+def work(project):
+    git(project, "init", "-b", "main")
+    (project / "stock.py").write_text(BASE, "utf-8")
+    (project / ".gitignore").write_text("local.py\n", "utf-8")
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Start")
+    work = Work(project)
+    work.prompt(TASK)
+    return work
+
+
+def failures():
+    return vecmory_json("list", "--kind", "failure")
+
+
+def by_revert(work):
+    work.git("commit", "-am", "Cache")
+    work.git("revert", "--no-edit", "HEAD")
+
+
+def by_dropping_a_stash(work):
+    work.git("stash")
+    work.passes()
+    work.git("stash", "drop")
+
+
+def by_deleting_a_branch(work):
+    work.git("switch", "-c", "trial")
+    work.git("commit", "-am", "Cache")
+    work.git("switch", "main")
+    work.git("branch", "-D", "trial")
+
+
+@pytest.mark.parametrize(
+    "throw_away",
+    [
+        Work.restore,
+        lambda work: work.git("reset", "--hard"),
+        lambda work: work.write(BASE),
+        lambda work: work.write(INDEXED),
+        lambda work: (work.project / "stock.py").unlink(),
+        by_revert,
+        by_dropping_a_stash,
+        by_deleting_a_branch,
+    ],
+)
+def test_a_change_that_fails_and_goes_is_kept_as_a_failure(work, throw_away):
+    work.write(CACHED)
+    work.fails()
+    throw_away(work)
+    told = work.report("I had no luck.").to_person
+
+    [failure] = failures()
+    assert failure["text"] == (
+        f'A change to stock.py for "{TASK}" was thrown away after '
+        "`pytest -x tests/` failed: AssertionError: oversold 31 items"
+    )
+    assert failure["paths"] == ["stock.py"]
+    assert told.count("\n") == 0
+    assert told.endswith(f"To undo: vecmory forget {failure['id']}")
+
+
+def test_the_second_try_is_stopped_in_the_same_conversation(work):
+    work.write(CACHED)
+    work.fails()
+    work.restore()
+    assert "oversold 31 items" in work.write(CACHED, happens=False).to_model
+
+
+def test_one_changed_line_is_a_dead_end_when_it_is_put_back(work):
+    work.write(BASE.replace("rows[0][0]", "len(rows) or DEFAULT_LEVEL"))
+    work.fails()
+    work.write(BASE)
+    work.report("No luck.")
+    assert len(failures()) == 1
+
+
+def test_a_change_to_two_files_undone_one_by_one_is_one_failure(work):
+    work.write("class Entry:\n    def age(self):\n        return now() - self.at\n", "entry.py")
+    work.write(CACHED)
+    work.fails()
+    work.write(BASE)
+    work.write("", "entry.py")
+    work.report("No luck.")
+    assert [failure["paths"] for failure in failures()] == [["entry.py", "stock.py"]]
+
+
+def test_earlier_work_on_the_same_file_may_stay(work):
+    more = "".join(f"\n\ndef tax_{n}(total):\n    return total * RATE_{n}\n" for n in range(9))
+    work.write(BASE + more)
+    work.passes()
+    work.write(CACHED + more)
+    work.fails()
+    work.write(BASE + more)
+    work.report("No luck.")
+    assert len(failures()) == 1
+
+
+def test_the_person_may_undo_it_after_the_conversation(work, project):
+    work.write(CACHED)
+    work.fails()
+    work.report("The tests fail.")
+    git(project, "checkout", "--", ".")
+    assert "noted a dead end" in Work(project).start().to_person
+    assert len(failures()) == 1
+
+
+@pytest.mark.parametrize("is_undone_first", [False, True])
+def test_a_complaint_counts_though_the_tests_passed(work, project, is_undone_first):
+    work.write(CACHED)
+    work.passes()
+    work.report("Done.")
+    if is_undone_first:
+        git(project, "checkout", "--", ".")
+    work.prompt("That broke the flash sale. Find another way.")
+    work.restore()
+    work.write(INDEXED)
+    work.report("I added an index on the items table.")
+    assert vecmory_json("list", "--kind", "fix") == []
+    work.prompt("Thanks, now the changelog.")
+
+    [failure] = failures()
+    assert failure["text"].endswith('the person said: "That broke the flash sale."')
+    assert "an index" in vecmory_json("list", "--kind", "fix")[0]["text"]
+
+
+def test_what_worked_afterwards_comes_with_the_stop(work, project):
+    work.write(CACHED)
+    work.fails()
+    work.restore()
+    work.write(INDEXED)
+    work.passes()
+    work.report("I added an index on the items table.")
+    git(project, "checkout", "--", ".")
+    stop = Work(project).write(CACHED, happens=False).to_model
+    assert "made `pytest -x tests/` pass. I added an index" in stop
+
+
+def test_two_approaches_that_fail_alike_are_two_failures(work):
+    for text in (CACHED, INDEXED, CACHED):
+        work.write(text)
+        work.fails()
+        work.restore()
+    work.report("No luck.")
+    assert len(failures()) == 2
+
+
+def a_typo_fixed(work):
+    work.write(BASE.replace("import db", "import db\nimport jsno"))
+    work.fails()
+    work.write(BASE.replace("import db", "import db\nimport json"))
+
+
+def debugging_lines_removed(work):
+    lines = '    if not rows:\n        print(\n            "rows", rows,\n        )\n'
+    work.write(BASE.replace("    return rows", f"{lines}    return rows"))
+    work.fails()
+    work.write(BASE)
+
+
+def made_green_by_more_work(work):
+    work.write(CACHED)
+    work.fails()
+    work.write(CACHED.replace("< 60", "< 1 and not LEVELS[sku].is_sold"))
+    work.passes()
+    work.restore()
+
+
+def names_changed(work):
+    work.write(CACHED)
+    work.fails()
+    work.write(CACHED.replace("LEVELS", "_known").replace("sku", "code"))
+
+
+def stashed(work):
+    work.write(CACHED)
+    work.fails()
+    work.git("stash")
+    work.passes()
+
+
+def left_on_a_branch(work):
+    work.git("switch", "-c", "trial")
+    work.write(CACHED)
+    work.fails()
+    work.git("commit", "-am", "Cache")
+    work.git("switch", "main")
+
+
+def moved_by_edits(work):
+    work.write(CACHED)
+    work.fails()
+    work.write(BASE)
+    work.write(CACHED, "levels.py")
+
+
+def renamed(work):
+    work.write(CACHED)
+    work.fails()
+    work.git("mv", "stock.py", "levels.py")
+
+
+def never_made(work):
+    work.write(CACHED, happens=False)
+    work.fails()
+
+
+def only_a_search_failed(work):
+    work.write(CACHED)
+    work.fails("cd src && grep -r Entry . | head", "Exit code 1")
+    work.fails("pytset", "Exit code 127\npytset: command not found")
+    work.restore()
+
+
+def no_longer_wanted(work):
+    work.write(CACHED)
+    work.report("Done.")
+    work.prompt("Undo that, we are dropping the feature. Make sure nothing breaks.")
+    work.restore()
+
+
+def a_script_deleted(work):
+    work.write(CACHED, "try_it.py")
+    work.fails("python try_it.py")
+    (work.project / "try_it.py").unlink()
+
+
+def a_fix_taken_out_to_see_its_test_fail(work):
+    fixed = BASE.replace("rows[0][0]", "max(rows, default=EMPTY).count")
+    work.write(fixed)
+    work.passes()
+    work.write(BASE)
+    work.fails()
+    work.write(fixed)
+
+
+@pytest.mark.parametrize(
+    "iterate",
+    [
+        a_typo_fixed,
+        debugging_lines_removed,
+        made_green_by_more_work,
+        names_changed,
+        stashed,
+        left_on_a_branch,
+        moved_by_edits,
+        renamed,
+        never_made,
+        only_a_search_failed,
+        no_longer_wanted,
+        a_script_deleted,
+        a_fix_taken_out_to_see_its_test_fail,
+    ],
+)
+def test_ordinary_iteration_stores_nothing(work, project, iterate):
+    iterate(work)
+    assert work.report("That is all.").to_person == ""
+    Work(project).start()
+    assert failures() == []
+
+
+@pytest.mark.parametrize("name", ["local.py", ".env", "../outside.py"])
+def test_ignored_and_secret_files_are_not_followed(work, project, name):
+    (project / name).write_text(BASE, "utf-8")
+    work.write(CACHED, name)
+    work.fails()
+    work.write(BASE, name)
+    work.report("No luck.")
+    assert failures() == []
+
+
+def test_no_file_of_ours_holds_source(work, data):
+    work.write(CACHED)
+    work.fails(error="Exit code 1\nerror: in `return LEVELS[sku].value`\nFAILED test_sale")
+    work.restore()
+    work.report("No luck.")
+    assert failures()[0]["text"].endswith("FAILED test_sale")
+    files = [*data.rglob("*.db"), *data.rglob("*.db-wal")]
+    assert files
+    assert not [file for file in files if b"LEVELS" in file.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "kept"),
+    [("VECMORY_LEARN", "false", 0), ("CLAUDE_CODE_SESSION_ATTENDED", "0", 1)],
+)
+def test_it_needs_the_learn_setting_but_no_person(work, monkeypatch, variable, value, kept):
+    monkeypatch.setenv(variable, value)
+    work.write(CACHED)
+    work.fails()
+    work.restore()
+    work.report("No luck.")
+    assert len(failures()) == kept
+
+
+def test_a_forgotten_dead_end_is_not_noted_again(work):
+    for _ in range(2):
+        work.write(CACHED)
+        work.fails()
+        work.restore()
+        told = work.report("No luck.").to_person
+        for failure in failures():
+            vecmory("forget", failure["id"])
+    assert told == ""
+
+
+def test_reflection_words_it_better_and_the_stop_still_comes(work, project, llm):
+    better = "Caching stock levels to speed up checkout broke the flash sale."
+    work.write(CACHED)
+    work.report("Stock levels are cached now.")
+    work.prompt("That broke the flash sale.")
+    work.restore()
+    work.report("It is out again.")
+    lesson = {"turn": 2, "quote": "That broke the flash sale.", "kind": "failure", "text": better}
+    llm.reply(lesson)
+    vecmory("reflect")
+
+    assert [failure["text"] for failure in failures()] == [better]
+    assert better in Work(project).write(CACHED, happens=False).to_model
