@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import Conversation, store, vecmory, vecmory_json
-from vecmory_mcp import open_memory
+from vecmory_mcp import Memory
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import literals
 
@@ -117,7 +117,7 @@ def test_a_known_correction_gains_the_literal_and_says_so(project):
 
 
 def test_an_import_carries_the_literal_and_names_it(project, tmp_path):
-    with open_memory(project) as memory:
+    with Memory.open(project) as memory:
         memory.remember(RULE, "correction", avoid_text=IMPORT)
     exported, other = tmp_path / "team.jsonl", tmp_path / "other"
     exported.write_text(vecmory("export").stdout, "utf-8")

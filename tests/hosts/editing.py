@@ -3,7 +3,12 @@
 import json
 
 from tests.hosts.test_payloads import CAPTURED
+from tests.support import add
+from vecmory_mcp.code.evidence import Evidence
+from vecmory_mcp.code.fingerprint import Change, Fingerprint
+from vecmory_mcp.records import Draft
 
+ERROR = "AssertionError: the price is stale"
 HOSTS = ("claude-code", "codex", "codex shell", "gemini-cli", "cursor", "cursor write", "server")
 _BEFORE = {
     "claude-code": "claude-code/PreToolUse",
@@ -13,6 +18,11 @@ _BEFORE = {
     "cursor": "cursor/preToolUse.Write",
 }
 _AFTER = {"PreToolUse": "PostToolUse", "BeforeTool": "AfterTool", "preToolUse": "postToolUse"}
+
+
+def add_failure(workspace, path, before, after):
+    evidence = Evidence(Fingerprint.of([Change(path, before, after)]), ERROR).encode()
+    add(workspace, Draft("Caching prices failed.", "failure", paths=(path,), evidence=evidence))
 
 
 def edit(host, project, file, old, new):

@@ -109,6 +109,18 @@ def test_a_text_guard_stops_adding_but_not_removing(host, agent, project, file):
 
 
 @every_host
+def test_a_second_try_is_denied_once_and_another_edit_passes(host, agent, project, file):
+    cached = "@functools.lru_cache(maxsize=4096, typed=True)\ndef b():\n"
+    editing.add_failure(agent, "shop.py", SOURCE, SOURCE.replace("def b():\n", cached))
+
+    other = answer(editing.edit(host, project, file, "def b():\n", "def b(currency):\n"))
+    tries = [answer(editing.edit(host, project, file, "def b():\n", cached)) for _ in range(2)]
+
+    assert [editing.is_denial(each) for each in (other, *tries)] == [False, True, False]
+    assert editing.ERROR in tries[0]
+
+
+@every_host
 @pytest.mark.parametrize("is_edit", [True, False])
 def test_a_note_comes_once_where_the_host_passes_it_on(host, agent, project, file, is_edit):
     store(agent, DECISION, kind="decision", paths=["shop.py"])
