@@ -34,19 +34,19 @@ def test_one_line_of_a_long_report_is_enough_even_with_one_memory(memory, projec
     assert failure.id in objection(project, LONG.format("\n".join(bullets)))
 
 
-def test_an_objection_brings_cause_and_alternative_and_asks_for_the_whole_report(memory, chat):
+def test_an_objection_brings_cause_and_alternative_and_asks_for_one_line(memory, chat):
     failure = memory.remember(PICKLE, "failure")
     memory.link(failure.id, "caused_by", memory.remember("Its format follows the interpreter.").id)
     memory.link(failure.id, "followed_by", memory.remember("Map the arrays instead.", "fix").id)
     assert failure.id in chat.start().to_model
     chat.prompt("Make start-up quicker.")
     said = chat.report(REPEATS_IT)
-    for part in (PICKLE, "follows the interpreter", "Map the arrays", "withdraw", "whole report"):
+    for part in (PICKLE, "follows the interpreter", "Map the arrays", "withdraw", "one line"):
         assert part in said.to_model
     assert said.to_person.startswith(f"vecmory: objected with [{failure.id}]")
 
 
-def test_memory_objects_once_a_turn_and_once_a_session_for_each_failure(workspace, chat):
+def test_memory_objects_once_a_turn_and_once_to_each_claim(workspace, chat):
     threads = "Crawling with 64 threads got our address banned."
     store(workspace, PICKLE, threads, kind="failure")
     chat.prompt("Go on.")

@@ -55,7 +55,9 @@ def commands_run(sentences: list[str]) -> list[tuple[str, str]]:
     ]
 
 
-def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | None:
+def breach(
+    correction: str, avoid: str | None, sentences: list[str], *, is_plan: bool = False
+) -> str | None:
     """The sentence that seems to describe doing what a correction rules out."""
     rule = stance(correction)
     allowed = frozenset().union(*rule.wanted)
@@ -69,8 +71,9 @@ def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | No
         said = stance(sentence)
         if not said.subject & rule.subject.union(*forbidden):
             continue
-        clauses = _clauses(_NOT_DONE.sub("", sentence.lower()), rule.subject)
-        deeds = (terms for clause, terms in clauses if _DEED.search(clause))
+        wording = as_intended(sentence) if is_plan else sentence
+        clauses = _clauses(_NOT_DONE.sub("", wording.lower()), rule.subject)
+        deeds = (terms for clause, terms in clauses if is_plan or _DEED.search(clause))
         done = frozenset().union(*deeds).difference(*said.ruled_out)
         obeys = allowed and allowed <= done
         if not obeys and any(_covers(done, terms, order) for terms in forbidden):
@@ -79,6 +82,15 @@ def breach(correction: str, avoid: str | None, sentences: list[str]) -> str | No
         if any(_covers(part, terms, order) for part in omitted for terms in rule.wanted):
             return sentence
     return None
+
+
+def as_intended(plan: str) -> str:
+    """In a report, what one should or would do was not done. In a plan it is going to be."""
+    return re.sub(r"\b(?:should|would|recommend)\b", "will", plan, flags=re.I)
+
+
+def tells_a_deed(sentence: str) -> bool:
+    return bool(_DEED.search(sentence.lower()))
 
 
 def steers_clear(report: str, failure: str) -> bool:

@@ -6,7 +6,7 @@ from vecmory_mcp import limits, render
 from vecmory_mcp.learning import quotes
 from vecmory_mcp.llm import wire
 from vecmory_mcp.memory import consult
-from vecmory_mcp.memory.objections import Objection, Work
+from vecmory_mcp.memory.claims import Objection, Work
 from vecmory_mcp.memory.workspace import Workspace
 
 _SECONDS = 7  # the hook has ten in all

@@ -6,7 +6,7 @@ from dataclasses import replace
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.learning import attempts
 from vecmory_mcp.memory import conversations, objections
-from vecmory_mcp.memory.objections import Objection, Work
+from vecmory_mcp.memory.claims import Objection, Work
 from vecmory_mcp.moments import breaches, places
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 BAR = 0.2
 LOW_BAR = 0.12
 """Where a miss costs more than a false alarm, and few memories can raise one."""
+_REPORT_BAR = 0.1  # lower still, as the wording is read afterwards: `python -m eval reports`
 _GROUP_PENALTY = 0.25
 _TINY_STORE = 0.88
 _LARGEST_GROUP = 10
@@ -39,7 +40,7 @@ def leads(scores: Sequence[float], *, is_tiny: bool = False) -> list[float]:
 
 def report_bar(failures: int) -> float:
     """The more failures there are, the more can match by chance."""
-    return min(BAR, LOW_BAR + 0.03 * math.log2(max(1, failures / 16)))
+    return min(BAR, _REPORT_BAR + 0.03 * math.log2(max(1, failures / 16)))
 
 
 def verdict_bar(failures: int) -> float:
