@@ -220,3 +220,21 @@ def test_a_correction_learned_from_a_prompt_records_its_branch(project, workspac
     chat.prompt("From now on, never use pickle for the cache.")
     [rule] = vecmory_json("list")
     assert workspace.store().memories.branch(rule["id"]) == "try/cache"
+
+
+def test_a_bare_name_that_another_folder_has_is_marked_only_as_a_place(project, workspace):
+    git(project, "rm", "setup.py")
+    commit(project, {"shop/setup.py": "other = 1\n"})
+    assert marks_of(workspace, "See setup.py.") == ()
+    assert marks_of(workspace, "Pin nothing.", paths=("setup.py",)) == ("setup.py is gone",)
+
+
+def test_listing_many_foreign_paths_does_not_walk_the_history_for_each(project, workspace, runs):
+    git(project, "mv", "old", "new")
+    commit(project)
+    foreign = [Draft(f"They do it in theirs/file{number}.py.") for number in range(30)]
+    ids = add(workspace, *foreign, Draft("Parsers live in old/."), Draft("See old/one.py."))
+    runs.clear()
+    stale = staleness.only_stale(workspace, [workspace.find(id)[1] for id in ids])
+    assert [memory.id for memory in stale] == ids[-2:]
+    assert len(runs) < 12

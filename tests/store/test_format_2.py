@@ -160,3 +160,11 @@ def test_a_hook_leaves_a_large_store_to_a_command_and_says_so(path, project, mon
     assert dump(path) == before
     ask("list")
     assert "Never force a push to main." in Conversation(project).start().to_model
+
+
+def test_the_keywords_are_rebuilt_with_the_parts_of_qualified_names(path):
+    with closing(sqlite3.connect(path)) as db, db:
+        sql = "UPDATE texts SET body = ? WHERE n = (SELECT min(text) FROM memories)"
+        db.execute(sql, ["Cache Command.get_params()."])
+    with closing(Store(path, "project")) as store:
+        assert store.keywords.frequencies(["=get_params"]) == {"=get_params": 1}

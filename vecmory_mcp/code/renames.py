@@ -4,11 +4,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
+from vecmory_mcp import globs
 from vecmory_mcp.code.checkout import Checkout
 
 GONE: Literal[""] = ""
 _MOST_RENAMES = 6
 _RECENT_COMMITS = 200
+# Each path that was never here costs a walk of the whole history. For many, one listing is quicker.
+_MOST_WALKS = 4
+_SECONDS_TO_LIST = 10
 _REMOVALS = ("-r", "-z", "-M", "--name-status", "--diff-filter=DR")
 _RENAMES = ("-r", "-z", "-M", "--name-status", "--diff-filter=R")
 
@@ -20,6 +24,8 @@ class Renames:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._by_commit: dict[str, Moves] = {}
+        self._walks = 0
+        self._may_list = checkout.seconds_left >= _SECONDS_TO_LIST
 
     def fate(self, path: str) -> str | None:
         """A file's or folder's present name, `GONE`, or None if git never saw it go."""
@@ -33,6 +39,10 @@ class Renames:
                 return successor
             path = successor
         return None
+
+    def namesakes(self, name: str) -> list[str]:
+        """The tracked files of this name in any folder."""
+        return self._checkout.git("ls-files", "-z", "--", f":(glob)**/{name}").split("\0")[:-1]
 
     def recent(self) -> Moves:
         """The latest name of each file that was renamed lately, in a commit or for the next."""
@@ -54,8 +64,18 @@ class Renames:
     def _uncommitted(self) -> Moves:
         return dict(_pairs(self._checkout.git("diff-index", *_REMOVALS, "HEAD", "--")))
 
+    @cached_property
+    def _ever_removed(self) -> set[str]:
+        """Files, with their folders."""
+        options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=D")
+        files = self._checkout.git("log", "--no-show-signature", *options, "HEAD", "--")
+        return {name for file in files.split("\0") for name in globs.with_folders(file)}
+
     def _last_change(self, path: str) -> Moves:
         git = self._checkout.git
+        self._walks += 1
+        if self._walks > _MOST_WALKS and self._may_list and path not in self._ever_removed:
+            return {}
         commit = git("rev-list", "-1", "HEAD", "--", f":(literal){path}").strip()
         if commit and commit not in self._by_commit:
             listing = git("diff-tree", *_REMOVALS, f"{commit}^", commit)

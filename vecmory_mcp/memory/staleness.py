@@ -115,14 +115,26 @@ class Inspection:
 
     def _path_marks(self, checkout: Checkout, memory: Record) -> list[str]:
         named = mentions.in_text(memory.text, checkout.has)
+        placed = mentions.in_globs(memory.paths)
         marks = []
-        for path in dict.fromkeys(named + mentions.in_globs(memory.paths)):
+        for path in dict.fromkeys(named + placed):
             fate = self.fate(path)
+            if fate is None or (path not in placed and self._is_ambiguous(path, fate)):
+                continue
             if fate == GONE:
                 marks.append(f"{path} is gone")
-            elif fate and fate not in named:  # or the memory itself tells of the move
+            elif fate not in named:  # or the memory itself tells of the move
                 marks.append(f"{path} is now {fate}")
         return marks
+
+    def _is_ambiguous(self, path: str, fate: str) -> bool:
+        """A bare name, such as README.md, may mean a file in any folder."""
+        checkout, renames = self._checkout, self._renames
+        if "/" in path or not (checkout and renames):
+            return False
+        question = f"namesakes {checkout.root} {path}"
+        others = self._answer(checkout, question, checkout.stamp, lambda: renames.namesakes(path))
+        return others is None or any(other not in (path, fate) for other in others)
 
     def _branch_marks(self, checkout: Checkout, memory: Record) -> list[str]:
         if memory.repeats > 1:  # it may have been said on any branch since
