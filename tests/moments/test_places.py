@@ -170,3 +170,16 @@ def test_a_report_is_held_to_a_rule_only_after_work_in_its_place(memory, llm, ch
     chat.prompt("And again.")
     chat.report(report)
     assert llm.requests
+
+
+def test_a_text_guard_holds_only_in_its_rules_paths(memory, project, chat):
+    memory.remember("Log instead.", "correction", avoid_text="print(", paths=["src/api/"])
+    for file, decision in (("src/billing.py", None), ("src/api/cache.py", "deny")):
+        output = before(chat, "Write", file_path=str(project / file), content="print(1)\n")
+        assert output.get("permissionDecision") == decision
+
+
+def test_a_damaged_record_of_activity_costs_no_memory(agent):
+    agent.store()
+    (agent.store().folder / "activity.db").write_bytes(b"not a database" * 100)
+    assert store(agent, CENTS)[0].text == CENTS

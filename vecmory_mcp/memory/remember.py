@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, limits
-from vecmory_mcp.errors import InputError
+from vecmory_mcp.errors import InputError, StoreError
 from vecmory_mcp.memory import corrections, drafts, linking, oversight, placing, policies, versions
 from vecmory_mcp.memory.admission import Admission, Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
@@ -104,6 +104,13 @@ def remember(
     return batch.results
 
 
+def _files_met(workspace: Workspace, actor: Actor) -> list[str]:
+    try:
+        return workspace.activity().files_met(actor.session) if actor.session else []
+    except StoreError:  # they only help to fill in `paths`, which is not worth the memory
+        return []
+
+
 class _Batch:
     """The operations of one call, and what came of them."""
 
@@ -112,7 +119,7 @@ class _Batch:
         self._store = store
         self._actor = actor
         self._branch = workspace.branch() if store.scope == "project" else None
-        self._files_met = workspace.activity().files_met(actor.session) if actor.session else []
+        self._files_met = _files_met(workspace, actor)
         self.results: list[Remembered] = []
 
     def storing(

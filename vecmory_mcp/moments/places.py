@@ -70,11 +70,15 @@ def _unseen(session: Session, file: str) -> list[Record]:
     return [m for m in found if m.kind in _NOTED and not session.is_in_context(m)]
 
 
+def _is_history(memory: Record) -> bool:
+    return memory.source == "import" and memory.kind != "correction"
+
+
 def _chosen(session: Session, memories: list[Record]) -> list[Record]:
     """Those learned here come first, and corrections first among them. Marks them as shown."""
     memories.sort(key=lambda memory: (memory.source == "import", _NOTED.index(memory.kind)))
-    history = [m for m in memories if m.source == "import" and m.kind != "correction"]
-    chosen = [memory for memory in memories if memory not in history][:_MOST_LINES]
+    history = list(filter(_is_history, memories))
+    chosen = [memory for memory in memories if not _is_history(memory)][:_MOST_LINES]
     if history and len(chosen) < _MOST_LINES and session.spend_on_history(_MOST_HISTORY):
         chosen.append(history[0])
     return [memory for memory in chosen if session.mark_shown(memory)]
