@@ -21,7 +21,7 @@ from vecmory_mcp.records import Actor, Draft
 from vecmory_mcp.store import operations
 
 _HASH = re.compile(r"[0-9a-f]{32,}")
-_LATEST = 300
+_LATEST = 150
 _REQUESTS = 12
 _SMALL_FILES = 25_000  # characters
 _SMALL_CHANGE = range(2, 31)  # lines

@@ -37,6 +37,12 @@ def test_a_change_is_known_under_other_names_comments_and_layout(again):
     assert repeats(PLAIN, CACHED, again)
 
 
+def test_annotated_and_unpacked_names_may_differ_too():
+    failed = "seen: dict[str, int] = {}\nlow, high = bounds(seen)\nseen[low] = max(low, high)\n"
+    again = failed.replace("seen", "known").replace("low", "first")
+    assert repeats("", failed, again)
+
+
 def test_another_rewrite_of_the_same_lines_is_no_repeat():
     assert not repeats(PLAIN, CACHED, "def price(item):\n    return fetch_all([item.code])[0]\n")
 

@@ -21,8 +21,8 @@ _FULL_WEIGHT = 12
 _MOST_OF_IT = 0.7
 _NEARLY_ALL = 0.9
 _SOME_OF_IT = 0.25
-_SMALL = 12 * _FULL_WEIGHT
-"""The weight of about one line. In so little code, one other value makes another change."""
+_SMALL = 12
+"""The marks of about one line. In so little code, one other value makes another change."""
 _BESIDE_THE_CODE = re.compile(
     r"(?i:(?:^|[/_.-])(?:(?:unit)?tests?|specs?)[/_.-]|\.(?:md|rst)$)|[a-z]Tests?\.\w+$"
 )
@@ -94,7 +94,8 @@ class Fingerprint:
             return True
         # Sibling entries of a table have one shape too, so some of the words must agree.
         is_akin = _share(_added(exact), made) >= _SOME_OF_IT
-        return is_akin and _weight(_added(shape)) > _SMALL and _amount_to(shape, made)
+        is_distinctive = _weight(_added(shape)) > _SMALL * _FULL_WEIGHT
+        return is_akin and is_distinctive and _amount_to(shape, made)
 
 
 def telling(paths: list[str]) -> list[str]:
@@ -130,7 +131,7 @@ def counts(path: str, text: str) -> dict[int, int]:
 def _amount_to(marks: list[Mark], made: Collection[Mark]) -> bool:
     """What was put in must agree by itself, as any other rewrite takes the same lines out."""
     added = _added(marks)
-    needed = _NEARLY_ALL if _weight(added) <= _SMALL else _MOST_OF_IT
+    needed = _NEARLY_ALL if len(added) <= _SMALL else _MOST_OF_IT
     return _share(marks, made) >= _MOST_OF_IT and (not added or _share(added, made) >= needed)
 
 

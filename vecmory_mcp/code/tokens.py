@@ -73,6 +73,9 @@ _RESERVED = _DECLARING | frozenset(
         "auto",
     ]
 )
+_ANNOTATED_OR_UNPACKED = re.compile(
+    r"(?m)^[ \t]*+(?:self\.)?(\w++(?=: [^=\n]{1,80}= )|\w++(?:, \w++)++(?= :?= ))"
+)
 _ANY_NAME = "\0name"
 _ANY_WORDING = "\0wording"
 
@@ -93,7 +96,10 @@ def read(path: str, text: str) -> Tokens:
             exact += ['"', *token[1:-1].split(), '"']
         else:
             exact.append(token)
-    stand_ins = dict.fromkeys(_bound_names(found), _ANY_NAME)
+    names = _bound_names(found)
+    for listed in _ANNOTATED_OR_UNPACKED.findall(text):
+        names.update(listed.split(", "))
+    stand_ins = dict.fromkeys(names - _RESERVED, _ANY_NAME)
     for token in filter(_is_string, set(found)):
         stand_ins[token] = _ANY_WORDING if " " in token else f'"{token[1:-1]}"'
     return Tokens(exact, [stand_ins.get(token, token) for token in found])
@@ -127,8 +133,8 @@ def _bound_names(tokens: list[str]) -> set[str]:
         elif depth == 0 and token in ("=", ":", "in", "{", ";"):
             in_heading = False
         elif token.isidentifier():
-            is_assigned = following == ":=" or (following == "=" and depth == 0)
+            is_assigned = following in (":=", "=>") or (following == "=" and depth == 0)
             is_listed = in_heading and previous in ("(", ",")
             if is_assigned or is_listed or previous in _DECLARING:
                 names.add(token)
-    return names - _RESERVED
+    return names
