@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import add, git, store, vecmory, vecmory_json
 from vecmory_mcp import render
+from vecmory_mcp.code.evidence import Evidence
+from vecmory_mcp.code.fingerprint import Change, Fingerprint
 from vecmory_mcp.memory import staleness
 from vecmory_mcp.records import Draft
 
@@ -238,3 +240,28 @@ def test_listing_many_foreign_paths_does_not_walk_the_history_for_each(project, 
     stale = staleness.only_stale(workspace, [workspace.find(id)[1] for id in ids])
     assert [memory.id for memory in stale] == ids[-2:]
     assert len(runs) < 12
+
+
+def test_a_rule_for_a_folder_holds_under_its_new_name(project, workspace, chat):
+    add(workspace, Draft("No printing.", "correction", avoid_text="print(", paths=("old/",)))
+    git(project, "mv", "old", "new")
+    commit(project)
+    assert not chat.write(project / "shop/tax.py", "print(1)\n").denied
+    said = chat.write(project / "new/one.py", "print(1)\n")
+    assert said.denied
+    assert "[stale: old is now new]" in said.to_model
+
+
+def test_a_second_try_is_stopped_in_a_renamed_file(project, workspace, chat):
+    before = (project / "shop/tax.py").read_text(encoding="utf-8")
+    after = (
+        f"{before}@lru_cache(maxsize=None)\ndef rate(country):\n    return fetch_rate(country)\n"
+    )
+    change = Fingerprint.of([Change("shop/tax.py", before, after)])
+    evidence = Evidence(change, "stale rates").encode()
+    add(workspace, Draft("Caching rates failed.", "failure", paths=change.paths, evidence=evidence))
+    git(project, "mv", "shop/tax.py", "shop/vat.py")
+    commit(project)
+    said = chat.write(project / "shop/vat.py", after)
+    assert said.denied
+    assert "[stale: shop/tax.py is now shop/vat.py]" in said.to_model

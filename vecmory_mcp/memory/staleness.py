@@ -80,6 +80,14 @@ class Inspection:
         """The names, now missing, under which memories know a file that was renamed lately."""
         return [old for old, new in self._renamed.items() if new == file]
 
+    def with_new_names(self, memory: Record) -> Record:
+        """Its paths also cover the files that were lately renamed from them."""
+        missing = self._missing(memory.paths)
+        if not missing:
+            return memory
+        names = [new for old, new in self._renamed.items() if globs.covers(missing, old)]
+        return replace(memory, paths=(*memory.paths, *names))
+
     def inherited_by(self, file: str) -> list[Record]:
         """The memories of a file's former names. Those of a folder that it left stay behind."""
         found = []

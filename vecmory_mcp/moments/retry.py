@@ -61,6 +61,8 @@ def stop(session: Session) -> Reply:
         for each in proposal.rewrites(session.event)
         if each.path.is_relative_to(root)
     }
+    for path, each in list(changes.items()):
+        changes |= dict.fromkeys(session.inspection.former_names(path), each)
     edit = [Change(path, each.before, each.after) for path, each in changes.items()]
     failures = store.memories.with_evidence_in(changes)
     repeats = [found for each in failures if (found := _repeat(session, store, each, edit))]
@@ -126,6 +128,7 @@ def _made(fingerprint: Fingerprint, floor: Floor, root: Path, texts: dict[str, s
 
 
 def _denial(session: Session, store: Store, repeats: list[_Repeat], files: str) -> Reply:
+    repeats = [each._replace(failure=session.inspection.marked(each.failure)) for each in repeats]
     lines = [line for each in repeats for line in _account(store, each)]
     text = render.frame([_STOPPED, *lines, _WAY_ON])
     failures = [each.failure for each in repeats]

@@ -109,6 +109,8 @@ def _breaches(session: Session) -> list[_Breach]:
     call = Call(event.command, event.paths, event.cwd or event.folder, workspace.project.root)
     found = []
     for rule in rules:
+        if rule.paths and rule.scope == "project":
+            rule = session.inspection.with_new_names(rule)
         guard = Guard.read(rule.text, rule.avoid, rule.unless)
         guarded = call.offending_files(guard, rule.paths, in_any_project=rule.scope == "user")
         offences = [*call.offending_commands(guard, rule.paths), *map(str, guarded)]
