@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from tests.support import store, vecmory
+from tests.talking import logged
 from vecmory_mcp.learning.approach import account
 
 PICKLE = "Loading the index with pickle took 40 s and broke on every Python upgrade."
@@ -56,7 +57,7 @@ def test_a_subagent_gives_its_whole_report_again_and_leaves_its_parent_an_object
     assert "whole report" in subagent(chat, REPEATS_IT)
     assert subagent(chat, REPEATS_IT) == ""
     assert PICKLE in subagent(chat, REPEATS_IT, agent="another")
-    assert "pickle" not in vecmory("log").stdout
+    assert REPEATS_IT not in "".join(logged())
     assert PICKLE in chat.report(REPEATS_IT).to_model
 
 

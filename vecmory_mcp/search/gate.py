@@ -40,7 +40,7 @@ def leads(scores: Sequence[float], *, is_tiny: bool = False) -> list[float]:
 
 def report_bar(failures: int) -> float:
     """The more failures there are, the more can match by chance."""
-    return min(BAR, _REPORT_BAR + 0.03 * math.log2(max(1, failures / 16)))
+    return min(BAR, _REPORT_BAR + 0.038 * math.log2(max(1, failures / 16)))
 
 
 def verdict_bar(failures: int) -> float:
