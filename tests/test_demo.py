@@ -5,5 +5,6 @@ def test_the_demo_ends_in_an_objection_and_leaves_no_memories(project):
     output = vecmory("demo").stdout
     before, _, objection = output.partition("vecmory objects")
     assert "what worked instead" in objection
+    assert "shown 4 USD" in before.partition("vecmory stopped this edit")[2]
     assert before.count("oversell") == 1
     assert vecmory_json("list") == []

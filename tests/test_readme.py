@@ -20,7 +20,7 @@ def block(markdown, heading, language):
 
 
 def without_particulars(text):
-    return " ".join(re.sub(r"\[\w{10}\]|\d{4}-\d\d-\d\d", "", text).split())
+    return " ".join(re.sub(r"\[\w{10}\]|\d{4}-\d\d-\d\d|edit:\w{8}", "", text).split())
 
 
 def test_the_quick_start_runs(project):
@@ -32,9 +32,10 @@ def test_the_quick_start_runs(project):
     assert "Caching" in outputs["recall"].splitlines()[0]
 
 
-def test_the_objection_is_shown_as_it_appears(project):
-    shown = without_particulars(block(README, "An objection", "text"))
-    assert shown in without_particulars(vecmory("demo").stdout)
+def test_the_stop_and_the_objection_are_shown_as_they_appear(project):
+    played = without_particulars(vecmory("demo").stdout)
+    for heading in ("A stopped edit", "An objection"):
+        assert without_particulars(block(README, heading, "text")) in played
 
 
 def test_the_library_example_runs(project):

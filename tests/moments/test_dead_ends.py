@@ -126,6 +126,15 @@ def test_the_second_try_is_stopped_in_the_same_conversation(work):
     assert "oversold 31 items" in work.write(CACHED, happens=False).to_model
 
 
+@pytest.mark.parametrize(("output", "kept"), [("1 failed, 3 passed", 1), ("0 failed, 4 passed", 0)])
+def test_the_output_tells_of_a_failure_that_a_pipe_hides(work, output, kept):
+    work.write(CACHED)
+    work.bash("pytest 2>&1 | tail -5", "PostToolUse", tool_response={"stdout": output})
+    work.restore()
+    work.report("No luck.")
+    assert len(failures()) == kept
+
+
 def test_one_changed_line_is_a_dead_end_when_it_is_put_back(work):
     work.write(BASE.replace("rows[0][0]", "len(rows) or DEFAULT_LEVEL"))
     work.fails()
@@ -339,12 +348,10 @@ def test_no_file_of_ours_holds_source(work, data):
     assert not [file for file in files if b"LEVELS" in file.read_bytes()]
 
 
-@pytest.mark.parametrize(
-    ("variable", "value", "kept"),
-    [("VECMORY_LEARN", "false", 0), ("CLAUDE_CODE_SESSION_ATTENDED", "0", 1)],
-)
-def test_it_needs_the_learn_setting_but_no_person(work, monkeypatch, variable, value, kept):
-    monkeypatch.setenv(variable, value)
+@pytest.mark.parametrize(("learn", "kept"), [("false", 0), ("true", 1)])
+def test_it_needs_the_learn_setting_but_no_person(work, data, monkeypatch, learn, kept):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
+    (data / "settings.toml").write_text(f"learn = {learn}", "utf-8")
     work.write(CACHED)
     work.fails()
     work.restore()
@@ -371,7 +378,7 @@ def test_reflection_words_it_better_and_the_stop_still_comes(work, project, llm)
     work.restore()
     work.report("It is out again.")
     lesson = {"turn": 2, "quote": "That broke the flash sale.", "kind": "failure", "text": better}
-    llm.reply(lesson)
+    llm.teaches(lesson)
     vecmory("reflect")
 
     assert [failure["text"] for failure in failures()] == [better]

@@ -1,14 +1,16 @@
-"""The story of one objection, played through the real hook code in a scratch store."""
+"""A stopped edit and an objection, played through the real hook code in scratch stores."""
 
 import json
 import shutil
 import tempfile
 import textwrap
+from functools import partial
 from pathlib import Path
 
 import click
 
 from vecmory_mcp import home
+from vecmory_mcp.cli import demo_dead_end
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.hosts.answer import answer
@@ -44,39 +46,55 @@ _REPORT = (
 
 def play() -> None:
     model = Model(home.data_folder())  # the one thing that is shared with real use
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, data = Path(scratch), Path(scratch, "data")
-        with Workspace(folder, model=model, data=data) as past:
-            remember(past, _EARLIER, [Request.checked(note) for note in _NOTES])
-            remember(
-                past, _EARLIER, [Request.checked(text, kind) for kind, text in _STORY], links=_LINKS
-            )
-            notices = past.take_notices()
+    for story in (_stopped_edit, _objection):
+        with tempfile.TemporaryDirectory() as scratch:
+            story(Path(scratch).resolve(), model)
+    click.echo("Your own memories were not touched. To set this up for real: vecmory install")
 
-        def hook(name: str, **fields: str) -> str:
-            payload = {"hook_event_name": name, "session_id": "today", "cwd": scratch, **fields}
-            reply = answer(payload, lambda _: Workspace(folder, HOOK, model, data), Settings())
-            return str(
-                json.loads(reply or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
-            )
 
-        _scene(
-            f"1. Some time ago, an agent stored a failure among {len(_NOTES)} general notes",
-            _STORY[0][1],
+def _stopped_edit(folder: Path, model: Model) -> None:
+    click.secho("A dead end in the code\n", bold=True, underline=True)
+    *earlier, (title, stop) = demo_dead_end.scenes(folder, partial(_hook, folder, model))
+    if not stop:
+        raise VecmoryError("memory did not stop the edit, which is a fault; run `vecmory doctor`")
+    for scene in earlier:
+        _scene(*scene)
+    _scene(title, stop, "yellow")
+
+
+def _objection(folder: Path, model: Model) -> None:
+    click.secho("A dead end in a report\n", bold=True, underline=True)
+    with Workspace(folder, model=model, data=folder / "data") as past:
+        remember(past, _EARLIER, [Request.checked(note) for note in _NOTES])
+        remember(
+            past, _EARLIER, [Request.checked(text, kind) for kind, text in _STORY], links=_LINKS
         )
-        _scene("2. Today, in a new conversation, you ask", _TASK)
-        _scene(
-            "   The task is broad, so the prompt brings general notes",
-            hook("UserPromptSubmit", prompt=_TASK) or "(none stands out)",
-        )
-        _scene("3. The agent works, and is about to report", _REPORT)
-        objection = hook("Stop", last_assistant_message=_REPORT)
+        notices = past.take_notices()
+    hook = partial(_hook, folder, model, "today")
+    _scene(
+        f"1. Some time ago, an agent stored a failure among {len(_NOTES)} general notes",
+        _STORY[0][1],
+    )
+    _scene("2. Today, in a new conversation, you ask", _TASK)
+    _scene(
+        "   The task is broad, so the prompt brings general notes",
+        hook("UserPromptSubmit", prompt=_TASK) or "(none stands out)",
+    )
+    _scene("3. The agent works, and reports", _REPORT)
+    objection = hook("Stop", last_assistant_message=_REPORT)
     for notice in notices:
         click.echo(f"vecmory: {notice}", err=True)
     if not objection:
         raise VecmoryError("memory did not object, which is a fault; run `vecmory doctor`")
-    _scene("4. The report is specific, and memory objects before you see it", objection, "yellow")
-    click.echo("Your own memories were not touched. To set this up for real: vecmory install")
+    _scene("4. The report is specific, and memory sends the agent back", objection, "yellow")
+
+
+def _hook(folder: Path, model: Model, session: str, name: str, **fields: object) -> str:
+    payload = {"hook_event_name": name, "session_id": session, "cwd": str(folder), **fields}
+    reply = answer(payload, lambda _: Workspace(folder, HOOK, model, folder / "data"), Settings())
+    output = json.loads(reply or "{}").get("hookSpecificOutput", {})
+    told = "permissionDecisionReason" if name == "PreToolUse" else "additionalContext"
+    return str(output.get(told, ""))
 
 
 def _scene(title: str, text: str, colour: str | None = None) -> None:

@@ -55,6 +55,7 @@ def _read(payload: Payload) -> Event | None:
         return None
     is_plan = name == "PreToolUse" and payload.name("tool_name") == "ExitPlanMode"
     plan = payload.part("tool_input").text("plan") if is_plan else ""
+    output = payload.part("tool_response").text("stdout", "stderr")
     return Event(
         moment="plan" if is_plan else _MOMENTS[name],
         name=name,
@@ -62,7 +63,7 @@ def _read(payload: Payload) -> Event | None:
         session=payload.name("session_id"),
         agent=payload.name("agent_id"),
         turn=payload.name("prompt_id"),
-        text=plan or payload.text("prompt", "error", "last_assistant_message"),
+        text=plan or output or payload.text("prompt", "error", "last_assistant_message"),
         fresh_context=payload.text("source") in ("compact", "clear"),
         continuing=payload.flag("stop_hook_active"),
         attended=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0",

@@ -16,6 +16,11 @@ _RUNS_NO_CODE = re.compile(
 _NEVER_RAN = re.compile(
     r"(?im)^exit code:? 12[67]\b|command not found|is not recognized as|unrecognized arguments"
 )
+_HIDES_THE_STATUS = re.compile(r"[|;\n]")
+_FAILED_RUN = re.compile(
+    r"(?m)\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|^(?:--- )?FAIL(?:ED)?\b|^not ok\b"
+    r"|^Traceback \(|^error(?:\[\w+\])?:|: error(?: \w+)?:|\bBUILD FAIL|^make.*\*\*\*|^# fail [1-9]"
+)
 _TELLING = (
     re.compile(r"\w(?:Error|Exception)\b(?::|$)|\bpanic(?::|ked)"),
     re.compile(r"(?i)\b(?:error|fatal)(?:\[\w+\]| \w+\d)?:|^E {2,}\S"),
@@ -47,6 +52,11 @@ def runs_code(program: str) -> bool:
 
 def never_ran(output: str) -> bool:
     return bool(_NEVER_RAN.search(output))
+
+
+def failed_unseen(line: str, output: str) -> bool:
+    """`pytest | tail` succeeds whatever the tests do, so its output has to tell."""
+    return bool(_HIDES_THE_STATUS.search(line) and _FAILED_RUN.search(output))
 
 
 def covers(passing: str, failing: str) -> bool:

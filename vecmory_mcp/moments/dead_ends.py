@@ -105,10 +105,7 @@ class Review:
 
         session, setback, task = self._session, together[-1].setback, together[-1].task
         assert setback
-        telling = fingerprint.telling([each.path for each in together])
-        change = Fingerprint.from_marks(
-            each.attempt.made_marks() for each in together if each.path in telling
-        )
+        change = Fingerprint.from_marks(each.attempt.made_marks() for each in together)
         text = _failure_text(change.paths, task, setback)
         evidence = Evidence(change, setback.words, task)
         kept = dead_ends.keep(session.workspace, self._actor, text, evidence, setback.occasion)

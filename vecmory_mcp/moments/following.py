@@ -95,7 +95,7 @@ def _ran(session: Session) -> None:
         return
     with _reviewing(session, event.session) as review:
         review.keep_dead_ends()
-        if event.moment == "tool_failed":
+        if event.moment == "tool_failed" or setbacks.failed_unseen(event.command, event.text):
             _failed(review, command, redaction.redact(event.text))
         else:
             _passed(review, command)
@@ -191,7 +191,7 @@ def _reported(session: Session) -> None:
 
 
 def _recent(trail: Trail) -> list[Followed]:
-    """What a setback may be held against. A scratch file or a trial test was never meant to stay."""
+    """What a setback may be held against. A scratch file or trial test was not meant to stay."""
     return [
         each
         for each in trail.followed
