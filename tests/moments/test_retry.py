@@ -2,9 +2,11 @@ import re
 
 import pytest
 
+from tests.hosts import editing
 from tests.support import Conversation, add, git, vecmory, vecmory_json
 from vecmory_mcp.code.evidence import Evidence
 from vecmory_mcp.code.fingerprint import Change, Fingerprint
+from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.records import Draft, Link
 from vecmory_mcp.store import operations
 
@@ -65,6 +67,15 @@ def test_a_second_try_is_stopped_once_with_the_error_and_what_worked(workspace, 
 def test_of_several_edits_the_one_that_completes_it_is_stopped(file, chat, name):
     stopped = [edit(chat, file, old, new.replace("seen", name)) for old, new in STEPS]
     assert stopped == [False, False, True]
+
+
+@pytest.mark.parametrize("host", editing.HOSTS)
+def test_every_host_is_stopped_once(project, file, host):
+    payload = editing.edit(host, project, file, PLAIN, CACHED)
+    first = answer(payload)
+    assert editing.is_denial(first)
+    assert ERROR in first
+    assert not editing.is_denial(answer(payload))
 
 
 def test_a_change_over_two_files_is_stopped_at_the_second(project, workspace, chat):
