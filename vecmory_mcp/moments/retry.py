@@ -61,8 +61,8 @@ def stop(session: Session) -> Reply:
         for each in proposal.rewrites(session.event)
         if each.path.is_relative_to(root)
     }
-    for path, each in list(changes.items()):
-        changes |= dict.fromkeys(session.inspection.former_names(path), each)
+    for path, rewrite in list(changes.items()):
+        changes |= dict.fromkeys(session.inspection.former_names(path), rewrite)
     edit = [Change(path, each.before, each.after) for path, each in changes.items()]
     failures = store.memories.with_evidence_in(changes)
     repeats = [found for each in failures if (found := _repeat(session, store, each, edit))]
