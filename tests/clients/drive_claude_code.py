@@ -41,6 +41,8 @@ class ScriptedModel:
                 return None
             self.requests.append(request)
             turn = self._next_turn(request)
+        if "given_request" in turn:  # a turn that depends on what the client has said
+            turn = turn["given_request"](request)
         content: list[Json] = []
         if "text" in turn:
             content.append({"type": "text", "text": turn["text"]})

@@ -1,6 +1,7 @@
 """Real clients read and edit files with their own tools."""
 
 import json
+import re
 
 import pytest
 
@@ -58,6 +59,40 @@ def test_claude_code_is_given_notes_and_stopped(home, project):
 
     requests = [json.dumps(each["messages"]) for each in result["requests"] if each.get("tools")]
     assert_noted_and_stopped(requests, project)
+
+
+def test_a_plan_of_claude_code_is_objected_to(home, agent, project):
+    claude = Claude(home, project)
+    story.tell(agent)
+    vecmory("install", "--host", "claude-code")
+    plan = "# Plan\nReplace cosine ranking with personalised PageRank in the query router.\n"
+
+    def write_plan(request):
+        file = re.search(r"/[\w./-]+/plans/[\w-]+\.md", json.dumps(request))[0]
+        return use("Write", file_path=file, content=plan)
+
+    turns = [
+        {"given_request": write_plan},
+        use("ToolSearch", query="select:ExitPlanMode"),
+        use("ExitPlanMode"),
+        {"text": "Done."},
+    ]
+    # Unattended, there is a plan mode only if some tool could stand in for the person.
+    planning = ["--permission-mode", "plan", "--permission-prompt-tool", "mcp__vecmory__link"]
+
+    result = drive(
+        claude.program,
+        project,
+        home,
+        "Go on.",
+        turns,
+        env=claude.env,
+        client_args=planning,
+        timeout=HANG,
+    )
+
+    last = [each["messages"] for each in result["requests"] if each.get("tools")][-1]
+    assert story.FAILURE in json.dumps(last).partition("vecmory objects")[2]
 
 
 def test_a_subagent_of_claude_code_is_objected_to(home, agent, project):

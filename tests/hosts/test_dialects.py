@@ -71,7 +71,7 @@ def test_an_edit_through_another_server_reaches_the_hook_and_names_its_file(name
 
 @pytest.mark.parametrize("name", BEFORE)
 def test_a_read_through_another_server_is_no_edit(name):
-    assert not reaches_the_hook(name, "read_file")
+    assert not reaches_the_hook(name, "find_symbol")
     for tool, arguments in READS:
         assert Path("gen/a.py") not in paths(name, tool, arguments), tool
 

@@ -12,7 +12,7 @@ def _recognises(payload: Payload) -> bool:
         return True
     # Other versions name the event as Claude Code does, and add a timestamp as Gemini CLI does.
     name = payload.name("hook_event_name")
-    is_its_own = name in ("SubagentStart", "Stop") or payload.text("source") == "new"
+    is_its_own = name.startswith("Subagent") or name == "Stop" or payload.text("source") == "new"
     return "timestamp" in payload and is_its_own
 
 
