@@ -135,6 +135,26 @@ def test_the_output_tells_of_a_failure_that_a_pipe_hides(work, output, kept):
     assert len(failures()) == kept
 
 
+@pytest.mark.parametrize(
+    ("failing", "passing", "kept"),
+    [
+        ("pytest tests/test_sale.py", "uv run pytest -q", 0),
+        ("timeout 60 python -m pytest", "pytest", 0),
+        ("pytest", "pytest tests/test_other.py", 1),
+        ("pytest", "pytest --version", 1),
+        ("pytest", "ruff check", 1),
+        ("python check.py", "python - <<EOF\nimport stock\nEOF", 1),
+    ],
+)
+def test_only_a_pass_of_the_same_check_clears_a_change(work, failing, passing, kept):
+    work.write(CACHED)
+    work.fails(failing)
+    work.passes(passing)
+    work.restore()
+    work.report("That is all.")
+    assert len(failures()) == kept
+
+
 def test_one_changed_line_is_a_dead_end_when_it_is_put_back(work):
     work.write(BASE.replace("rows[0][0]", "len(rows) or DEFAULT_LEVEL"))
     work.fails()

@@ -13,6 +13,7 @@ _RUNS_NO_CODE = re.compile(
     r"|p?kill|pgrep|lsof|vecmory|(?:get|set|remove|copy|move|select)-\w+",
     re.I,
 )
+_ONLY_ASKING = frozenset({"--version", "--help", "--collect-only", "--dry-run"})
 _NEVER_RAN = re.compile(
     r"(?im)^exit code:? 12[67]\b|command not found|is not recognized as|unrecognized arguments"
 )
@@ -45,9 +46,13 @@ _NO_COMPLAINT = re.compile(
 _SENTENCES_READ = 4
 
 
-def runs_code(program: str) -> bool:
+def runs_code(program: str, arguments: Collection[str]) -> bool:
     """When `grep` or `git` fails, that says nothing about a change."""
-    return bool(program) and not _RUNS_NO_CODE.fullmatch(program)
+    return (
+        bool(program)
+        and _ONLY_ASKING.isdisjoint(arguments)
+        and not _RUNS_NO_CODE.fullmatch(program)
+    )
 
 
 def never_ran(output: str) -> bool:
@@ -99,4 +104,4 @@ def task(prompt: str) -> str:
 
 def _operands(command: str) -> list[str]:
     found = [word.removeprefix("./") for word in command.replace(";", " ").split()]
-    return [word for word in found if not word.startswith("-")]
+    return [word for word in found if word == "-" or not word.startswith("-")]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.code import attempt, evidence, fingerprint
@@ -205,10 +206,13 @@ def _code_run_by(line: str) -> str:
     """The parts of a command line that may run the project's code, without inline scripts."""
     from vecmory_mcp.guards import shell  # loads the grammar
 
+    layers = list(shell.commands(redaction.redact(line)))
+    # `uv run pytest` and `pytest` are one check, so a wrapper gives way to what it wraps.
+    wrappers = [outer for outer, inner in pairwise(layers) if inner.runners > outer.runners]
     run = [
         " ".join("…" if re.search(r"\s", word) else word for word in command.words)
-        for command in shell.commands(redaction.redact(line))
-        if setbacks.runs_code(command.program) and not command.runners
+        for command in layers
+        if setbacks.runs_code(command.program, command.words) and command not in wrappers
     ]
     return render.one_line("; ".join(dict.fromkeys(run)), _QUOTED)
 
