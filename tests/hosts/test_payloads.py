@@ -36,6 +36,7 @@ SPEAKING = {
     "claude-code/PreToolUse": (COMMAND, DENIAL, story.RULE),
     "claude-code/PostToolUseFailure": ({"error": story.ERROR}, CONTEXT, story.FIX),
     "claude-code/Stop": (REPORT, CONTEXT, story.FAILURE),
+    "claude-code/SubagentStop": (REPORT, CONTEXT, story.FAILURE),
     "codex/SessionStart": ({}, CONTEXT, story.RULE),
     "codex/UserPromptSubmit": (PROMPT, CONTEXT, story.FACT),
     "codex/PreToolUse": (COMMAND, DENIAL, story.RULE),
@@ -93,7 +94,7 @@ def test_the_other_captured_payloads_get_silence(send):
     send("claude-code/UserPromptSubmit")  # or the report of that turn would warn of a dead server
     ignored = [name for name in CAPTURED if name not in SPEAKING and "cursor" not in name]
 
-    assert len(ignored) >= 14
+    assert len(ignored) >= 13
     assert {name: reply for name in ignored if (reply := send(name, **REPORT))} == {}
 
 
