@@ -79,7 +79,10 @@ def test_every_host_is_stopped_once(project, file, host):
 
 
 def test_a_change_over_two_files_is_stopped_at_the_second(project, workspace, chat):
-    wiring = "import prices\n\nfor item in catalogue.load(all=True):\n    prices.price(item)\n" * 2
+    wiring = (
+        "import prices\n\nfor item in catalogue.load(all=True):\n    prices.price(item)\n"
+        "scheduler.every(hours=2).run(prices.seen.clear)\n"
+    )
     fail(workspace, Change("prices.py", PLAIN, CACHED), Change("warm.py", "", wiring))
     assert not chat.write(project / "warm.py", wiring).denied
     (project / "warm.py").write_text(wiring, "utf-8")
