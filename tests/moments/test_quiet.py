@@ -95,3 +95,11 @@ def test_the_model_can_clear_a_failure_and_without_its_verdict_the_failure_objec
     first, second = (Conversation(project).report(PICKLED) for _ in range(2))
     assert failure.id in first.to_model and failure.id in second.to_model
     assert ("/login" in first.to_person, "/login" in second.to_person) == (True, False)
+
+
+def test_verdicts_leave_part_of_the_daily_cap_for_reflection(memory, project, llm, data):
+    (data / "settings.toml").write_text("llm_calls_a_day = 4", "utf-8")
+    memory.remember(PICKLE, "failure")
+    llm.upholds()
+    objected = [bool(Conversation(project).report(PICKLED).to_model) for _ in range(4)]
+    assert (objected, len(llm.calls)) == ([False, False, False, True], 3)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 NO_CONSENT = "no language model is chosen; `vecmory llm use claude-code` chooses one"
 
 _LISTS: dict["Purpose", str] = {"reflection": "lessons", "verdict": "repeats"}
+# Verdicts are frequent and can be done without, so they leave some calls for learning.
+_SHARE_OF_THE_CAP: dict[Purpose, float] = {"reflection": 1, "verdict": 0.7}
 _FIRST_PAUSE = 60  # seconds; four times as long after each further fault
 _LONGEST_PAUSE = 4 * 3600
 
@@ -32,8 +34,9 @@ def is_available(workspace: Workspace, purpose: "Purpose") -> bool:
     """Whether a call that nobody asked for may be made now."""
     if choice.chosen(workspace.home) is None:
         return False
+    cap = workspace.settings().llm_calls_a_day * _SHARE_OF_THE_CAP[purpose]
     with calls(workspace) as ledger:
-        is_capped = ledger.in_last_day() >= workspace.settings().llm_calls_a_day
+        is_capped = ledger.in_last_day() >= cap
         return not is_capped and not _is_pausing(ledger.trouble(purpose))
 
 
