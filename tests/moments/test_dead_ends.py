@@ -233,6 +233,48 @@ def test_two_approaches_that_fail_alike_are_two_failures(work):
     assert len(failures()) == 2
 
 
+@pytest.mark.parametrize(
+    ("output", "error"),
+    [
+        ("FAIL a.test.ts\n  ● stock is never negative\nTests: 1 failed", "is never negative"),
+        ("--- FAIL: TestGet (0.01s)\n    pool_test.go:22: lent twice\nFAIL", "go:22: lent twice"),
+        ("# shop\n./pool.go:9:2: undefined: atomic\nFAIL shop [build failed]", "undefined: atomic"),
+        ("> 4 |  check(level, expected);\n  5 |  onError: retry\nTests: 1 failed", "1 failed"),
+    ],
+)
+def test_the_error_is_the_line_that_says_most_and_no_quoted_code(work, output, error):
+    work.write(CACHED)
+    work.fails("make check", output)
+    work.restore()
+    work.report("No luck.")
+    assert failures()[0]["text"].endswith(error)
+
+
+@pytest.mark.parametrize("line", ["p := pool.New(64)", "p += stride * 2", "pp <- next(job)"])
+def test_a_variable_named_like_a_way_to_print_is_followed(work, line):
+    work.write(f"{BASE}{line}\n")
+    work.fails()
+    work.restore()
+    work.report("No luck.")
+    assert len(failures()) == 1
+
+
+def test_a_dead_end_that_names_no_approach_objects_only_to_a_plan_for_its_task(work, project):
+    work.write(CACHED)
+    work.fails()
+    work.restore()
+    work.report("No luck.")
+
+    def plan(text):
+        given = {"plan": text}
+        return Work(project).send("PreToolUse", tool_name="ExitPlanMode", tool_input=given)
+
+    assert plan("Make checkout faster with a change to stock.py, then run pytest.").denied
+    assert not plan("Rename the items in stock.py, then run `pytest -x tests/`.").denied
+    report = "I made checkout faster with a change to stock.py. `pytest -x tests/` passes."
+    assert not Work(project).report(report).to_model
+
+
 def a_typo_fixed(work):
     work.write(BASE.replace("import db", "import db\nimport jsno"))
     work.fails()

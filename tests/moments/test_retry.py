@@ -120,6 +120,17 @@ def test_a_change_that_stays_retires_its_failure_until_that_is_reverted(workspac
     assert workspace.find("f1")[1].state == "active"
 
 
+def test_a_change_that_stays_in_a_renamed_file_retires_its_failure(project, workspace, file, chat):
+    git(project, "init")
+    git(project, "add", ".")
+    git(project, "commit", "-m", "Start")
+    git(project, "mv", "prices.py", "costs.py")
+    git(project, "commit", "-m", "Rename")
+    insist(chat, project / "costs.py")
+    chat.report("Done.")
+    assert "retired the failure [f1]" in Conversation(project).start().to_person
+
+
 @pytest.mark.parametrize("ending", ["thrown away", "failing", "still at work"])
 def test_a_change_that_has_not_proved_itself_retires_nothing(workspace, file, chat, ending):
     insist(chat, file)

@@ -22,7 +22,8 @@ _DEBUGGING = re.compile(
             \.\w+ \s* \(
       | (?: fmt\. | System\.(?:out|err)\. | Console\.Write | t\.Log | sys\.std\w+\.write ) \w* \(
       | (?: [ep]?print\w* | fprintf | dbg | debug\w* | \w*dump\w* | dd | ic | breakpoint ) !? \s* \(
-      | (?: puts | pp? | echo ) \ [^=] | std::c(?:out|err) | debugger \b | binding\.(?:pry|irb)
+      | (?: puts | pp? | echo ) \ (?! [-+*/%|&^:<>?]* = | <- | in\b ) .
+      | std::c(?:out|err) | debugger \b | binding\.(?:pry|irb)
       | set\ -x | assert\ (?:False|0) \b
       | (?: import | from ) \ (?: i?pdb | pprint | traceback | sys | logging | "fmt" ) (?!\w)
       | .* (?-i: \b DEBUG \b ) )"""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 
 from vecmory_mcp import words
-from vecmory_mcp.learning import speech
 
 _RUNS_NO_CODE = re.compile(
     r"git|gh|[ef]?grep|rg|ag|find|fd|ls|tree|cat|head|tail|less|wc|sort|uniq|cut|tr|sed|awk|jq"
@@ -25,10 +24,13 @@ _FAILED_RUN = re.compile(
 _TELLING = (
     re.compile(r"\w(?:Error|Exception)\b(?::|$)|\bpanic(?::|ked)"),
     re.compile(r"(?i)\b(?:error|fatal)(?:\[\w+\]| \w+\d)?:|^E {2,}\S"),
+    # Jest's failing test, and Go's message or compiler error. Their "FAIL" lines say less.
+    re.compile(r"^● (?!Console)|^\S+\.go:\d+(?::\d+)?: \S"),
     re.compile(r"(?i)\bfail|\berror|\bexpected\b|\bnot ok\b|timed out|denied|refused"),
     re.compile(r"\w"),
 )
 _BOOKKEEPING = re.compile(r"(?i)exit code:? \d+|process group.*|</?untrusted_context>|traceback .*")
+_CODE_FRAME = re.compile(r">\s|\d+\s*[|│]")  # may be of a file that was not edited
 _SHORTEST_SOURCE = 12  # characters; a shorter line is in an error by chance
 _COMPLAINT = re.compile(
     r"\b(?:broke|broken|breaks|crash(?:es|ed|ing)|hangs|freezes|deadlocks|regress\w+|worse|slower"
@@ -76,7 +78,9 @@ def covers(passing: str, failing: str) -> bool:
 def error_line(output: str, source: Collection[str]) -> str:
     """The line that best names the error, and quotes none of these lines of source."""
     lines = [line.strip().removeprefix("Output: ") for line in output.splitlines()]
-    lines = [line for line in lines if not _BOOKKEEPING.fullmatch(line)]
+    lines = [
+        line for line in lines if not (_BOOKKEEPING.fullmatch(line) or _CODE_FRAME.match(line))
+    ]
     if "Traceback" in output:
         lines.reverse()
     quotable = [line for line in source if len(line) >= _SHORTEST_SOURCE]
@@ -89,6 +93,8 @@ def error_line(output: str, source: Collection[str]) -> str:
 
 def complaint(prompt: str) -> str:
     """The sentence in which a person says that the work went wrong. "Undo that" is none."""
+    from vecmory_mcp.learning import speech  # the hooks around a tool have no need of it
+
     for sentence in speech.spoken(prompt)[:_SENTENCES_READ]:
         found = _COMPLAINT.search(sentence.plain)
         if found and not _NO_COMPLAINT.search(sentence.plain[: found.end()]):
@@ -98,6 +104,8 @@ def complaint(prompt: str) -> str:
 
 def task(prompt: str) -> str:
     """Nothing for a prompt such as "go on", which leaves the task as it was."""
+    from vecmory_mcp.learning import speech
+
     own = speech.own_words(prompt)[:1_000]
     return own if len(words.terms(own)) >= 2 else ""
 

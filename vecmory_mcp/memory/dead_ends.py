@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from vecmory_mcp import clock, words
 from vecmory_mcp.code.evidence import Evidence
+from vecmory_mcp.learning import stance
 from vecmory_mcp.memory import drafts, policies
 from vecmory_mcp.memory.admission import Matches, admit
 from vecmory_mcp.memory.workspace import Workspace
@@ -59,3 +60,10 @@ def keep_sequel(
             yield operations.link(Link(failure.id, "followed_by", admission.id))
 
     store.apply("notice", actor, keeping())
+
+
+def is_task_of(workspace: Workspace, failure: Record, plan: str) -> bool:
+    """Whether a plan has most of the words of the task in which a change failed."""
+    evidence = Evidence.decode(workspace.store(failure.scope).memories.evidence(failure.id))
+    task = stance.content(evidence.task if evidence else "")
+    return len(task & stance.content(plan)) > len(task) / 2

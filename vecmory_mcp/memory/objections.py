@@ -34,7 +34,7 @@ def to_report(
     suspects = _suspects(workspace, report, sentences, work)
     failures = [each for each in suspects.likely() if may_object(each)] if suspects else []
     if not _can_get_a_verdict(workspace):
-        return failures
+        return _without_a_verdict(workspace, failures, report, work)
     wider = suspects.possible() if suspects else []
     possible = {each.memory.id: each for each in [*wider, *failures] if may_object(each)}
     rules = [o for o in _suspected_breaches(workspace, sentences, work) if may_object(o)]
@@ -47,7 +47,7 @@ def to_report(
     except LlmError as error:
         if isinstance(error, consult.ReportableError):
             workspace.notice(f"a {work} was checked without {error}")
-        return failures
+        return _without_a_verdict(workspace, failures, report, work)
     return [each for each in upheld if may_object(each)]
 
 
@@ -74,6 +74,26 @@ def is_dismissed(workspace: Workspace, objection: Objection) -> bool:
     memory = objection.memory
     dismissed = workspace.store(memory.scope).sayings.dismissals(memory.id)
     return any(claims.are_alike(objection.trigger, text) for text in dismissed)
+
+
+def _without_a_verdict(
+    workspace: Workspace, failures: list[Objection], report: str, work: Work
+) -> list[Objection]:
+    """A dead end in stock words names no approach, so it resembles any work on its task or files.
+
+    Its fingerprint has judged the edits behind a report. A plan has no code yet, and is told of
+    a dead end of the same task.
+    """
+    if not failures:
+        return []
+    from vecmory_mcp.memory import dead_ends, policies  # most reports resemble no failure
+
+    return [
+        each
+        for each in failures
+        if not policies.is_in_stock_words(each.memory)
+        or (work == "plan" and dead_ends.is_task_of(workspace, each.memory, report))
+    ]
 
 
 def _can_get_a_verdict(workspace: Workspace) -> bool:

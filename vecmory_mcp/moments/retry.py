@@ -12,7 +12,6 @@ from vecmory_mcp.moments import proposal
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import NOT_ORDERS, Session
 from vecmory_mcp.records import Record
-from vecmory_mcp.store import operations
 from vecmory_mcp.store.store import Store
 
 _STOPPED = (
@@ -86,7 +85,9 @@ def retire(session: Session) -> None:
             continue
         failure, evidence = store.memories.get(id), Evidence.decode(store.memories.evidence(id))
         if failure and failure.state == "active" and evidence:
-            made = _made(evidence.fingerprint, trial.floor, Path(trial.root), {})
+            root = Path(trial.root)
+            renamed = _renamed_texts(session, root, trial.floor)
+            made = _made(evidence.fingerprint, trial.floor, root, renamed)
             if evidence.fingerprint.is_complete(made):
                 _archive(session, store, failure)
             elif not is_overdue:
@@ -127,6 +128,16 @@ def _made(fingerprint: Fingerprint, floor: Floor, root: Path, texts: dict[str, s
     return made
 
 
+def _renamed_texts(session: Session, root: Path, floor: Floor) -> dict[str, str]:
+    """By the names that the fingerprint knows."""
+    texts = {}
+    for path in floor:
+        name = session.inspection.fate(path)
+        if name and (text := proposal.source_text(root / name)):
+            texts[path] = text
+    return texts
+
+
 def _denial(session: Session, store: Store, repeats: list[_Repeat], files: str) -> Reply:
     repeats = [each._replace(failure=session.inspection.marked(each.failure)) for each in repeats]
     lines = [line for each in repeats for line in _account(store, each)]
@@ -161,6 +172,8 @@ def _ended_well(session: Session, trial: _Trial) -> bool:
 
 
 def _archive(session: Session, store: Store, failure: Record) -> None:
+    from vecmory_mcp.store import operations  # the hook before an edit has no need of it
+
     written = store.apply(
         "retire", session.actor, [operations.change(failure.id, "state", "archived")]
     )
