@@ -1,0 +1,1 @@
+"""One memory for a team: what is shared, and how it travels."""
