@@ -15,7 +15,7 @@ NO_CONSENT = "no language model is chosen; `vecmory llm use claude-code` chooses
 
 _LISTS: dict["Purpose", str] = {"reflection": "lessons", "verdict": "repeats"}
 # Verdicts are frequent and can be done without, so they leave some calls for learning.
-_SHARE_OF_THE_CAP: dict[Purpose, float] = {"reflection": 1, "verdict": 0.7}
+_SHARE_OF_THE_CAP = {"reflection": 1, "verdict": 0.7}
 _FIRST_PAUSE = 60  # seconds; four times as long after each further fault
 _LONGEST_PAUSE = 4 * 3600
 
