@@ -10,6 +10,7 @@ from vecmory_mcp.errors import InputError
 
 FILE_NAME = "settings.toml"
 OFF_SWITCH = "VECMORY_DISABLE"
+TEAM_VARIABLE = "VECMORY_TEAM"
 _RANGES = {
     "brief_characters": (600, 9_000),
     "recall_characters": (400, 9_000),
