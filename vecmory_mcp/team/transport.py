@@ -61,6 +61,8 @@ class Pulled:
     has_more: bool = False
     faults: Sequence[str] = ()
     """A line for each thing that was skipped, as it is no parcel at all."""
+    was_rewritten: bool = False
+    """The store no longer knows the cursor, so it may have lost what was pushed before."""
 
 
 class Transport(Protocol):
