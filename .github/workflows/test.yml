@@ -25,7 +25,7 @@ jobs:
       - run: python -m pytest -n auto
 
   everything:
-    name: With real hosts, a browser and PyTorch
+    name: With real hosts, a browser, PostgreSQL and PyTorch
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
@@ -35,4 +35,5 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run
