@@ -41,7 +41,7 @@ class Server:
             self._account = {"user": "nobody", "extra_groups": []}
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
-        self._run("initdb", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
+        self._run("initdb", "-Upostgres", "--auth=reject", "-EUTF8", "--no-locale", "--no-sync")
         with (self.data / "postgresql.conf").open("a", encoding="utf-8") as settings:
             settings.write(_SETTINGS.format(port=self.port))
         (self.data / "pg_hba.conf").write_text(_LOGINS, encoding="utf-8")
