@@ -172,7 +172,14 @@ def origin(repository: Path) -> str:
     return f"{url[1] or url[2]}/{url[3].strip('/').removesuffix('.git')}".lower()
 
 
-def _root_commit(git: Path) -> str:
+def shared_name(folder: Path) -> str:
+    """What all clones of a repository can agree on. Empty if there is nothing."""
+    _, git = locate(folder)
+    name = (origin(git) or _root_commit(git, seconds=30)) if git else ""
+    return "" if name == _TOO_SLOW else name
+
+
+def _root_commit(git: Path, seconds: float = 1) -> str:
     import subprocess
 
     try:
@@ -182,7 +189,7 @@ def _root_commit(git: Path) -> str:
             env={k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_COMMON_DIR")},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=1,
+            timeout=seconds,
         )
     except subprocess.TimeoutExpired:
         return _TOO_SLOW

@@ -27,6 +27,8 @@ TAKEN_BACK: tuple[State, ...] = ("forgotten", "reverted", "purged")
 CAUSAL: tuple[Relation, ...] = ("caused_by", "followed_by")
 TURN_ID = "turn-"
 """Begins the id of a hit from the conversation log."""
+FROM_TEAM = "team"
+"""The way of all that arrives from a team, whatever it says of itself."""
 
 _Choice = TypeVar("_Choice", bound=str)
 _AGENT_VARIABLES = (
@@ -59,6 +61,10 @@ class Record:
     avoid_text: str | None = None
     paths: tuple[str, ...] = ()
     """Globs, from the top of the checkout, for the files that it is about."""
+    author: str | None = None
+    """Who stored it, if it came from the team."""
+    private: bool = False
+    """It is never shared with a team."""
     stale: tuple[str, ...] = field(default=(), compare=False)
     """What has changed in the checkout since. It is found for showing, and never stored."""
 
@@ -109,6 +115,7 @@ class Draft:
     """For a failure, what recognises the change that failed."""
     branch: str | None = None
     """The branch on which it was learned."""
+    private: bool = False
 
 
 @dataclass(frozen=True)

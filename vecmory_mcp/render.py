@@ -82,9 +82,11 @@ def line(memory: Record, width: int | None = None) -> str:
     details = [
         memory.kind,
         memory.source,
+        memory.author and f"from {_as_detail(memory.author)} in the team",
         clock.day(memory.created_at),
         memory.ref and _as_detail(memory.ref),
         memory.scope == "user" and "user scope",
+        memory.private and "private",
         memory.repeats > 1 and f"said {memory.repeats} times",
         memory.state != "active" and memory.state,
     ]

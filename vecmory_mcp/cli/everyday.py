@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from functools import partial
-from typing import get_args
+from typing import Any, get_args
 
 import click
 
@@ -62,9 +62,10 @@ _rule_option = partial(click.option, multiple=True, callback=_at_most_one)
     multiple=True,
     help="Files that it is about, from the project's top. A correction holds only there.",
 )
+@click.option("--private", is_flag=True, help="Never share it with the project's team.")
 @json_option
 @project_option
-def remember(text: str, kind: str, scope: str, as_json: bool, **options: str) -> None:
+def remember(text: str, kind: str, scope: str, as_json: bool, **options: Any) -> None:
     """Store one fact. With - as TEXT, read it from standard input.
 
     \b
@@ -88,9 +89,12 @@ def remember(text: str, kind: str, scope: str, as_json: bool, **options: str) ->
 @click.option("--kind", type=choice(KINDS))
 @click.option("--as-of", metavar="DATE", help="Answer with what was believed then.")
 @click.option("--explain", is_flag=True, help="Show each signal, and whether a hook would speak.")
+@click.option("--team", is_flag=True, help="Search all of the team's projects, on its PostgreSQL.")
 @json_option
 @project_option
-def recall(query: str, mode: str, k: int, explain: bool, as_json: bool, **options: str) -> None:
+def recall(
+    query: str, mode: str, k: int, explain: bool, team: bool, as_json: bool, **options: str
+) -> None:
     """Search the project's memories and your own. With - as QUERY, read standard input.
 
     \b
@@ -100,6 +104,11 @@ def recall(query: str, mode: str, k: int, explain: bool, as_json: bool, **option
       vecmory recall "what did we settle about retries?" --mode conversation
     """
     query = text_or_stdin(query)
+    if team:
+        if mode != "precise" or explain or any(options.values()):
+            raise click.UsageError("--team does not go with --mode, --kind, --as-of or --explain")
+        _recall_from_team(query, k, as_json)
+        return
     with opened() as workspace:
         hits = recalling.recall(workspace, query, mode, k, **options)
         verdicts = recalling.verdicts(workspace, query, hits) if explain else {}
@@ -178,6 +187,17 @@ def show(id: str, as_json: bool) -> None:
         say_json(asdict(dossier.memory) | parts | {"links": links, "turns": turns})
     else:
         _say_whole(dossier, turns)
+
+
+def _recall_from_team(query: str, k: int, as_json: bool) -> None:
+    from vecmory_mcp.team import recall as team
+
+    with opened() as workspace:
+        hits = team.recall(workspace, query, k)
+    if as_json:
+        say_json(hits)
+    else:
+        say("\n".join(map(str, hits)) or "No memories found.")
 
 
 def _say_whole(dossier: dossiers.Dossier, turns: list[Turn]) -> None:

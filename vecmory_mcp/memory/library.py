@@ -59,6 +59,7 @@ class Memory:
         unless: str | None = None,
         paths: str | Sequence[str] | None = None,
         avoid_text: str | None = None,
+        private: bool = False,
     ) -> Record:
         """Store one fact. If it is already known, the known memory is returned."""
         request = remember.Request.checked(
@@ -71,6 +72,7 @@ class Memory:
             unless=unless,
             paths=paths,
             avoid_text=avoid_text,
+            private=private,
         )
         with self._working(changes=True) as workspace:
             return remember.remember(workspace, self._actor, [request], scope)[0].memory

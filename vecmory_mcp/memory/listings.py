@@ -14,11 +14,18 @@ def newest(
 
 
 def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
-    """Most often repeated first, then an agent's own claims, and the imported last."""
+    """Most often repeated first, then an agent's own claims, the team's, and the imported."""
     found = [m for store in workspace.stores() for m in store.memories.corrections(limit)]
-    return sorted(found, key=_rank)
+    return sorted(found, key=lambda correction: _rank(workspace, correction))
 
 
-def _rank(correction: Record) -> tuple[bool, bool, int]:
+def _is_only_the_teams(workspace: Workspace, memory: Record) -> bool:
+    if not memory.author:
+        return False
+    return all(said.source != "human" for said in workspace.store().sayings.of(memory.id))
+
+
+def _rank(workspace: Workspace, correction: Record) -> tuple[bool, bool, bool, int]:
+    is_teams = _is_only_the_teams(workspace, correction)
     is_only_a_claim = correction.source == "agent" and correction.repeats == 1
-    return correction.source == "import", is_only_a_claim, -correction.repeats
+    return correction.source == "import", is_teams, is_only_a_claim, -correction.repeats

@@ -11,9 +11,10 @@ from vecmory_mcp.store.store import Store
 
 
 def is_persons(store: Store, memory: Record) -> bool:
-    """Whether a person said it, though an agent may have been the first."""
+    """Whether this person said it, though an agent or a teammate may have been the first."""
     sayings = store.sayings.of(memory.id)
-    return memory.source == "human" or any(saying.source == "human" for saying in sayings)
+    is_by_them = memory.source == "human" and not memory.author
+    return is_by_them or any(saying.source == "human" for saying in sayings)
 
 
 def tell_of_retired_corrections(workspace: Workspace, store: Store, written: Written) -> None:

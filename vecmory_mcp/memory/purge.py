@@ -31,14 +31,19 @@ def purge(workspace: Workspace, actor: Actor, id: str) -> list[str]:
     doomed = store.memories.by_id(copies).values()
     if actor.source == "agent" and any(copy.kind == "correction" for copy in doomed):
         raise InputError("a purge cannot be undone, so only a person may purge a correction")
-    occasions = _occasions(workspace, store, doomed)
-    with _lock(store.folder, workspace.caller.patience):
-        purges.begin(store.folder, Purge(copies, occasions, actor))
-        _finish(workspace, store.scope)
+    erase(workspace, store, actor, doomed)
     quoting = (id for each in workspace.stores() for id in each.memories.quoting(memory.text))
     if memory.text and (others := ", ".join(islice(quoting, _MOST_NAMED))):
         workspace.notice(f"other memories hold the same words, and were left alone: {others}")
     return copies
+
+
+def erase(workspace: Workspace, store: Store, actor: Actor, doomed: Collection[Record]) -> None:
+    """Purge exactly these memories."""
+    occasions = _occasions(workspace, store, doomed)
+    with _lock(store.folder, workspace.caller.patience):
+        purges.begin(store.folder, Purge([memory.id for memory in doomed], occasions, actor))
+        _finish(workspace, store.scope)
 
 
 def finish(workspace: Workspace, scope: Scope, patience: float = 0) -> bool:

@@ -48,7 +48,10 @@ class Request:
         unless: str | None = None,
         avoid_text: str | None = None,
         paths: str | Sequence[str] | None = None,
+        private: bool | None = False,
     ) -> "Request":
+        if not isinstance(private, bool | None):
+            raise InputError("`private` must be true or false")
         draft = Draft(
             text,
             one_of(KINDS, kind, "kind"),
@@ -58,6 +61,7 @@ class Request:
             unless=unless,
             avoid_text=avoid_text,
             paths=drafts.checked_paths(paths),
+            private=bool(private),
         )
         older = supersedes if isinstance(supersedes, list | tuple) else [supersedes]
         if not all(isinstance(id, str | None) for id in older):
@@ -164,6 +168,7 @@ class _Batch:
         root = self._workspace.project.root if self._store.scope == "project" else None
         if known is None:
             draft = replace(draft, paths=placing.of_new(draft, root, self._files_met))
+            draft = replace(draft, private=draft.private or any(old.private for old in replaced))
             yield operations.add(draft, source, versions.family_of(self._store, replaced))
             return
         may_narrow = source == "human" or not oversight.is_persons(self._store, known)
@@ -180,6 +185,13 @@ class _Batch:
         in_charge = is_person or not oversight.is_persons(self._store, known)
         yield operations.change(known.id, "state", "active")
         yield operations.change(known.id, "key", known.key or draft.key)
+        if draft.private and self._store.exchange.is_shared(known.id):
+            self._workspace.notice(
+                f"the team has [{known.id}] already, so it cannot be kept private; "
+                "only a purge takes it back"
+            )
+        elif draft.private:
+            yield operations.change(known.id, "sharing", "private")
         if known.kind == "fact":
             yield operations.change(known.id, "kind", draft.kind)
         if is_person:

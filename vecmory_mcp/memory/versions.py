@@ -7,7 +7,7 @@ from vecmory_mcp import words
 from vecmory_mcp.memory import placing
 from vecmory_mcp.records import Draft, Record, Source
 from vecmory_mcp.store import operations
-from vecmory_mcp.store.operations import Operation
+from vecmory_mcp.store.operations import Operation, Said, Text
 from vecmory_mcp.store.store import Store
 
 
@@ -34,6 +34,7 @@ def with_place_of(store: Store, known: Record, draft: Draft) -> Draft:
         avoid_text=draft.avoid_text or known.avoid_text,
         evidence=draft.evidence or store.memories.evidence(known.id),
         branch=draft.branch or store.memories.branch(known.id),
+        private=draft.private or known.private,
     )
 
 
@@ -42,6 +43,8 @@ def succeeding(store: Store, heir: str, old: str) -> Iterator[Operation]:
     yield operations.supersede(heir, old)
     for saying in store.sayings.of(old):
         yield operations.say(heir, saying)
+    for occasion, source, at in store.sayings.wordless(old):
+        yield Said(heir, occasion, Text.wordless(heir), source, at)
     for trigger in store.sayings.dismissals(old):
         yield operations.mute(heir, trigger)
     for link in store.links.starting_at([old], ("caused_by", "followed_by", "similar_to")):
@@ -60,7 +63,7 @@ def settling(
     for id in sorted(ids):
         while pair := _next_rivals(store, id, parted):
             winner, loser = pair
-            if _are_copies(winner, loser):
+            if are_copies(winner, loser):
                 yield from succeeding(store, winner.id, loser.id)
             else:
                 yield operations.supersede(winner.id, loser.id)
@@ -73,7 +76,7 @@ def _next_rivals(
     memory = memories.get(id)
     if memory is None or memory.state != "active":
         return None
-    others = [other for other in memories.by_text(memory.text) if _are_copies(memory, other)]
+    others = [other for other in memories.by_text(memory.text) if are_copies(memory, other)]
     others += memories.by_key(memory.key) if memory.key else []
     others = [o for o in others if (o.id, id) not in parted and (id, o.id) not in parted]
     rivals = [o for o in others + memories.relatives(id) if o.id != id and o.state == "active"]
@@ -90,7 +93,7 @@ def _standing(memory: Record) -> tuple[bool, str, str]:
     return memory.source != "import", memory.created_at, memory.id
 
 
-def _are_copies(one: Record, other: Record) -> bool:
+def are_copies(one: Record, other: Record) -> bool:
     return (
         (one.kind, one.key) == (other.kind, other.key)
         and (one.ref == other.ref or not (one.ref and other.ref))

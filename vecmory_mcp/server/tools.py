@@ -46,6 +46,7 @@ _MEMORY = {
         schema.text(),
         "Globs, from the project's top, that it is about. A correction holds only there",
     ),
+    "private": {"type": "boolean", "description": "Never share it with the team"},
 }
 _UNDESCRIBED = {name: schema.undescribed(field) for name, field in _MEMORY.items()}
 _MODE = (
@@ -122,7 +123,7 @@ def _remember(
         return by_agent.take(workspace, lessons)
     if bool(memories) == ("text" in one):
         raise InputError("give either `text` or `memories`")
-    shared = {name: one.pop(name) for name in ("kind", "expires") if name in one}
+    shared = {name: one.pop(name) for name in ("kind", "expires", "private") if name in one}
     if memories and one:
         raise InputError(f"in a batch, {', '.join(one)} belongs inside each of `memories`")
     requests = [remember.Request.checked(**shared | fields) for fields in memories or [one]]

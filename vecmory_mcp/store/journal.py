@@ -23,6 +23,8 @@ _LATEST_WITH_RUNS_FOLDED = f"""{_ENTRIES}
 # Our own ids are in lower case, however they are typed. A host's session may be in any.
 _HAS_NAME = "id = lower(:name) OR session IN (:name, lower(:name)) AND action != 'revert'"
 _NAMED = f"{_ENTRIES} WHERE {_HAS_NAME} ORDER BY n DESC"
+_BY_TEAMMATE = f"""{_ENTRIES} WHERE way = 'team' AND lower(author) = lower(?) AND action != 'settle'
+    ORDER BY n DESC"""
 _NAMED_IDS = f"SELECT id FROM journal WHERE {_HAS_NAME}"
 _TALLY = f"""
     SELECT CASE WHEN type = 'changed' AND json_extract(fields, '$.field') = 'state'
@@ -84,7 +86,10 @@ class Journal:
         return [Entry(*row) for row in self._db.rows(_LATEST_WITH_RUNS_FOLDED, limit)]
 
     def named(self, name: str) -> list[Entry]:
-        """The entry with this id, or all that a session or import wrote; newest first."""
+        """The entry with this id, or all by a session, import or `author:NAME`; newest first."""
+        if name.lower().startswith("author:"):
+            author = name.partition(":")[2].strip()
+            return [Entry(*row) for row in self._db.rows(_BY_TEAMMATE, author)]
         return [Entry(*row) for row in self._db.rows(_NAMED, name=name)]
 
     def ids(self, name: str) -> list[str]:

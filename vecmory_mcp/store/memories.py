@@ -60,13 +60,16 @@ _CORRECTIONS = """
     SELECT * FROM records
     WHERE kind = 'correction' AND stored_state = 'active' AND state = 'active'
     ORDER BY source = 'import',
+        author IS NOT NULL AND NOT EXISTS (  -- the team's, unless this person said it too
+            SELECT 1 FROM sayings s JOIN texts t ON t.n = s.text
+            WHERE s.memory = records.id AND s.source = 'human' AND t.body IS NOT NULL),
         source = 'import' AND paths IS NOT NULL,  -- a monorepo's would crowd out the general ones
         max(times_said, source != 'agent') DESC,  -- only an agent's can count as never said
         source = 'human' DESC, created_at DESC
     LIMIT :limit"""
 _NEWEST_OWN_CORRECTIONS = """
     SELECT * FROM records
-    WHERE kind = 'correction' AND +source != 'import'
+    WHERE kind = 'correction' AND +source != 'import' AND author IS NULL
     AND stored_state = 'active' AND state = 'active'
     ORDER BY created_at DESC, n DESC LIMIT :limit"""
 _NEWS = """

@@ -1,7 +1,7 @@
 """The journal's operations, as they are kept: JSON, with each text replaced by its id."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 from vecmory_mcp.records import Actor
@@ -24,6 +24,12 @@ _AFTER = """SELECT o.id, replica, clock, j.id, at, action, undoes, source, way, 
                    origin, type, memory, fields
             FROM operations o JOIN journal j ON j.n = o.entry
             WHERE o.n > ? ORDER BY o.n LIMIT ?"""
+_NUMBERED = """SELECT o.n, o.id, replica, clock, j.id, at, action, undoes, source, way, session,
+                      author, origin, type, memory, fields
+               FROM operations o JOIN journal j ON j.n = o.entry
+               WHERE o.n IN (SELECT value FROM json_each(?)) ORDER BY o.n"""
+_ABOUT = "SELECT n FROM operations WHERE memory = :id OR target = :id"
+_ACTOR = "SELECT source, way, session, author, origin FROM journal WHERE id = ?"
 _WAS_BORN_SAID = """SELECT 1 FROM operations WHERE memory = :memory AND type = 'said' AND +entry IN
                     (SELECT entry FROM operations WHERE memory = :memory AND type = 'added')"""
 
@@ -53,6 +59,17 @@ class OperationLog:
     def after(self, head: int = 0, limit: int = -1) -> list[Recorded]:
         """Those that came after the journal had this head, for another replica to receive."""
         return [self._recorded(row) for row in self._db.rows(_AFTER, head, limit)]
+
+    def numbered(self, numbers: Iterable[int]) -> dict[int, Recorded]:
+        rows = self._db.rows(_NUMBERED, json.dumps(list(numbers)))
+        return {row[0]: self._recorded(row[1:]) for row in rows}
+
+    def numbers_about(self, memory: str) -> list[int]:
+        """Of a memory's operations, and of the links to it."""
+        return self._db.column(_ABOUT, id=memory)
+
+    def actor_of(self, entry: str) -> Actor | None:
+        return next((Actor(*row) for row in self._db.rows(_ACTOR, entry)), None)
 
     def has(self, recorded: Recorded) -> bool:
         return bool(self._db.value(_HAS, recorded.heading.id, recorded.id))

@@ -12,7 +12,9 @@ from vecmory_mcp import clock, words
 from vecmory_mcp.records import Actor, Draft, Kind, Link, Relation, Saying, Source, State, new_id
 
 TextField = Literal["key", "avoid", "unless", "avoid_text", "paths", "evidence"]
-Field = Literal["kind", "source", "state", "family", "ref", "expires", "branch", TextField]
+Field = Literal[
+    "kind", "source", "state", "family", "ref", "expires", "branch", "sharing", TextField
+]
 """What can change. The text cannot: new words are a new memory that supersedes the old."""
 TEXT_FIELDS: tuple[TextField, ...] = get_args(TextField)
 
@@ -30,6 +32,12 @@ class Text:
     def of(cls, memory: str, body: str) -> Self:
         id = hashlib.sha256(f"{memory}\0{body}".encode(errors="replace")).hexdigest()[:20]
         return cls(id, memory, words.digest(body), body)
+
+    @classmethod
+    def wordless(cls, memory: str) -> Self:
+        """Stands for words that this store never had, such as a teammate's."""
+        id = hashlib.sha256(memory.encode(errors="replace")).hexdigest()[:20]
+        return cls(id, memory, id, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +60,9 @@ class Added:
     """One glob a line."""
     evidence: Text | None = None
     branch: str | None = None
+    sharing: Literal["private"] | None = None
+    author: str | None = None
+    """Filled in when it arrives from a team."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +188,7 @@ def add(draft: Draft, source: Source, family: str | None = None) -> Added:
         paths=_text(id, "\n".join(draft.paths) or None),
         evidence=_text(id, draft.evidence),
         branch=draft.branch,
+        sharing="private" if draft.private else None,
     )
 
 

@@ -32,7 +32,7 @@ _AS_THEY_ARE = """
             (SELECT body FROM texts WHERE n = m.unless) AS unless,
             (SELECT body FROM texts WHERE n = m.avoid_text) AS avoid_text,
             (SELECT body FROM texts WHERE n = m.paths) AS paths,
-            m.state AS stored_state, m.key AS key_number
+            m.author, m.sharing, m.state AS stored_state, m.key AS key_number
         FROM memories m
     )
 """
@@ -70,7 +70,7 @@ _AS_THEY_WERE = """
             (SELECT body FROM texts WHERE n = m.unless) AS unless,
             (SELECT body FROM texts WHERE n = m.avoid_text) AS avoid_text,
             (SELECT body FROM texts WHERE n = m.paths) AS paths,
-            m.state AS stored_state, m.key AS key_number
+            m.author, m.sharing, m.state AS stored_state, m.key AS key_number
         FROM memories m
     )
 """
@@ -106,7 +106,7 @@ class RecordReader:
 
     def _record(self, row: Sequence[Any]) -> Record:
         id, kind, source, created_at, ref, expires, times_said, state = row[1:9]
-        text, key, avoid, unless, avoid_text, paths = row[9:15]
+        text, key, avoid, unless, avoid_text, paths, author, sharing = row[9:17]
         return Record(
             id=id,
             kind=kind,
@@ -122,5 +122,7 @@ class RecordReader:
             unless=unless,
             avoid_text=avoid_text,
             paths=tuple(paths.split("\n")) if paths else (),
+            author=author,
+            private=sharing == "private",
             scope=self._scope,
         )

@@ -1,11 +1,14 @@
 """What was said of a memory: each time that it was stated, and where it does not apply."""
 
-from vecmory_mcp.records import Saying
+from vecmory_mcp.records import Saying, Source
 from vecmory_mcp.store.database import Database
 
 _SAYINGS = """
     SELECT body, source, occasion, at FROM sayings s JOIN texts ON texts.n = s.text
     WHERE s.memory = ? AND body IS NOT NULL ORDER BY at, occasion"""
+_WORDLESS = """
+    SELECT occasion, source, at FROM sayings s JOIN texts ON texts.n = s.text
+    WHERE s.memory = ? AND texts.digest = texts.id ORDER BY at, occasion"""
 _WAS_SAID = "SELECT 1 FROM sayings WHERE memory = ?"
 _DISMISSALS = """
     SELECT body FROM dismissals d JOIN texts ON texts.n = d.text
@@ -19,6 +22,10 @@ class Sayings:
     def of(self, id: str) -> list[Saying]:
         """Oldest first."""
         return [Saying(*row) for row in self._db.rows(_SAYINGS, id)]
+
+    def wordless(self, id: str) -> list[tuple[str, Source, str]]:
+        """The occasion, source and time of those that came from the team."""
+        return self._db.rows(_WORDLESS, id)
 
     def was_said(self, id: str) -> bool:
         return bool(self._db.value(_WAS_SAID, id))

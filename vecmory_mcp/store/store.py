@@ -23,6 +23,7 @@ from vecmory_mcp.store.vectors import Vectors
 
 # Most hooks only read, and have no time to import what it takes to write.
 if TYPE_CHECKING:
+    from vecmory_mcp.store.exchange import Exchange
     from vecmory_mcp.store.journal import Journal
     from vecmory_mcp.store.operation_log import OperationLog
     from vecmory_mcp.store.operations import Field, Operation, Recorded, Text, Written
@@ -83,6 +84,12 @@ class Store:
 
         return Journal(self._db)
 
+    @cached_property
+    def exchange(self) -> "Exchange":
+        from vecmory_mcp.store.exchange import Exchange
+
+        return Exchange(self._db, self.meta)
+
     @property
     def operations(self) -> "OperationLog":
         return self._writer.log
@@ -133,6 +140,10 @@ class Store:
     def snapshot(self) -> AbstractContextManager[None]:
         """Within it, reads do not see what other processes write."""
         return self._db.transaction(writing=False)
+
+    def exclusively(self) -> AbstractContextManager[None]:
+        """All that is written within it, or none."""
+        return self._db.transaction()
 
     def waiting_at_most(self, seconds: float) -> AbstractContextManager[None]:
         return self._db.waiting_at_most(seconds)

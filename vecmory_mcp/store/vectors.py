@@ -68,6 +68,16 @@ class Vectors:
             self.reset(model)
         self.append(model, number, [vector])
 
+    def of(self, memory: str) -> bytes | None:
+        sql = "SELECT vector FROM vectors WHERE n = (SELECT n FROM memories WHERE id = ?)"
+        vector: bytes | None = self._db.value(sql, memory)
+        return vector
+
+    def missing_before(self, memory: str) -> int:
+        """How many vectors must be filled in before this memory's can be kept."""
+        number = self._db.value("SELECT n FROM memories WHERE id = ?", memory)
+        return max(0, int(number) - 1 - self.size())
+
     def erase(self, memory: str) -> None:
         self._db.run(
             """UPDATE vectors SET vector = zeroblob(length(vector))

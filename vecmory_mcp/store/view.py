@@ -26,9 +26,9 @@ from vecmory_mcp.store.vectors import Vectors
 _PUT_MEMORY = """
     REPLACE INTO memories (
         n, id, text, kind, source, state, created_at, family, ref, expires, key, avoid, unless,
-        avoid_text, paths, evidence, branch)
+        avoid_text, paths, evidence, branch, sharing, author)
     VALUES (:n, :memory, :text, :kind, :source, :state, :created_at, :family, :ref, :expires,
-            :key, :avoid, :unless, :avoid_text, :paths, :evidence, :branch)"""
+            :key, :avoid, :unless, :avoid_text, :paths, :evidence, :branch, :sharing, :author)"""
 _NUMBERS = """SELECT (SELECT n FROM memories WHERE id = ?),
                      (SELECT coalesce(max(n), 0) FROM memories)"""
 _LINK_TIME = "SELECT at FROM links WHERE memory = ? AND relation = ? AND target = ?"
@@ -81,8 +81,9 @@ class View:
             case Changed(_, field, value):
                 former = self.value(memory, field)
                 return None if former == value else replace(operation, former=former)
-            case Said(_, occasion):
-                return None if self._is_said(memory, occasion) else operation
+            case Said(_, occasion, text):
+                adds_words = text.body is not None and self._is_wordless(memory, occasion)
+                return None if self._is_said(memory, occasion) and not adds_words else operation
             case Muted(_, text):
                 return None if self._is_muted(memory, text) else operation
             case Purged():
@@ -100,6 +101,8 @@ class View:
                 run("REPLACE INTO links VALUES (?, ?, ?, ?)", memory, relation, target, at)
             case Unlinked(memory, relation, target):
                 run(_UNLINK, memory, relation, target)
+            case Said(memory, occasion, text) if self._would_lose_words(memory, occasion, text):
+                pass
             case Said(memory, occasion, text, source, at):
                 sql = "REPLACE INTO sayings VALUES (?, ?, ?, ?, ?)"
                 run(sql, memory, occasion, self._stored(text), source, at)
@@ -135,6 +138,15 @@ class View:
     def _is_said(self, memory: str, occasion: str) -> bool:
         sql = "SELECT 1 FROM sayings WHERE memory = ? AND occasion = ?"
         return bool(self._db.value(sql, memory, occasion))
+
+    def _is_wordless(self, memory: str, occasion: str) -> bool:
+        sql = "SELECT 1 FROM sayings WHERE memory = ? AND occasion = ? AND text = ?"
+        return bool(self._db.value(sql, memory, occasion, self._stored(Text.wordless(memory))))
+
+    def _would_lose_words(self, memory: str, occasion: str, text: Text) -> bool:
+        """A saying of this person's can come back from the team, which has it without words."""
+        is_wordless = text.body is None and text == Text.wordless(memory)
+        return is_wordless and self._is_said(memory, occasion)
 
     def _is_muted(self, memory: str, text: Text) -> bool:
         sql = "SELECT 1 FROM dismissals WHERE memory = ? AND text = ?"

@@ -117,7 +117,10 @@ class Writer:
     def _show_links(self, links: list[Linked | Unlinked]) -> None:
         for link in filter(self._has_both_ends, links):
             self.view.show(link)
-        if any(link.relation == "supersedes" for link in links):
+        supersessions = [link for link in links if link.relation == "supersedes"]
+        leads_to = self._store.links.leads_to
+        has_cycle = any(leads_to(link.target, link.memory) for link in supersessions)
+        if has_cycle or (supersessions and self._store.meta.get(_HAS_CYCLE)):
             self._show_supersessions()
 
     def _supersessions(self) -> dict[tuple[str, str], Linked]:
