@@ -87,6 +87,7 @@ class Server:
 @pytest.fixture(scope="session")
 def postgres_server():
     programs = program("pg_ctl").resolve().parent
+    program(str(programs / "postgres"))  # a client's package has pg_ctl, but no server
     give_up = pytest.fail if os.environ.get("REQUIRE_ALL_TESTS") else pytest.skip
     if not importlib.util.find_spec("psycopg"):
         give_up("psycopg is missing")

@@ -66,7 +66,7 @@ class Connection:
     def _connected(self, deadline: float) -> psycopg.Connection:
         if self._open and not self._open.closed:
             return self._open
-        ours = {
+        ours: dict[str, Any] = {
             "connect_timeout": max(math.ceil(deadline - time.monotonic()), 1),
             "client_encoding": "UTF8",
             "fallback_application_name": "vecmory",
