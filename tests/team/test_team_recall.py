@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import vecmory, vecmory_json
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.team import membership, recall
+from vecmory_mcp.team import membership, recall, sync
 from vecmory_mcp.team.postgres import Postgres
 from vecmory_mcp.team.transport import Card, Vector
 
@@ -50,12 +50,12 @@ def test_it_finds_other_projects_memories_with_their_project_and_author(share):
     assert [hit["project"] for hit in hits] == ["billing", "shop"]
 
 
-def test_it_finds_what_was_synced_until_that_is_forgotten(share):
+def test_it_finds_what_was_synced_until_that_is_forgotten(share, workspace):
     id = vecmory_json("remember", LEAK)["id"]
-    vecmory("sync")
+    sync.sync(workspace)
     assert [hit["id"] for hit in vecmory_json("recall", "--team", "cache")] == [id]
     vecmory("forget", id)
-    vecmory("sync")
+    sync.sync(workspace)
     assert vecmory_json("recall", "--team", "cache") == []
 
 
