@@ -18,6 +18,7 @@ from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import SCOPES, Scope
 from vecmory_mcp.store import backups
 from vecmory_mcp.store.store import FILE_NAME
+from vecmory_mcp.team import membership, summary
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ def examine(folder: Path, *, restore: bool) -> Iterator[Finding]:
         checks["purge"] = partial(_purge, folder)
     checks["activity"] = partial(_activity, folder)
     checks["conversation log"] = partial(_conversations, folder)
+    if _has_team(folder):
+        checks["team"] = partial(_team, folder)
     checks["model"] = _model
     hosts = install.found()
     registered = [host for host in hosts if _is_registered(host)]
@@ -135,6 +138,24 @@ def _conversations(folder: Path) -> str:
             f"{error}. That file holds no memories, so delete it; "
             "`vecmory import transcripts` fills it again"
         ) from None
+
+
+def _has_team(folder: Path) -> bool:
+    try:
+        with _workspace(folder) as workspace:
+            return membership.current(workspace) is not None
+    except (VecmoryError, OSError):  # the check itself says what is wrong
+        return True
+
+
+def _team(folder: Path) -> str:
+    with _workspace(folder) as workspace:
+        found = summary.of(workspace)
+    if found is None:
+        return "none joined"
+    if found.fault:
+        raise VecmoryError(f"{found.headline()}; {found.fault}; `vecmory sync` tries again")
+    return "; ".join([found.headline(), *found.skipped])
 
 
 def _model() -> str:

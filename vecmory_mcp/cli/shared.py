@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,9 +19,15 @@ from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor
 
 _PROJECT = "vecmory.project"
+_ARGUMENTS = "vecmory.arguments"
+_LOGIN = re.compile(r"://.*@|password\s*=", re.IGNORECASE | re.DOTALL)
 
 
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[_ARGUMENTS] = " ".join(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
@@ -29,8 +36,22 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly, as after `| head`
+        except click.UsageError as error:
+            if _may_quote_password(ctx, error):
+                message = (
+                    "these arguments do not fit, and are not shown as they may hold a password"
+                )
+                raise click.UsageError(message, error.ctx) from None
+            raise
         except (VecmoryError, OSError) as error:
             raise click.ClickException(render.one_line(describe(error))) from None
+
+
+def _may_quote_password(ctx: click.Context, error: click.UsageError) -> bool:
+    if ctx.invoked_subcommand in ("team", "sync"):
+        # The shell may have split a password, so that the error quotes only a part of it.
+        return bool(_LOGIN.search(ctx.meta[_ARGUMENTS]))
+    return bool(_LOGIN.search(error.format_message()))
 
 
 def _keep_project(ctx: click.Context, _option: click.Parameter, folder: Path | None) -> None:

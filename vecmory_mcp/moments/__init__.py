@@ -1,5 +1,6 @@
 """What memory says, and when. The same code serves every host, by command or through MCP."""
 
+import os
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from vecmory_mcp.errors import StoreError
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.moments.event import Event, Moment, Reply
 from vecmory_mcp.moments.session import Session
-from vecmory_mcp.settings import Settings
+from vecmory_mcp.settings import TEAM_VARIABLE, Settings
 
 _SHOWING_NOTICES: tuple[Moment, ...] = ("start", "prompt", "report")
 _AROUND_A_CALL: tuple[Moment, ...] = ("before_tool", "tool_failed", "tool_passed")
@@ -16,6 +17,10 @@ _CARRYING_CONTEXT: tuple[Moment, ...] = ("prompt", "tool_failed", "tool_passed")
 
 
 def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
+    if event.moment == "start" and os.environ.get(TEAM_VARIABLE):
+        from vecmory_mcp.moments import first_pull
+
+        first_pull.wait_for(workspace)
     session = Session(workspace, settings, event)
     _keep_turns_apart(session)
     _follow_edits(session)

@@ -5,18 +5,40 @@ no help on Windows, where it never changes and names a launcher rather than the 
 """
 
 import os
+import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 import psutil
 
 _SECONDS_BETWEEN_CHECKS = 2
+_ending = threading.Lock()
 
 
-def end_with_host() -> None:
-    threading.Thread(target=_exit_after, args=(_launchers_and_host(),), daemon=True).start()
+def end_with_host(last_work: Callable[[], None]) -> None:
+    """End when the host is gone, or says so by a signal."""
+
+    def on_signal(_number: int, _frame: object) -> None:
+        # In a thread, as the signal may have interrupted the main one in the midst of ending.
+        threading.Thread(target=end, args=(last_work,), daemon=True).start()
+
+    signal.signal(signal.SIGINT, on_signal)
+    signal.signal(signal.SIGTERM, on_signal)
+    watched = _launchers_and_host()
+    threading.Thread(target=_end_after, args=(watched, last_work), daemon=True).start()
+
+
+def end(last_work: Callable[[], None]) -> NoReturn:
+    """The first to call does the work: a host closes stdin and sends one signal after another."""
+    with _ending:
+        try:
+            last_work()
+        finally:
+            os._exit(0)  # a download or a chore may be under way, and either can be cut off safely
 
 
 def _launchers_and_host() -> list[psutil.Process]:
@@ -37,10 +59,10 @@ def _is_launcher(process: psutil.Process) -> bool:
     return "serve" in own and command[-len(own) :] == own and "vecmory" in " ".join(command)
 
 
-def _exit_after(processes: list[psutil.Process]) -> None:
+def _end_after(processes: list[psutil.Process], last_work: Callable[[], None]) -> None:
     while all(map(_is_alive, processes)):
         time.sleep(_SECONDS_BETWEEN_CHECKS)
-    os._exit(0)
+    end(last_work)
 
 
 def _is_alive(process: psutil.Process) -> bool:

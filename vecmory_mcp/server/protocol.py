@@ -1,6 +1,5 @@
 """The service over MCP on stdio."""
 
-import os
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -27,11 +26,10 @@ _REFLECT = types.Prompt(
 
 def serve(folder: Path, *, is_lost: bool = False) -> NoReturn:
     service = None if _is_off(folder) else Service(folder, is_lost=is_lost)
-    lifetime.end_with_host()
+    last_work = service.stop if service else lambda: None
+    lifetime.end_with_host(last_work)
     anyio.run(_run, service)
-    if service:
-        service.stop()
-    os._exit(0)  # a download or a chore may be under way, and either can be cut off safely
+    lifetime.end(last_work)
 
 
 def build(service: Service | None) -> Server[Any]:

@@ -21,6 +21,7 @@ from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.records import Actor
 from vecmory_mcp.reflection import by_agent, schedule
+from vecmory_mcp.server import syncing
 from vecmory_mcp.server.arguments import checked
 from vecmory_mcp.server.schema import Json
 from vecmory_mcp.server.tools import TOOLS
@@ -73,12 +74,17 @@ class Service:
         self._writing = _Lane(_WRITES, self._model)
         self._has_tried_model = threading.Event()
         self._was_used = threading.Event()
+        self._visited: set[Path] = set() if is_lost else {folder}
 
     def start(self) -> None:
         threading.Thread(target=self._keep_up, daemon=True).start()
         threading.Thread(target=self._keep_reflecting, daemon=True).start()
+        threading.Thread(target=self._keep_syncing, daemon=True).start()
 
     def stop(self) -> None:
+        for folder in self._folders():
+            with faults.recording(folder, "sync"):
+                syncing.push_before_ending(folder)
         self._reading.close()
         self._writing.close()
 
@@ -114,12 +120,16 @@ class Service:
             actor = Actor("agent", "mcp", _session(workspace, meta))
             reply = TOOLS[name].run(workspace, actor, **arguments)
             notices = [f"Notice: {notice}" for notice in workspace.take_notices()]
+        if lane is self._writing:
+            syncing.push_before_replying(folder, self._model)
         return render.inert("\n".join([reply, *notices]))
 
     @contextmanager
     def _opened(self, lane: _Lane, folder: Path) -> Iterator[Workspace]:
         if is_excluded(folder, Settings.read(home.data_folder())):  # since the server began
             raise InputError(SWITCHED_OFF)
+        if folder != self._started_in:
+            self._visited.add(folder)
         with lane.entered(folder) as workspace:
             try:
                 yield workspace
@@ -173,6 +183,18 @@ class Service:
         if choice.chosen(data) and not is_excluded(self.folder, Settings.read(data)):
             with Workspace(self.folder, SERVER, self._model) as own:
                 schedule.reflect_if_due(own, is_starting=is_starting)
+
+    def _keep_syncing(self) -> None:
+        while True:
+            for folder in self._folders():
+                with faults.recording(folder, "sync"):
+                    if syncing.sync_if_due(folder, self._model):
+                        self._was_used.set()  # what arrived may need vectors
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    def _folders(self) -> list[Path]:
+        """Wherever the agent has worked, as a lesson may wait in a project that it has left."""
+        return [folder for folder in self._visited.copy() if folder.is_dir()]
 
 
 def _do_chores(workspace: Workspace) -> None:

@@ -213,6 +213,12 @@ class Activity:
     def keep_git_answer(self, question: str, answer: str) -> None:
         self.put(_NO_SESSION, f"git:{question}", answer, holds_text=True)
 
+    def claim_first_pull(self) -> bool:
+        return self.claim(_NO_SESSION, "team:first pull")
+
+    def is_new_sync_fault(self, last_sync: str) -> bool:
+        return self.claim(_NO_SESSION, "told:sync", last_sync)
+
     def is_new_upkeep_fault(self, fault: str) -> bool:
         return self.claim(_NO_SESSION, "told:upkeep", fault, holds_text=True)
 

@@ -11,6 +11,8 @@ from vecmory_mcp.memory import curate, dossiers, listings, lookup, recall, revis
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, MODES, Record, State, one_of
 from vecmory_mcp.store.activity import Act, ActKind
+from vecmory_mcp.team import summary
+from vecmory_mcp.team.transport import TeamError
 from vecmory_mcp.web import graph, journal
 
 Fields = Mapping[str, str]
@@ -68,8 +70,16 @@ def overview(workspace: Workspace, _: Fields) -> Page:
         "corrections": _first(staleness.marked(workspace, corrections)),
         "candidates": _first(staleness.marked(workspace, candidates)),
         "lately": _spoken(workspace, rare + rest),
+        "team": _team(workspace),
     }
     return Page("overview", values)
+
+
+def _team(workspace: Workspace) -> summary.Summary | None:
+    try:
+        return summary.of(workspace)
+    except TeamError as error:  # a mistyped team must not take the page away
+        return summary.Summary(fault=str(error))
 
 
 def search(workspace: Workspace, fields: Fields) -> Page:

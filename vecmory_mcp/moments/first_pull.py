@@ -1,0 +1,38 @@
+"""The one time that a hook waits for the team: before the first brief of a throwaway home."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from vecmory_mcp import home
+from vecmory_mcp.errors import VecmoryError
+from vecmory_mcp.memory.callers import SERVER
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.team import summary, sync
+
+_SECONDS = 6  # a command hook gives up after 10, and the brief is still to be made
+
+
+def wait_for(workspace: Workspace) -> None:
+    if workspace.home != home.data_folder():
+        return  # a scratch store, such as the demo's
+    if not workspace.activity().claim_first_pull():
+        return
+    pulling = threading.Thread(target=_pull, args=(workspace.project.root,), daemon=True)
+    pulling.start()
+    pulling.join(_SECONDS)
+    if pulling.is_alive():
+        workspace.notice("the team's memory has not all arrived yet; it follows in the background")
+
+
+def _pull(folder: Path) -> None:
+    """In a workspace of its own, as the hook may go on without it."""
+    # The hook itself tells of a store that cannot be used.
+    with suppress(VecmoryError, OSError), Workspace(folder, SERVER) as own:
+        try:
+            if not sync.status(own).last_sync:
+                sync.sync(own, _SECONDS, push=False)
+        except VecmoryError as error:
+            summary.leave_fault_notice(own, error)
+        for notice in own.take_notices():
+            own.activity().leave_notice(notice)

@@ -1,0 +1,84 @@
+"""Keeps a project in step with its team, in workspaces that no hook ever queues for."""
+
+import os
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from vecmory_mcp import home, settings
+from vecmory_mcp.embedding.model import Model
+from vecmory_mcp.errors import VecmoryError
+from vecmory_mcp.memory.callers import SERVER
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.project import is_excluded
+from vecmory_mcp.team import summary, sync
+from vecmory_mcp.team.transport import TeamError
+
+_SECONDS_IN_A_TOOL = 5
+_SECONDS_AT_THE_END = 10
+
+
+def sync_if_due(folder: Path, model: Model) -> bool:
+    """Whether anything arrived."""
+    if _is_excluded(folder):
+        return False
+    with Workspace(folder, SERVER, model) as own:
+        try:
+            return sync.is_due(own) and sync.sync(own).pulled > 0
+        except TeamError as error:
+            summary.leave_fault_notice(own, error)
+            raise
+        finally:
+            _keep_notices(own)
+
+
+def push_before_replying(folder: Path, model: Model) -> None:
+    """A throwaway home may be gone right after the agent's last word, so a tool's write waits."""
+    if not os.environ.get(settings.TEAM_VARIABLE):
+        return
+
+    def push() -> None:
+        # The background tries again, and tells of the fault.
+        with suppress(VecmoryError, OSError), Workspace(folder, SERVER, model) as own:
+            status = sync.status(own)
+            if _has_something_to_push(status) and not status.fault:
+                sync.sync(own, _SECONDS_IN_A_TOOL, pull=False)
+                _keep_notices(own)
+
+    pushing = threading.Thread(target=push, daemon=True)
+    pushing.start()
+    pushing.join(_SECONDS_IN_A_TOOL)
+
+
+def push_before_ending(folder: Path) -> None:
+    """In a process of its own, which goes on when the host kills the server half a second later."""
+    if _is_excluded(folder):
+        return
+    with Workspace(folder, SERVER) as own:
+        if not _has_something_to_push(sync.status(own)):
+            return
+    pushing = subprocess.Popen(
+        # -P keeps the project's own files from being imported.
+        [sys.executable, "-P", "-m", "vecmory_mcp", "sync", "--project", str(folder)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    with suppress(subprocess.TimeoutExpired):
+        pushing.wait(_SECONDS_AT_THE_END)
+
+
+def _has_something_to_push(status: sync.Status) -> bool:
+    return status.waiting > 0 and not status.is_read_only
+
+
+def _keep_notices(workspace: Workspace) -> None:
+    for notice in workspace.take_notices():
+        workspace.activity().leave_notice(notice)
+
+
+def _is_excluded(folder: Path) -> bool:
+    return is_excluded(folder, settings.Settings.read(home.data_folder()))
