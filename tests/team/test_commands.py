@@ -55,15 +55,17 @@ def test_status_doctor_and_the_page_show_what_waits_and_the_fault(teammate, proj
     teammate.take_remote_away()
     vecmory("remember", LESSON)
     vecmory("sync", code=1)
-    fault = vecmory_json("team", "status")["fault"]
+    status = vecmory_json("team", "status")
+    assert status["waiting"] > 1  # the memory, and that it was said
+    waiting = f"{status['waiting']} changes waiting"
 
     for said in (vecmory("team", "status").output, vecmory("doctor", code=1).output):
         assert "last synced" in said
-        assert "1 change waiting" in said
-        assert fault[:30] in said
+        assert waiting in said
+        assert status["fault"][:30] in said
     with closing(Site(project)) as site, closing(TestClient(site.app)) as client:
         page = client.get("/").text
-    assert "1 change waiting" in page
+    assert waiting in page
     assert "The last sync failed" in page
 
     teammate.bring_remote_back()
