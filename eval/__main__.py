@@ -22,6 +22,7 @@ SUITES = {
     "geometry": "why no cosine can serve as a threshold",
     "speed": "latency by size, and hooks against their baselines",
     "million": "the index and store alone, on synthetic vectors (a million with --full)",
+    "team": "what a sync, joining and 50 replicas cost, on git or with --postgres",
     "checkout": "remember, an import and the hooks beside another checkout of vecmory",
     "peers": "latency, start-up and memory beside other tools",
 }
@@ -42,6 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--plots", type=Path, default=Path(), help="folder to write plots to")
     parser.add_argument("--out", type=Path, help="folder to write what a replay stored and said to")
     parser.add_argument("--against", type=Path, help="the other checkout; default: this one")
+    parser.add_argument("--postgres", help="URL of a server on which team may create databases")
     parser.add_argument("--write-weights", action="store_true", help="ship the classifier anew")
     options = parser.parse_args(arguments)
     if options.write_weights and not options.data:
