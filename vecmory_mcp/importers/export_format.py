@@ -94,6 +94,7 @@ def _exported(store: Store) -> Iterator[Fields]:
             **{name: getattr(memory, name) for name in (*_FIELDS, *_LABELS, "expires")},
             "avoid_text": memory.avoid_text,
             "paths": memory.paths,
+            "private": memory.private,
             "evidence": store.memories.evidence(memory.id),
             "state": "archived" if _is_put_away(memory, replaced) else None,
             "links": [asdict(edge) for edge in sorted(edges.get(memory.id, []), key=astuple)],
@@ -121,6 +122,7 @@ def _line(place: str, fields: Fields, is_export: bool) -> Line:
         state=one_of(_WRITTEN, fields.get("state", "active"), "state"),
         paths=drafts.checked_paths(fields.get("paths")),
         avoid_text=fields.get("avoidtext"),
+        private=fields.get("private") is True,
         evidence=_evidence(fields.get("evidence")),
         **{name: fields[name] for name in _LABELS if name in fields},
     )

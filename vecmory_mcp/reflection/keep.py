@@ -52,6 +52,8 @@ def keep(workspace: Workspace, lesson: Lesson, actor: Actor) -> Kept | None:
         known, turn = admission.memory, lesson.turn
         if admission.outcome == "refused" or (known and known.scope != store.scope):
             return
+        if replaced and replaced.private:
+            admission = replace(admission, draft=replace(admission.draft, private=True))
         yield from _admitting(store, admission, actor.source)
         yield operations.place(admission.id, _paths(workspace, admission))
         yield operations.say(admission.id, Saying(lesson.quote, "human", turn.occasion, turn.at))

@@ -1,14 +1,24 @@
 """Taking in what a team's store holds. None of it is trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from vecmory_mcp import render, words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import drafts, purge, versions
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import FROM_TEAM, Actor
-from vecmory_mcp.store.operations import Added, Changed, Purged, Recorded, Said, Unsaid
+from vecmory_mcp.store.operations import (
+    TEXT_FIELDS,
+    Added,
+    Changed,
+    Purged,
+    Recorded,
+    Said,
+    Text,
+    Unsaid,
+)
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.team import documents, sharing, vectors
 from vecmory_mcp.team.transport import Parcel, Pulled
@@ -23,6 +33,7 @@ def take(workspace: Workspace, store: Store, pulled: Pulled) -> int:
     """Returns how many operations were new. Whatever is cut short can be done again."""
     screen = _Screen(store)
     arrivals = [each for parcel in pulled.parcels if (each := screen.admitted(parcel))]
+    arrivals = list(_without_purged_words(arrivals))
     watch = Watch(workspace, store, arrivals)
     _purge_known(workspace, store, arrivals, watch)
     with store.exclusively():
@@ -33,10 +44,26 @@ def take(workspace: Workspace, store: Store, pulled: Pulled) -> int:
         store.receive(arrivals)
         concerned = sharing.concerned(store, [recorded.operation for recorded in arrivals])
         settled = store.apply("settle", _SETTLER, versions.settling(store, concerned))
-        store.apply("settle", _SETTLER, watch.keeping_wordings())
-        watch.tell(settled)  # before the commit, so that no guard comes into force untold
+        watch.note_losers(settled)
+        store.apply("settle", _SETTLER, watch.keeping_what_is_own())
+        watch.tell()  # before the commit, so that no guard comes into force untold
     vectors.keep(workspace, store, arrivals, pulled.parcels)
     return len(arrivals)
+
+
+def _without_purged_words(arrivals: Sequence[Recorded]) -> Iterator[Recorded]:
+    """Git's history keeps them. They must not touch this disk on their way to being erased."""
+    purged = {each.operation.memory for each in arrivals if isinstance(each.operation, Purged)}
+    for recorded in arrivals:
+        operation = recorded.operation
+        if operation.memory not in purged:
+            yield recorded
+        elif isinstance(operation, Added):
+            blank: dict[str, Any] = dict.fromkeys(TEXT_FIELDS)
+            wordless = replace(operation, text=Text.wordless(operation.memory), **blank)
+            yield replace(recorded, operation=wordless)
+        elif not isinstance(operation, Changed):
+            yield recorded
 
 
 def _purge_known(

@@ -29,7 +29,13 @@ class Watch:
         self._guards = {memory.id: self._guard(memory) for memory in before}
         self._own = {memory.id: memory for memory in before if self._is_own_correction(memory)}
 
-    def keeping_wordings(self) -> Iterator[Operation]:
+    def note_losers(self, settled: Written) -> None:
+        """Settling can retire a correction that no arrival names."""
+        for link in settled.operations:
+            if isinstance(link, Linked) and link.relation == "supersedes":
+                self._note_loser(link, settled)
+
+    def keeping_what_is_own(self) -> Iterator[Operation]:
         """A correction stays this person's when a teammate's version of it takes its place."""
         store = self._store
         for old in store.memories.by_id(self._own).values():
@@ -39,6 +45,8 @@ class Watch:
                     yield operations.say(heir.id, saying)
                 for trigger in store.sayings.dismissals(old.id):
                     yield operations.mute(heir.id, trigger)
+                if store.memories.family(heir.id) != store.memories.family(old.id):
+                    yield from _widening(heir, old)
 
     def tell_of_purges(self) -> None:
         for memory in self._store.memories.by_id(self._own).values():
@@ -47,11 +55,8 @@ class Watch:
                 self._say(f"{author} purged your correction [{memory.id}], which cannot be undone")
                 del self._own[memory.id]
 
-    def tell(self, settled: Written) -> None:
+    def tell(self) -> None:
         memories = self._store.memories
-        for link in settled.operations:
-            if isinstance(link, Linked) and link.relation == "supersedes":
-                self._note_loser(link, settled)
         for memory in memories.by_id(self._own).values():
             self._tell_if_retired(self._own[memory.id], memory)
         in_force = [m for m in memories.by_id(self._causes).values() if m.state == "active"]
@@ -61,16 +66,19 @@ class Watch:
         loser = self._store.memories.get(link.target)
         if loser and self._is_own_correction(loser):
             self._own.setdefault(loser.id, loser)
-            cause = self._causes.get(link.memory, settled.heading)
-            # Reverting the link alone would only have the two settled again.
-            self._causes[loser.id] = cause
+            self._causes[loser.id] = settled.heading
 
     def _tell_if_retired(self, before: Record, now: Record) -> None:
         heir = self._store.memories.successor(now)
         is_kept = heir is not None and heir.state == "active" and versions.are_copies(heir, before)
-        if heir and is_kept and _reach(heir) == _reach(before):
+        if heir and is_kept and _covers(heir, before):
             return
         cause = self._causes[now.id]
+        if heir and heir.id != now.id and cause.action == "settle":
+            # Reverting the link alone would only have the two settled again.
+            birth = self._store.exchange.birth(heir.id)[0]
+            arrival = self._store.operations.numbered([birth])[birth].heading
+            cause = arrival if heir.author else self._causes.get(heir.id, cause)
         verb = "changed" if is_kept or now.state == "active" else "retired"
         self._say(
             f"{cause.actor.author} {verb} your correction [{now.id}] "
@@ -98,7 +106,9 @@ class Watch:
 
     def _guard(self, memory: Record) -> object:
         evidence = self._store.memories.evidence(memory.id)
-        return (_reach(memory), evidence) if memory.avoid or memory.avoid_text or evidence else None
+        if not (memory.avoid or memory.avoid_text or evidence):
+            return None
+        return memory.kind, memory.paths, memory.avoid, memory.unless, memory.avoid_text, evidence
 
     def _is_own_correction(self, memory: Record) -> bool:
         return memory.kind == "correction" and oversight.is_persons(self._store, memory)
@@ -108,6 +118,21 @@ class Watch:
         self._workspace.activity().leave_notice(notice)
 
 
-def _reach(memory: Record) -> object:
-    """Where and how long a correction holds, and what it stops."""
-    return memory.kind, memory.expires, memory.paths, memory.avoid, memory.unless, memory.avoid_text
+def _widening(twin: Record, own: Record) -> Iterator[Operation]:
+    """A twin that happens to be the newer must not weaken the correction that it replaces."""
+    if own.avoid and not twin.avoid:
+        yield from operations.guard(twin.id, own.avoid, own.unless)
+    if own.avoid_text and not twin.avoid_text:
+        yield operations.change(twin.id, "avoid_text", own.avoid_text)
+    if twin.expires and (not own.expires or own.expires > twin.expires):
+        yield operations.change(twin.id, "expires", own.expires)
+    if twin.paths:
+        yield operations.place(twin.id, sorted({*twin.paths, *own.paths}) if own.paths else ())
+
+
+def _covers(now: Record, before: Record) -> bool:
+    """Whether a correction holds wherever and as long as it did, and stops what it stopped."""
+    lasts = not now.expires or bool(before.expires and before.expires <= now.expires)
+    reaches = not now.paths or bool(before.paths and set(before.paths) <= set(now.paths))
+    stops = not before.avoid or (before.avoid, before.unless) == (now.avoid, now.unless)
+    return lasts and reaches and stops and before.avoid_text in (None, now.avoid_text)

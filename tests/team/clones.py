@@ -1,0 +1,74 @@
+"""People with a clone of one bare remote and a data folder each, in this process."""
+
+import json
+import os
+from contextlib import ExitStack, closing
+from dataclasses import replace
+
+from tests.support import Acting, git
+from vecmory_mcp.memory import remember
+from vecmory_mcp.records import Actor
+from vecmory_mcp.team import membership, sync
+
+
+class Person(Acting):
+    def learns(self, text, kind="fact", scope="project", **options):
+        request = remember.Request.checked(text, kind, **options)
+        return remember.remember(self, self.actor, [request], scope)[0].memory
+
+    def syncs(self):
+        """Returns what the person is told."""
+        self.take_notices()
+        sync.sync(self)
+        return "\n".join(self.take_notices())
+
+    def knows(self):
+        return sorted(memory.text for memory in self.store().memories.newest())
+
+    def memory(self, id):
+        return self.store().memories.get(id)
+
+    def transport(self):
+        return closing(membership.open_transport(self, membership.current(self), 30))
+
+    def parcels(self):
+        with self.transport() as transport:
+            return transport.pull("", 1000).parcels
+
+    def pushes(self, *parcels):
+        with self.transport() as transport:
+            transport.push(parcels, [])
+
+    def files(self):
+        """All that is on this person's disk, but for the copy of the team's branch."""
+        found = [p for p in self.folder("project").rglob("*") if "team-git" not in p.parts]
+        self.close()
+        return b"".join(path.read_bytes() for path in found if path.is_file())
+
+
+class Team(ExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+        self.remote = folder / "remote.git"
+        self.model = None
+        git(folder, "init", "--bare", "-b", "main", self.remote)
+
+    def person(self, name, *, joins=True):
+        clone, data = self.folder / name, self.folder / f"{name}-data"
+        git(self.folder, "clone", self.remote, clone)
+        git(clone, "config", "user.name", name)
+        data.mkdir()
+        (data / "models").symlink_to(f"{os.environ['VECMORY_HOME']}/models")
+        actor = Actor("human", "library", f"session-of-{name}")
+        person = self.enter_context(Person(clone, actor, model=self.model, data=data))
+        self.model = person.model
+        if joins:
+            membership.join(person, "git")
+        return person
+
+
+def altered(parcel, operation=None, **fields):
+    document = json.loads(parcel.document) | fields
+    document["operation"] |= operation or {}
+    return replace(parcel, id=document["id"], document=json.dumps(document))
