@@ -182,3 +182,17 @@ def test_one_authors_writes_are_reverted_together(ana):
 
     undo.revert(ana, ana.actor, "author:Eve")
     assert ana.knows() == [FACT, RULE]
+
+
+def test_a_guards_notice_names_who_brought_it_and_not_who_repeated_it(team, ana, bo):
+    rule = ana.learns("Never force a push.", "correction", avoid="git push --force")
+    ana.syncs()
+    bo.syncs()
+    assert bo.learns(rule.text, "correction").repeats == 2
+    bo.syncs()
+    newcomer = team.person("cy")
+
+    told = newcomer.syncs()
+
+    assert "from ana" in told
+    assert told.endswith(f"To undo: vecmory forget {rule.id}")

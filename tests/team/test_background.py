@@ -106,3 +106,18 @@ def test_the_demo_and_a_dry_run_never_sync(teammate, project, monkeypatch):
     vecmory("import", "rules", "--dry-run")
 
     assert synced == []
+
+
+def test_looking_for_a_team_opens_nothing_until_one_is_joined(project, data, monkeypatch):
+    teammate, model = Teammate(project), Model(data)
+    for _ in range(2):  # the first look registers the project
+        syncing.sync_if_due(project, model)
+    with monkeypatch.context() as patch:
+        patch.setattr(syncing, "Workspace", lambda *_, **__: pytest.fail("it was opened"))
+        assert not syncing.sync_if_due(project, model)
+
+    vecmory("team", "join", "git", "--yes")
+    vecmory("remember", LESSON)
+    syncing.sync_if_due(project, model)
+
+    assert teammate.knows() == [LESSON]

@@ -93,3 +93,13 @@ def test_a_password_is_in_no_output_and_no_file(project, data, arguments, code):
     assert "hunter2" not in vecmory(*arguments, code=code).output
     files = [path for path in data.rglob("*") if path.is_file() and "models" not in path.parts]
     assert [path for path in files if b"hunter2" in path.read_bytes()] == []
+
+
+def test_the_log_names_the_teammate_whose_writes_can_be_reverted(teammate):
+    teammate.teaches(RULE)
+    vecmory("team", "join", "git", "--yes")
+    author = vecmory("log").output.partition("(")[2].partition(" in the team")[0]
+
+    vecmory("revert", f"author:{author}")
+
+    assert vecmory_json("list") == []

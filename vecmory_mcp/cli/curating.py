@@ -91,12 +91,13 @@ def log(limit: int, session: str | None, as_json: bool) -> None:
 @json_option
 @project_option
 def revert(id: str, as_json: bool) -> None:
-    """Undo a journal entry, or all that a host session or an import wrote.
+    """Undo a journal entry, or all that a host session, an import or a teammate wrote.
 
     \b
     Examples:
       vecmory revert q5w8e1r4t7
       vecmory revert import-b3n6m9k2h5
+      vecmory revert "author:Ana Lima"
     """
     with opened(changes=True) as workspace:
         touched = undo.memories_changed(undo.revert(workspace, actor(), id))

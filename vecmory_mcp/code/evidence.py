@@ -61,6 +61,8 @@ class Evidence:
     fingerprint: Fingerprint
     error: str = ""
     task: str = ""
+    is_complaint: bool = False
+    """Whether `error` is the person's own words."""
 
     def encode(self) -> str:
         """Redacted and cut to size."""
@@ -73,6 +75,8 @@ class Evidence:
             "task": _fitted(self.task, _LONGEST_TASK),
             "marks": {path: base64.b64encode(marks).decode() for path, marks in packed.items()},
         }
+        if self.is_complaint:
+            fields["is_complaint"] = True
         return json.dumps(fields)
 
     @classmethod
@@ -87,7 +91,8 @@ class Evidence:
             )
             if fields["version"] != _VERSION or not all(map(_is_inside, fields["marks"])):
                 return None
-            return cls(Fingerprint(marks), str(fields["error"]), str(fields["task"]))
+            error, task = str(fields["error"]), str(fields["task"])
+            return cls(Fingerprint(marks), error, task, "is_complaint" in fields)
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError, struct.error):
             return None
 

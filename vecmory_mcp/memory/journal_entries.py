@@ -2,7 +2,7 @@
 
 from vecmory_mcp import render
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Record
+from vecmory_mcp.records import FROM_TEAM, Record
 from vecmory_mcp.store.journal import Entry
 
 
@@ -23,4 +23,5 @@ def latest(
 def describe(entry: Entry) -> str:
     session = f", session {entry.session}" if entry.session else ""
     when = entry.at[:16].replace("T", " ")
-    return f"{entry.id}  {when}  {entry.action} by {entry.source} ({entry.way}{session})"
+    way = f"{entry.author} in the team" if entry.way == FROM_TEAM else entry.way
+    return f"{entry.id}  {when}  {entry.action} by {entry.source} ({way}{session})"

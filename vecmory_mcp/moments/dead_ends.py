@@ -107,7 +107,7 @@ class Review:
         assert setback
         change = Fingerprint.from_marks(each.attempt.made_marks() for each in together)
         text = _failure_text(change.paths, task, setback)
-        evidence = Evidence(change, setback.words, task)
+        evidence = Evidence(change, setback.words, task, is_complaint=not setback.command)
         kept = dead_ends.keep(session.workspace, self._actor, text, evidence, setback.occasion)
         for each in together:
             self._settle(each)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from vecmory_mcp import home, settings
@@ -12,8 +13,8 @@ from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.memory.callers import SERVER
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.project import is_excluded
-from vecmory_mcp.team import summary, sync
+from vecmory_mcp.project import circumstances, is_excluded
+from vecmory_mcp.team import membership, summary, sync
 from vecmory_mcp.team.transport import TeamError
 
 _SECONDS_IN_A_TOOL = 5
@@ -22,7 +23,7 @@ _SECONDS_AT_THE_END = 10
 
 def sync_if_due(folder: Path, model: Model) -> bool:
     """Whether anything arrived."""
-    if _is_excluded(folder):
+    if _is_excluded(folder) or not _has_a_team(folder):
         return False
     with Workspace(folder, SERVER, model) as own:
         try:
@@ -69,6 +70,20 @@ def push_before_ending(folder: Path) -> None:
     )
     with suppress(subprocess.TimeoutExpired):
         pushing.wait(_SECONDS_AT_THE_END)
+
+
+def _has_a_team(folder: Path) -> bool:
+    """Asked every few seconds, so it opens no database until the folder's project may differ."""
+    if os.environ.get(settings.TEAM_VARIABLE):
+        return True
+    data = home.data_folder()
+    return _membership_file(folder, data, circumstances(folder, data)).exists()
+
+
+@lru_cache(maxsize=64)
+def _membership_file(folder: Path, data: Path, _circumstances: object) -> Path:
+    with Workspace(folder, SERVER, data=data) as own:
+        return own.folder("project") / membership.FILE_NAME
 
 
 def _has_something_to_push(status: sync.Status) -> bool:

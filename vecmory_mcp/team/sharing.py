@@ -1,5 +1,6 @@
 """What leaves this machine, and in what form."""
 
+import re
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -27,6 +28,7 @@ from vecmory_mcp.team.progress import Progress
 from vecmory_mcp.team.transport import Card, Parcel, Vector
 
 _IMPORTED_BY_EACH_CLONE = ("git history", "GitHub (", "rule files")
+_COMPLAINT = re.compile(r'the person said: ".*"', re.DOTALL)
 
 
 def may_share(store: Store, memory: Record) -> bool:
@@ -95,7 +97,7 @@ def cards(store: Store, operations: Iterable[Operation], author: str | None) -> 
     for memory in store.memories.by_id(ids).values():
         if memory.state == "purged":
             continue
-        text = _without_task(memory.text, store.memories.evidence(memory.id))
+        text = _without_prompts(memory.text, store.memories.evidence(memory.id))
         yield Card(
             memory.id,
             text,
@@ -147,11 +149,11 @@ def _travels(operation: Operation) -> bool:
 
 
 def _as_shared(store: Store, operation: Operation) -> Operation:
-    """Without one machine's pruning, and without the prompt that a dead end quotes."""
+    """Without one machine's pruning, and without the prompts that a dead end quotes."""
     match operation:
         case Added(memory=memory, text=text, evidence=evidence):
             if text.body and evidence:
-                text = Text.of(memory, _without_task(text.body, evidence.body))
+                text = Text.of(memory, _without_prompts(text.body, evidence.body))
             state = "active" if operation.state in ("archived", "purged") else operation.state
             return replace(operation, text=text, state=state, evidence=_evidence(evidence))
         case Changed(field="state", former="archived"):
@@ -165,13 +167,17 @@ def _as_shared(store: Store, operation: Operation) -> Operation:
 
 def _evidence(text: Text | str | None) -> Text | None:
     if isinstance(text, Text) and (evidence := Evidence.decode(text.body)):
-        return Text.of(text.memory, replace(evidence, task="").encode())
+        error = "" if evidence.is_complaint else evidence.error
+        return Text.of(text.memory, Evidence(evidence.fingerprint, error).encode())
     return None
 
 
-def _without_task(text: str, encoded: str | None) -> str:
+def _without_prompts(text: str, encoded: str | None) -> str:
     evidence = Evidence.decode(encoded) if encoded else None
-    return text.replace(f' for "{evidence.task}"', "") if evidence else text
+    if evidence is None:
+        return text
+    text = text.replace(f' for "{evidence.task}"', "")
+    return _COMPLAINT.sub("a complaint.", text) if evidence.is_complaint else text
 
 
 def _vector(store: Store, memory: str) -> Vector | None:

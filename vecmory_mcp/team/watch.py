@@ -7,7 +7,15 @@ from vecmory_mcp.memory import oversight, versions
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record
 from vecmory_mcp.store import operations
-from vecmory_mcp.store.operations import Heading, Linked, Operation, Recorded, Written
+from vecmory_mcp.store.operations import (
+    Added,
+    Changed,
+    Heading,
+    Linked,
+    Operation,
+    Recorded,
+    Written,
+)
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.team import sharing
 
@@ -22,7 +30,10 @@ class Watch:
         self._workspace = workspace
         self._store = store
         self._causes: dict[str, Heading] = {}
+        self._guard_causes: dict[str, Heading] = {}
         for recorded in arrivals:
+            if _may_bring_a_guard(recorded.operation):
+                self._guard_causes[recorded.operation.memory] = recorded.heading
             for id in sharing.concerned(store, [recorded.operation]):
                 self._causes[id] = recorded.heading
         before = [m for m in store.memories.by_id(self._causes).values() if m.state == "active"]
@@ -87,12 +98,15 @@ class Watch:
 
     def _tell_of_guards(self, memories: Sequence[Record]) -> None:
         for memory in memories[:_MOST_GUARDS_NAMED]:
-            cause = self._causes[memory.id]
+            cause = self._guard_causes.get(memory.id, self._causes[memory.id])
             stopped = memory.avoid or memory.avoid_text
             what = f"`{render.one_line(stopped, _WIDTH)}`" if stopped else "a repeat of that change"
+            # A revert spares a memory that has been said again since.
+            is_spared = memory.repeats > 1 and memory.id not in self._guards
+            undo = f"forget {memory.id}" if is_spared else f"revert {cause.id}"
             self._say(
                 f'from {cause.actor.author}: [{memory.id}] "{render.one_line(memory.text, _WIDTH)}"'
-                f" now stops {what} once. To undo: vecmory revert {cause.id}"
+                f" now stops {what} once. To undo: vecmory {undo}"
             )
         if others := memories[_MOST_GUARDS_NAMED:]:
             self._say(
@@ -116,6 +130,13 @@ class Watch:
     def _say(self, notice: str) -> None:
         self._workspace.notice(notice)
         self._workspace.activity().leave_notice(notice)
+
+
+def _may_bring_a_guard(operation: Operation) -> bool:
+    """A repeat or a link does not, so reverting one would leave the guard in force."""
+    if isinstance(operation, Changed):
+        return operation.field not in ("source", "family", "ref", "key", "branch")
+    return isinstance(operation, Added)
 
 
 def _widening(twin: Record, own: Record) -> Iterator[Operation]:

@@ -1,0 +1,52 @@
+"""A dead end travels without the prompts that it quotes."""
+
+import pytest
+
+from tests.hosts.outside import posix_only
+from tests.support import vecmory, vecmory_json
+from tests.team.remote import Teammate
+from vecmory_mcp.memory import revise
+from vecmory_mcp.memory.workspace import Workspace
+from vecmory_mcp.records import Actor
+from vecmory_mcp.team import membership
+
+pytestmark = posix_only
+
+PLAIN = "def price(item):\n    return lookup(item)\n"
+CACHED = """_cache = {}
+
+def price(item):
+    if item.sku not in _cache:
+        _cache[item.sku] = lookup(item)
+    return _cache[item.sku]
+"""
+
+
+@pytest.mark.parametrize("is_reworded", [False, True])
+def test_the_task_and_the_complaint_stay_here(project, chat, is_reworded):
+    teammate, prices = Teammate(project), project / "prices.py"
+    vecmory("team", "join", "git", "--yes")
+    prices.write_text(PLAIN, "utf-8")
+    chat.prompt("speed up my wretched lookup")
+    chat.edit(prices, PLAIN, CACHED)
+    prices.write_text(CACHED, "utf-8")
+    chat.report("Added a cache.")
+    chat.prompt("that broke the sale")
+    prices.write_text(PLAIN, "utf-8")
+    chat.report("Took it out.")
+    [failure] = vecmory_json("list", "--kind", "failure")
+    assert "broke the sale" in failure["text"]
+    shared = "A change to prices.py was thrown away after a complaint."
+
+    with Workspace(project) as own:
+        if is_reworded:
+            shared = "Caching prices serves stale ones."
+            revise.revise(own, Actor("human", "library"), failure["id"], shared)
+        vecmory("sync")
+        transport = membership.open_transport(own, membership.current(own), 30)
+        sent = repr(transport.pull("", 1000).parcels)
+        transport.close()
+
+    assert teammate.knows() == [shared]
+    assert "wretched" not in sent
+    assert "broke the sale" not in sent
