@@ -68,6 +68,11 @@ class Record:
     stale: tuple[str, ...] = field(default=(), compare=False)
     """What has changed in the checkout since. It is found for showing, and never stored."""
 
+    @property
+    def is_own_correction(self) -> bool:
+        """Whether this person gave it, and no agent, import or teammate."""
+        return self.kind == "correction" and self.source == "human" and not self.author
+
 
 @dataclass(frozen=True)
 class Link:

@@ -5,7 +5,7 @@ import pytest
 
 from tests.team.clones import Team, altered
 from vecmory_mcp import clock
-from vecmory_mcp.memory import curate, listings, oversight, purge, undo
+from vecmory_mcp.memory import curate, listings, oversight, purge, recall, undo
 from vecmory_mcp.records import Actor, Draft, new_id
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.operations import Heading, Recorded
@@ -130,6 +130,17 @@ def test_the_teams_corrections_come_after_this_persons_however_often_said(ana, b
     assert [memory.repeats for memory in listings.corrections(ana)] == [1, 3]
     assert [memory.text for memory in listings.corrections(ana, 1)] == [RULE]
     assert [memory.text for memory in ana.store().memories.newest_own_corrections(5)] == [RULE]
+
+
+def test_a_teammates_newer_correction_does_not_overrule_this_persons_in_recall(ana, bo):
+    mine = ana.learns("Always indent Python files with tabs.", "correction")
+    ana.syncs()
+    bo.learns("Always indent Python files with four spaces.", "correction")
+    bo.syncs()
+    ana.syncs()
+
+    first, second = recall.recall(ana, "always indent Python files")
+    assert (first.id, second.author) == (mine.id, "bo")
 
 
 def test_a_guard_arrives_with_a_notice_whose_undo_works(ana, bo):

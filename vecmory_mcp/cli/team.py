@@ -14,8 +14,9 @@ _WIDTH = 120
 _NO_TEAM = "This project has joined no team. `vecmory team join --help` says how to."
 _TERMS = (
     "What this project learns from now on is shared too, with your name as its author.\n"
-    "Never shared: user-scope and private memories, candidates, conversations, your raw wordings, "
-    "activity, and history that each clone can import itself."
+    "A correction that a hook notes is the sentences in which you gave it.\n"
+    "Never shared: user-scope and private memories, candidates, conversations, your other "
+    "wordings, activity, and history that each clone can import itself."
 )
 _GIT_TERMS = (
     "The memories go to a branch of their own on this project's remote.\n"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from vecmory_mcp import words
-from vecmory_mcp.records import KINDS, Mode, Record
+from vecmory_mcp.records import KINDS, Mode
 from vecmory_mcp.search import fusion, gate, walks
 from vecmory_mcp.search.searcher import Filter, Match, Searcher
 from vecmory_mcp.search.signals import Query
@@ -69,13 +69,13 @@ def _with_own_leader(searcher: Searcher, query: Query, matches: list[Match], k: 
 def _overrules(searcher: Searcher, query: Query, one: Match, other: Match) -> bool:
     """Of two close memories, a person's correction goes first, and otherwise the newer."""
     challenger, holder = one.memory, other.memory
-    if _is_persons_correction(challenger) and holder.source == "agent":
+    if challenger.is_own_correction and holder.source == "agent":
         return _closeness(searcher, one, other) >= _SAME_SUBJECT
     if challenger.kind not in _BELIEFS or holder.kind not in _BELIEFS:
         return False
     if challenger.created_at <= holder.created_at:
         return False
-    if _is_persons_correction(holder) and not _is_persons_correction(challenger):
+    if holder.is_own_correction and not challenger.is_own_correction:
         return False
     if _closeness(searcher, one, other) < _MAY_DISAGREE:
         return False
@@ -83,10 +83,6 @@ def _overrules(searcher: Searcher, query: Query, one: Match, other: Match) -> bo
     # staging port would get a newer note about production's port first.
     answered = query.terms.keys() & set(words.terms(holder.text))
     return answered <= set(words.terms(challenger.text))
-
-
-def _is_persons_correction(memory: Record) -> bool:
-    return memory.kind == "correction" and memory.source == "human"
 
 
 def _closeness(searcher: Searcher, one: Match, other: Match) -> float:
