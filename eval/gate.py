@@ -3,12 +3,26 @@
 import random
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from eval import figures, scratch
 from eval.corpus import Corpus, corpora, is_held_out
 
 SIZES = (5, 50, 500, 2_000)
 _MOST_STORES = 300  # of one size
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One duplicate report, sent to a store with its original and to one without."""
+
+    original: int
+    is_caught: bool
+    is_false_alarm: bool
+    is_quoted: bool
+    """The store without it quoted an earlier prompt, and brought no memory."""
+    is_first: bool
+    """No duplicate of the same original was sent before, so such a quote is beside the point."""
 
 
 def run(options: Namespace) -> None:
@@ -18,21 +32,23 @@ def run(options: Namespace) -> None:
             # A false alarm may still be a duplicate that nobody marked.
             related = corpus.originals.keys() | set(corpus.originals.values())
             others = sorted(corpus.fixes.keys() - related)
-            rows = []
-            for size in (size for size in SIZES if size <= len(others)):
-                trials = list(_trials(corpus, others, size))
-                row = [f"{size:,}", len(trials)]
-                for part in (trials, [trial for trial in trials if is_held_out(trial[0])]):
-                    groups = [original for original, _, _ in part]
-                    row += [figures.mean([t[i] for t in part], groups) for i in (1, 2)]
-                rows.append(row)
+            sizes = [size for size in SIZES if size <= len(others)]
+            rows = [_row(size, list(_trials(corpus, others, size))) for size in sizes]
             header = ["memories", "queries", "caught", "false alarms"]
-            header += ["caught, untuned half", "false alarms, untuned half"]
+            header += ["caught, untuned half", "false alarms, untuned half", "stray quotes"]
             figures.table(f"{corpus.name}: the gate", header, rows)
 
 
-def _trials(corpus: Corpus, others: list[int], size: int) -> Iterator[tuple[int, bool, bool]]:
-    """For each duplicate: its original, whether that came, and whether any did without it."""
+def _row(size: int, trials: list[Trial]) -> list[object]:
+    row = [f"{size:,}", len(trials)]
+    for part in (trials, [trial for trial in trials if is_held_out(trial.original)]):
+        groups = [trial.original for trial in part]
+        row.append(figures.mean([trial.is_caught for trial in part], groups))
+        row.append(figures.mean([trial.is_false_alarm for trial in part], groups))
+    return [*row, figures.share([trial.is_quoted for trial in trials if trial.is_first])]
+
+
+def _trials(corpus: Corpus, others: list[int], size: int) -> Iterator[Trial]:
     chance = random.Random(figures.SEED)
     duplicates: dict[int, list[int]] = {}
     for duplicate, original in corpus.originals.items():
@@ -46,11 +62,17 @@ def _trials(corpus: Corpus, others: list[int], size: int) -> Iterator[tuple[int,
             scratch.Hooks(_store(corpus, filling)) as without,
         ):
             for original in present:
-                for prompt in map(corpus.query, duplicates[original]):
-                    caught = f"[t{original}]" in with_original.send(
-                        "UserPromptSubmit", prompt=prompt
+                for earlier, prompt in enumerate(map(corpus.query, duplicates[original])):
+                    said_with = with_original.send("UserPromptSubmit", prompt=prompt)
+                    said_without = without.send("UserPromptSubmit", prompt=prompt)
+                    is_quoted = "Quoted from earlier conversations" in said_without
+                    yield Trial(
+                        original,
+                        is_caught=f"[t{original}]" in said_with,
+                        is_false_alarm=bool(said_without) and not is_quoted,
+                        is_quoted=is_quoted,
+                        is_first=not earlier,
                     )
-                    yield original, caught, bool(without.send("UserPromptSubmit", prompt=prompt))
 
 
 def _store(corpus: Corpus, numbers: list[int]):
