@@ -1,4 +1,4 @@
-"""A real PostgreSQL with pgvector, on loopback, for the tests that ask for one."""
+"""For the tests that ask: a real PostgreSQL with pgvector on loopback, or a team on git."""
 
 import importlib.util
 import os
@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.outside import HANG, program
+from tests.team.clones import Team
 
 # Taken now, as a test's own temporary folder is closed to other users.
 _SHARED_TEMP = tempfile.gettempdir()
@@ -108,3 +109,19 @@ def postgres(postgres_server):
     """Running, even if the last test stopped it."""
     postgres_server.start()
     return postgres_server
+
+
+@pytest.fixture
+def team(tmp_path):
+    with Team(tmp_path) as team:
+        yield team
+
+
+@pytest.fixture
+def ana(team):
+    return team.person("ana")
+
+
+@pytest.fixture
+def bo(team):
+    return team.person("bo")

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.team.clones import Team, altered
+from tests.team.clones import altered
 from vecmory_mcp import clock
 from vecmory_mcp.memory import curate, listings, oversight, purge, recall, undo
 from vecmory_mcp.records import Actor, Draft, new_id
@@ -14,22 +14,6 @@ from vecmory_mcp.team.transport import Vector
 
 RULE = "Use uv, not pip."
 FACT = "The staging queue drops messages above 256 KB."
-
-
-@pytest.fixture
-def team(tmp_path):
-    with Team(tmp_path) as team:
-        yield team
-
-
-@pytest.fixture
-def ana(team):
-    return team.person("ana")
-
-
-@pytest.fixture
-def bo(team):
-    return team.person("bo")
 
 
 def parcel(operation, *, entry=None, author="eve"):

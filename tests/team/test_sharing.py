@@ -1,7 +1,6 @@
 import pytest
 
 from tests.support import git
-from tests.team.clones import Team
 from vecmory_mcp import render, words
 from vecmory_mcp.code.evidence import Evidence
 from vecmory_mcp.code.fingerprint import Fingerprint
@@ -15,22 +14,6 @@ from vecmory_mcp.team.transport import ReadOnlyError, TeamError
 
 RULE = "Use uv, not pip."
 FACT = "The staging queue drops messages above 256 KB."
-
-
-@pytest.fixture
-def team(tmp_path):
-    with Team(tmp_path) as team:
-        yield team
-
-
-@pytest.fixture
-def ana(team):
-    return team.person("ana")
-
-
-@pytest.fixture
-def bo(team):
-    return team.person("bo")
 
 
 def in_turn(*people):

@@ -12,20 +12,11 @@ from vecmory_mcp.records import Record, Scope
 from vecmory_mcp.store.database import Database
 
 # Superseded and expired are never stored: they follow from links and from the clock.
-_AS_THEY_ARE = """
+_RECORDS = """
     WITH records AS (
         SELECT m.n, m.id, m.kind, m.source, m.created_at, m.ref, m.expires,
             (SELECT count(*) FROM sayings WHERE memory = m.id AND source != 'agent') AS times_said,
-            CASE
-                WHEN m.state NOT IN ('active', 'candidate', 'archived') THEN m.state
-                WHEN EXISTS (
-                    SELECT 1 FROM links l CROSS JOIN memories newer ON newer.id = l.memory
-                    WHERE l.relation = 'supersedes' AND l.target = m.id
-                    AND newer.state != 'reverted'
-                ) THEN 'superseded'
-                WHEN m.expires <= :at THEN 'expired'
-                ELSE m.state
-            END AS state,
+            CASE {states} END AS state,
             (SELECT body FROM texts WHERE n = m.text) AS text,
             (SELECT body FROM texts WHERE n = m.key) AS key,
             (SELECT body FROM texts WHERE n = m.avoid) AS avoid,
@@ -37,43 +28,44 @@ _AS_THEY_ARE = """
     )
 """
 
-_AS_THEY_WERE = """
-    WITH records AS (
-        SELECT m.n, m.id, m.kind, m.source, m.created_at, m.ref, m.expires,
-            (SELECT count(*) FROM sayings WHERE memory = m.id AND source != 'agent') AS times_said,
-            CASE
-                WHEN m.state = 'purged' THEN 'purged'
-                WHEN m.created_at > :at THEN 'reverted'  -- it did not exist yet
-                WHEN EXISTS (
-                    SELECT 1 FROM links l CROSS JOIN memories newer ON newer.id = l.memory
-                    WHERE l.relation = 'supersedes' AND l.target = m.id
-                    AND newer.state != 'reverted' AND l.at <= :at
-                ) THEN 'superseded'
-                WHEN EXISTS (  -- by a link that has since been reverted
-                    SELECT 1 FROM operations o JOIN journal j ON j.n = o.entry AND j.at > :at
-                    WHERE o.target = m.id AND o.type = 'unlinked' AND j.action = 'revert'
-                    AND json_extract(fields, '$.at') <= :at
-                    AND json_extract(fields, '$.relation') = 'supersedes'
-                ) THEN 'superseded'
-                WHEN m.expires <= :at THEN 'expired'
-                ELSE coalesce((  -- what the next change of state found
-                    SELECT json_extract(fields, '$.former')
-                    FROM operations o JOIN journal j ON j.n = o.entry AND j.at > :at
-                    WHERE o.memory = m.id AND o.type = 'changed'
-                    AND json_extract(fields, '$.field') = 'state'
-                    ORDER BY o.clock LIMIT 1
-                ), m.state)
-            END AS state,
-            (SELECT body FROM texts WHERE n = m.text) AS text,
-            (SELECT body FROM texts WHERE n = m.key) AS key,
-            (SELECT body FROM texts WHERE n = m.avoid) AS avoid,
-            (SELECT body FROM texts WHERE n = m.unless) AS unless,
-            (SELECT body FROM texts WHERE n = m.avoid_text) AS avoid_text,
-            (SELECT body FROM texts WHERE n = m.paths) AS paths,
-            m.author, m.sharing, m.state AS stored_state, m.key AS key_number
-        FROM memories m
-    )
-"""
+_AS_THEY_ARE = _RECORDS.format(
+    states="""
+        WHEN m.state NOT IN ('active', 'candidate', 'archived') THEN m.state
+        WHEN EXISTS (
+            SELECT 1 FROM links l CROSS JOIN memories newer ON newer.id = l.memory
+            WHERE l.relation = 'supersedes' AND l.target = m.id
+            AND newer.state != 'reverted'
+        ) THEN 'superseded'
+        WHEN m.expires <= :at THEN 'expired'
+        ELSE m.state
+    """
+)
+
+_AS_THEY_WERE = _RECORDS.format(
+    states="""
+        WHEN m.state = 'purged' THEN 'purged'
+        WHEN m.created_at > :at THEN 'reverted'  -- it did not exist yet
+        WHEN EXISTS (
+            SELECT 1 FROM links l CROSS JOIN memories newer ON newer.id = l.memory
+            WHERE l.relation = 'supersedes' AND l.target = m.id
+            AND newer.state != 'reverted' AND l.at <= :at
+        ) THEN 'superseded'
+        WHEN EXISTS (  -- by a link that has since been reverted
+            SELECT 1 FROM operations o JOIN journal j ON j.n = o.entry AND j.at > :at
+            WHERE o.target = m.id AND o.type = 'unlinked' AND j.action = 'revert'
+            AND json_extract(fields, '$.at') <= :at
+            AND json_extract(fields, '$.relation') = 'supersedes'
+        ) THEN 'superseded'
+        WHEN m.expires <= :at THEN 'expired'
+        ELSE coalesce((  -- what the next change of state found
+            SELECT json_extract(fields, '$.former')
+            FROM operations o JOIN journal j ON j.n = o.entry AND j.at > :at
+            WHERE o.memory = m.id AND o.type = 'changed'
+            AND json_extract(fields, '$.field') = 'state'
+            ORDER BY o.clock LIMIT 1
+        ), m.state)
+    """
+)
 
 _END_OF_TIME = "9999-12-31T23:59:59.999999Z"
 
