@@ -1,6 +1,5 @@
 """Lists of memories, over both stores."""
 
-from vecmory_mcp.memory import oversight
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, Kind, Record, State
 
@@ -20,7 +19,14 @@ def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
     return sorted(found, key=lambda correction: _rank(workspace, correction))
 
 
+def _is_only_the_teams(workspace: Workspace, memory: Record) -> bool:
+    """Not by `oversight.is_persons`, as importing that module would slow every brief."""
+    if not memory.author:
+        return False
+    return all(said.source != "human" for said in workspace.store().sayings.of(memory.id))
+
+
 def _rank(workspace: Workspace, correction: Record) -> tuple[bool, bool, bool, int]:
-    is_teams = bool(correction.author) and not oversight.is_persons(workspace.store(), correction)
+    is_teams = _is_only_the_teams(workspace, correction)
     is_only_a_claim = correction.source == "agent" and correction.repeats == 1
     return correction.source == "import", is_teams, is_only_a_claim, -correction.repeats
