@@ -18,6 +18,10 @@ LOG = 400 * 2**20
 HITS = 1_000
 BATCH = 5_000
 """Memories, and links, in one `remember` call."""
+ITEM = 1_000_000
+ITEM_DEPTH = 100
+ITEM_FIELDS = 1_000
+"""Characters, levels and indexed fields in a value of a LangGraph store."""
 PAYLOAD = 32 * 2**20
 """Bytes of a hook's input."""
 IMPORT = 2**30

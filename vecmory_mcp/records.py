@@ -27,6 +27,8 @@ TAKEN_BACK: tuple[State, ...] = ("forgotten", "reverted", "purged")
 CAUSAL: tuple[Relation, ...] = ("caused_by", "followed_by")
 TURN_ID = "turn-"
 """Begins the id of a hit from the conversation log."""
+ITEM_ID = "item:"
+"""Begins the id of a LangGraph store's item. No memory's id has a colon."""
 FROM_TEAM = "team"
 """The way of all that arrives from a team, whatever it says of itself."""
 
@@ -67,11 +69,6 @@ class Record:
     """It is never shared with a team."""
     stale: tuple[str, ...] = field(default=(), compare=False)
     """What has changed in the checkout since. It is found for showing, and never stored."""
-
-    @property
-    def is_own_correction(self) -> bool:
-        """Whether this person gave it, and no agent, import or teammate."""
-        return self.kind == "correction" and self.source == "human" and not self.author
 
 
 @dataclass(frozen=True)
@@ -181,6 +178,10 @@ class Actor:
 def new_id() -> str:
     """Fifty random bits, without the letters that are easily misread."""
     return "".join("0123456789abcdefghjkmnpqrstvwxyz"[byte % 32] for byte in os.urandom(10))
+
+
+def is_item(id: str) -> bool:
+    return id.startswith(ITEM_ID)
 
 
 def one_of(choices: tuple[_Choice, ...], value: object, name: str) -> _Choice:

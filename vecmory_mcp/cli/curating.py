@@ -17,8 +17,9 @@ from vecmory_mcp.cli.shared import (
     say_json,
 )
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import consult, curate, journal_entries, tally, undo, upkeep
+from vecmory_mcp.memory import consult, curate, items, journal_entries, tally, undo, upkeep
 from vecmory_mcp.memory.purge import purge as purge_memory
+from vecmory_mcp.records import is_item
 from vecmory_mcp.store.activity import ActKind
 
 _LATEST_SHOWN = 5
@@ -44,6 +45,9 @@ def forget(id: str, purge: bool, yes: bool, as_json: bool) -> None:
       vecmory forget 7g2kq0m4xd
       vecmory forget 7g2kq0m4xd --purge
     """
+    if is_item(item := render.printable(id).strip().strip("[]").lower()):
+        _forget_item(item, purge=purge, yes=yes, as_json=as_json)
+        return
     with opened(changes=not purge) as workspace:
         if purge:
             _, memory = workspace.find(id)
@@ -57,6 +61,24 @@ def forget(id: str, purge: bool, yes: bool, as_json: bool) -> None:
         _, memory = workspace.find(id)
     if as_json:
         say_json(memory)
+    else:
+        say(message)
+
+
+def _forget_item(id: str, *, purge: bool, yes: bool, as_json: bool) -> None:
+    with opened(changes=not purge) as workspace:
+        row = items.find(workspace, id)
+        name = f"[{id}] {render.one_line(row.name, 80)}"
+        if purge:
+            if not (yes or click.confirm(f"Erase every value of {name} for good?", err=True)):
+                raise click.Abort
+            items.erase(workspace, actor(), row)
+            message = f"Purged {id}."
+        else:
+            entry = items.delete(workspace, actor(), row)
+            message = f"Forgot {name}\nTo undo: vecmory revert {entry}"
+    if as_json:
+        say_json({"id": id, "state": "purged" if purge else "forgotten"})
     else:
         say(message)
 
@@ -80,10 +102,10 @@ def log(limit: int, session: str | None, as_json: bool) -> None:
         return
     if not entries:
         say("The journal is empty.")
-    for entry, memory in entries:
+    for entry, words in entries:
         more = f" and {entry.size - 1:,} more" if entry.size > 1 else ""
         say(journal_entries.describe(entry))
-        say(f"    [{memory.id}] {render.one_line(memory.text, 80)}{more}")
+        say(f"    [{entry.memory}] {render.one_line(words, 80)}{more}")
 
 
 @click.command()
@@ -100,11 +122,15 @@ def revert(id: str, as_json: bool) -> None:
       vecmory revert "author:Ana Lima"
     """
     with opened(changes=True) as workspace:
-        touched = undo.memories_changed(undo.revert(workspace, actor(), id))
+        touched = undo.changed(undo.revert(workspace, actor(), id))
+    item_count = sum(map(is_item, touched))
+    memory_count = len(touched) - item_count
     if as_json:
-        say_json({"memories": touched})
+        say_json({"memories": memory_count} | ({"items": item_count} if item_count else {}))
+    elif item_count:
+        say(f"Reverted: {render.count(item_count, 'item')}.")
     else:
-        say(f"Reverted: {render.memories(touched)}.")
+        say(f"Reverted: {render.memories(memory_count)}.")
 
 
 @click.command()

@@ -25,6 +25,8 @@ def export(file: Path, include_user: bool) -> None:
 
     with opened() as workspace:
         lines = list(export_format.export(workspace, with_user=include_user))
+        if items := sum(store.items.count() for store in workspace.stores()):
+            workspace.notice(f"left out {render.count(items, 'item')} of a LangGraph store")
     data = "".join(f"{line}\n" for line in lines).encode()
     if str(file) == "-":
         click.echo(data, nl=False)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from vecmory_mcp import render
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.records import TURN_ID, Record
+from vecmory_mcp.records import TURN_ID, Record, is_item
 from vecmory_mcp.store.store import Store
 
 
@@ -15,4 +15,6 @@ def find(stores: Iterable[Store], id: str) -> tuple[Store, Record]:
             return store, memory
     if wanted.startswith(TURN_ID):
         raise InputError(f"{wanted[:40]!r} is a turn of the conversation log, not a memory")
+    if is_item(wanted):
+        raise InputError(f"{wanted[:40]!r} is an item of a LangGraph store, not a memory")
     raise InputError(f"there is no memory {wanted[:40]!r} here; recall or list shows the ids")

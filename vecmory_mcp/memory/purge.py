@@ -41,9 +41,13 @@ def purge(workspace: Workspace, actor: Actor, id: str) -> list[str]:
 def erase(workspace: Workspace, store: Store, actor: Actor, doomed: Collection[Record]) -> None:
     """Purge exactly these memories."""
     occasions = _occasions(workspace, store, doomed)
-    with _lock(store.folder, workspace.caller.patience):
-        purges.begin(store.folder, Purge([memory.id for memory in doomed], occasions, actor))
-        _finish(workspace, store.scope)
+    carry_out(workspace, store.scope, Purge([memory.id for memory in doomed], occasions, actor))
+
+
+def carry_out(workspace: Workspace, scope: Scope, wanted: Purge) -> None:
+    with _lock(workspace.folder(scope), workspace.caller.patience):
+        purges.begin(workspace.folder(scope), wanted)
+        _finish(workspace, scope)
 
 
 def finish(workspace: Workspace, scope: Scope, patience: float = 0) -> bool:

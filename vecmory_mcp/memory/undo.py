@@ -9,7 +9,16 @@ from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Actor
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.journal import Entry
-from vecmory_mcp.store.operations import Added, Changed, Linked, Operation, Said, Unlinked, Written
+from vecmory_mcp.store.operations import (
+    Added,
+    Changed,
+    Linked,
+    Operation,
+    Put,
+    Said,
+    Unlinked,
+    Written,
+)
 from vecmory_mcp.store.store import Store
 
 
@@ -32,8 +41,9 @@ def revert(workspace: Workspace, actor: Actor, name: str) -> list[Written]:
     return reverts
 
 
-def memories_changed(reverts: Sequence[Written]) -> int:
-    return len({operation.memory for written in reverts for operation in written.operations})
+def changed(reverts: Sequence[Written]) -> set[str]:
+    """The ids of the memories and items."""
+    return {operation.memory for written in reverts for operation in written.operations}
 
 
 def _reverting(store: Store, entries: Sequence[Entry]) -> Iterator[Operation]:
@@ -67,11 +77,17 @@ def _changes_identity(operation: Operation) -> bool:
 def _retracting(store: Store, done: Sequence[Operation]) -> Iterator[Operation]:
     """Whatever was changed again since is left alone."""
     for operation in reversed(done):
-        is_overtaken = isinstance(operation, Changed) and not store.holds(
-            operation.memory, operation.field, operation.value
-        )
-        if not is_overtaken and (retraction := operations.retraction(operation)):
+        if not _is_overtaken(store, operation) and (retraction := operations.retraction(operation)):
             yield retraction
+
+
+def _is_overtaken(store: Store, operation: Operation) -> bool:
+    match operation:
+        case Changed(memory, field, value):
+            return not store.holds(memory, field, value)
+        case Put():
+            return not store.items.holds(operation)
+    return False
 
 
 def _withdrawing(store: Store, done: Sequence[Operation], *, is_edit: bool) -> Iterator[Operation]:

@@ -78,7 +78,7 @@ def restore(folder: Path, scope: Scope) -> tuple[Path, Path]:
 
 def _erase_in(path: Path, scope: Scope, purge: Purge) -> None:
     with closing(Store(path, scope)) as copy:
-        if copy.memories.by_id(purge.memories):
+        if any(map(copy.has, purge.memories)):
             copy.erase(purge.memories, purge.actor)
 
 

@@ -37,6 +37,11 @@ _SCHEMA = (
            n INTEGER PRIMARY KEY, id TEXT NOT NULL, replica TEXT NOT NULL, clock INTEGER NOT NULL,
            entry INTEGER NOT NULL, type TEXT NOT NULL, memory TEXT NOT NULL, target TEXT,
            fields TEXT NOT NULL)""",
+    """CREATE TABLE items (
+           n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, address INTEGER NOT NULL,
+           content INTEGER, place INTEGER NOT NULL, version INTEGER NOT NULL UNIQUE,
+           expires TEXT)""",
+    "CREATE TABLE item_vectors (content INTEGER PRIMARY KEY, model TEXT, vectors BLOB)",
     "DROP TRIGGER journal_no_update",
 )
 _APPEND_ONLY = "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"

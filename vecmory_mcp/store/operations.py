@@ -130,7 +130,19 @@ class Purged:
     """The texts of other memories that are erased with its own."""
 
 
-Operation = Added | Changed | Linked | Unlinked | Said | Unsaid | Muted | Unmuted | Purged
+@dataclass(frozen=True)
+class Put:
+    """An item of a LangGraph store gets new content, or none. It never leaves its store."""
+
+    memory: str
+    """The item's id."""
+    address: Text
+    content: Text | None
+    former: Text | None = None
+    """Filled in when it is applied."""
+
+
+Operation = Added | Changed | Linked | Unlinked | Said | Unsaid | Muted | Unmuted | Purged | Put
 
 
 @dataclass(frozen=True)
@@ -242,6 +254,8 @@ def retraction(operation: Operation) -> Operation | None:
             return Unmuted(**vars(operation))
         case Unmuted():
             return Muted(**vars(operation))
+        case Put(item, address, content, former):
+            return Put(item, address, former, content)
         case Added() | Purged():
             return None
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from vecmory_mcp import clock, home
 from vecmory_mcp.errors import DamagedError, LockedError
-from vecmory_mcp.records import Actor, Draft, Scope, new_id
+from vecmory_mcp.records import Actor, Draft, Scope, is_item, new_id
 from vecmory_mcp.store.database import PATIENCE, Database
 from vecmory_mcp.store.keywords import Keywords
 from vecmory_mcp.store.links import Links
@@ -24,6 +24,7 @@ from vecmory_mcp.store.vectors import Vectors
 # Most hooks only read, and have no time to import what it takes to write.
 if TYPE_CHECKING:
     from vecmory_mcp.store.exchange import Exchange
+    from vecmory_mcp.store.items import Items
     from vecmory_mcp.store.journal import Journal
     from vecmory_mcp.store.operation_log import OperationLog
     from vecmory_mcp.store.operations import Field, Operation, Recorded, Text, Written
@@ -90,6 +91,12 @@ class Store:
 
         return Exchange(self._db, self.meta)
 
+    @cached_property
+    def items(self) -> "Items":
+        from vecmory_mcp.store.items import Items
+
+        return Items(self._db)
+
     @property
     def operations(self) -> "OperationLog":
         return self._writer.log
@@ -125,6 +132,10 @@ class Store:
         with self._db.transaction():
             return self._writer.receive(records)
 
+    def has(self, id: str) -> bool:
+        """Whether it has this memory or item, in any state."""
+        return bool(self.items.get(id)) if is_item(id) else self._writer.view.has(id)
+
     def holds(self, memory: str, field: "Field", value: "Text | str | None") -> bool:
         """Whether a field was last set to this value."""
         return self._writer.view.value(memory, field) == value
@@ -133,8 +144,8 @@ class Store:
         """Destroy these memories' text. Their ids, refs and digests stay as tombstones."""
         from vecmory_mcp.store.operations import Purged
 
-        view, texts = self._writer.view, self._writer.texts
-        self.apply("purge", actor, (Purged(id, texts.echoes_of(id)) for id in ids if view.has(id)))
+        texts = self._writer.texts
+        self.apply("purge", actor, (Purged(id, texts.echoes_of(id)) for id in ids if self.has(id)))
         self._db.scrub()
 
     def snapshot(self) -> AbstractContextManager[None]:

@@ -86,7 +86,7 @@ class View:
                 return None if self._is_said(memory, occasion) and not adds_words else operation
             case Muted(_, text):
                 return None if self._is_muted(memory, text) else operation
-            case Purged():
+            case _:
                 return operation
 
     def show(self, operation: Operation) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeGuard
 
-from vecmory_mcp.records import Link
+from vecmory_mcp.records import Link, is_item
 from vecmory_mcp.store.database import Database
 from vecmory_mcp.store.operation_log import OperationLog, texts_in
 from vecmory_mcp.store.operations import (
@@ -54,7 +54,8 @@ class Writer:
             id = f"{heading.id}.{len(written)}"
             clock += 1
             self.log.append(Recorded(id, replica, clock, heading, operation))
-            self.view.show(operation)
+            view = self._store.items if is_item(operation.memory) else self.view
+            view.show(operation)
             written.append(operation)
             if isinstance(operation, Unlinked) and self._store.meta.get(_HAS_CYCLE):
                 self._show_supersessions()
@@ -90,6 +91,8 @@ class Writer:
         return set(histories)
 
     def _completed(self, asked: Operation) -> Operation | None:
+        if is_item(asked.memory):
+            return self._store.items.completed(asked)
         match asked:
             case Said(text=text) | Muted(text=text):
                 asked = replace(asked, text=self.texts.unerased(text))

@@ -26,6 +26,7 @@ from vecmory_mcp.store.operations import (
     Linked,
     Operation,
     Purged,
+    Put,
     Recorded,
     Said,
     Text,
@@ -44,7 +45,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
 _ACTION = re.compile(r"[a-z]{1,20}")
 _STATES: tuple[State, ...] = ("active", "candidate", "forgotten", "reverted")
 _PLAIN_FIELDS: tuple[Field, ...] = ("kind", "source", "state", "family", "ref", "expires", "branch")
-_TYPES = tuple(kind.__name__.lower() for kind in get_args(Operation))
+_TYPES = tuple(kind.__name__.lower() for kind in get_args(Operation) if kind is not Put)
 
 Fields = Mapping[str, Any]
 

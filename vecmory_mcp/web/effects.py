@@ -36,6 +36,7 @@ _TALLIED = {
     "archived": ("archived {}", "memory", "memories"),
     "forgotten": ("forgot {}", "memory", "memories"),
     "purged": ("erased {}", "memory", "memories"),
+    "put": ("changed {}", "item", "items"),
     "changed": ("changed {}", "detail", "details"),
     "linked": ("made {}", "link", "links"),
     "unlinked": ("removed {}", "link", "links"),
@@ -120,6 +121,8 @@ def _effect(store: Store, operation: op.Operation) -> Effect:
             return Effect(memory, "objects again to", quotation=text.body or "(erased)")
         case op.Changed():
             return _change(memory, operation)
+        case op.Put():
+            raise AssertionError("an item is no memory")
 
 
 def _change(memory: Record, change: op.Changed) -> Effect:

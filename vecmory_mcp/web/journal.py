@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from vecmory_mcp import render
+from vecmory_mcp.memory import journal_entries
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.records import Record
+from vecmory_mcp.records import Record, is_item
 from vecmory_mcp.store.journal import Entry
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.web import effects
@@ -24,7 +26,7 @@ class Row:
     """The one that it is about, unless it is about many."""
     effects: Sequence[Effect]
     summary: str
-    """What it did in numbers, where the effects are too many to list."""
+    """What it did in short, where the effects are too many to list or concern items."""
     undone: Entry | None
     """For a revert, an entry that it took back."""
     is_reverted: bool
@@ -69,12 +71,18 @@ def _row(workspace: Workspace, entry: Entry, reverted: set[str]) -> Row:
     ids = {id for each in parts.values() for id in each}
     store = next(store for store, each in parts.items() if entry.id in each)
     is_about_many = bool(entry.run) or entry.size > _MOST_SPELLED_OUT
+    if is_item(entry.memory):
+        more = f" and {entry.size - 1:,} more" if entry.size > 1 else ""
+        item = journal_entries.subject(store, entry) or "(erased)"
+        told = f"the item {render.one_line(item, 80)}{more}"
+    else:
+        told = summary(workspace, [name]) if is_about_many else ""
     return Row(
         name=name,
         entry=entry,
-        memory=None if is_about_many else store.memories.get(entry.memory),
-        effects=() if is_about_many else effects.of_entry(store, entry),
-        summary=summary(workspace, [name]) if is_about_many else "",
+        memory=None if told else store.memories.get(entry.memory),
+        effects=() if told else effects.of_entry(store, entry),
+        summary=told,
         undone=_undone(store, entry),
         is_reverted=ids <= reverted,
         is_partly_reverted=bool(ids & reverted) and not ids <= reverted,

@@ -49,6 +49,8 @@ _WORDS = {
         "prune": "Archived",
         "retire": "Retired",
         "purge": "Purged",
+        "put": "Stored",
+        "delete": "Deleted",
         "revert": "Reverted",
     },
     # What a revert took back.
@@ -60,6 +62,7 @@ _WORDS = {
         "forget": "the forgetting",
         "prune": "the archiving",
         "retire": "the retiring",
+        "delete": "the deleting",
         "revert": "a revert",
     },
     "WAYS": {
@@ -67,6 +70,7 @@ _WORDS = {
         "cli": "in the terminal",
         "mcp": "through a tool",
         "hook": "in a conversation",
+        "langgraph": "through LangGraph",
         "library": "from Python",
         "reflection": "by reflection",
     },

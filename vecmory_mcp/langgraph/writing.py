@@ -1,0 +1,99 @@
+"""LangGraph's puts, checked and embedded first, and then written as one entry of the journal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from langgraph.store.base import PutOp
+
+from vecmory_mcp import clock, limits
+from vecmory_mcp.embedding.model import Model
+from vecmory_mcp.errors import InputError, ModelError
+from vecmory_mcp.langgraph import fields, values
+from vecmory_mcp.records import Actor
+from vecmory_mcp.store import items
+from vecmory_mcp.store.items import Content, Namespace
+from vecmory_mcp.store.operations import Operation
+from vecmory_mcp.store.store import Store
+
+_LONGEST_LIFE = 100 * 365 * 24 * 60
+"""Minutes. Far more would run off the calendar."""
+
+
+@dataclass(frozen=True)
+class Change:
+    namespace: Namespace
+    key: str
+    value: dict[str, Any] | None
+    """None deletes the item."""
+    index: list[str]
+    ttl: float | None
+
+    @classmethod
+    def checked(cls, op: PutOp, usual_index: list[str]) -> Self:
+        if not all(isinstance(label, str) for label in (*op.namespace, op.key)):
+            raise InputError("a key and the labels of a namespace must be strings")
+        address = sum(map(len, op.namespace)) + len(op.key)
+        limits.check("the namespace with the key", address, limits.TEXT)
+        if op.value is None:
+            return cls(tuple(op.namespace), op.key, None, [], None)
+        index = usual_index if op.index is None else fields.checked_index(op.index)
+        value = values.cleaned(op.value)
+        return cls(tuple(op.namespace), op.key, value, index, checked_ttl(op.ttl))
+
+    @property
+    def id(self) -> str:
+        return items.id_of(self.namespace, self.key)
+
+
+class Writes:
+    """The slow work is done on making this, so that other writers wait only for the writing."""
+
+    def __init__(self, changes: Sequence[Change], model: Model) -> None:
+        self._changes = {change.id: change for change in changes}  # the last of a key counts
+        self._model = ""
+        self._vectors: dict[str, bytes] = {}
+        self.fault: ModelError | None = None
+        """If there is one, the first search that has a model computes the vectors."""
+        texts = {
+            id: fields.texts(change.value, change.index)
+            for id, change in self._changes.items()
+            if change.value is not None and change.index
+        }
+        if not texts:
+            return
+        try:
+            embedder = model.embedder(download=True)
+            vectors = fields.vectors(embedder, list(texts.values()))
+        except ModelError as error:
+            self.fault = error
+        else:
+            self._model = embedder.spec.id
+            self._vectors = dict(zip(texts, vectors, strict=True))
+
+    def apply(self, store: Store, actor: Actor) -> None:
+        only_deletes = all(change.value is None for change in self._changes.values())
+        store.apply("delete" if only_deletes else "put", actor, self._operations(store))
+
+    def _operations(self, store: Store) -> Iterator[Operation]:
+        for id, change in self._changes.items():
+            yield items.put(change.namespace, change.key, _content(store, change))
+            if id in self._vectors and (row := store.items.get(id)):
+                store.items.keep_vectors(self._model, [(row, self._vectors[id])])
+
+
+def checked_ttl(minutes: object) -> float | None:
+    if minutes is None:
+        return None
+    if not (isinstance(minutes, int | float) and minutes >= 0):
+        raise InputError("a time to live must be a number of minutes, and not negative")
+    return min(minutes, _LONGEST_LIFE)
+
+
+def _content(store: Store, change: Change) -> Content | None:
+    if change.value is None:
+        return None
+    now = clock.now()
+    former = store.items.get(change.id)
+    created_at = former.content.created_at if former and former.is_live(now) else now
+    return Content(change.value, change.index, change.ttl, created_at, updated_at=now)
