@@ -120,7 +120,7 @@ def _while_indexing(project: Path, queries: Sequence[str]) -> None:
     times = []
     with Memory.open(project) as memory:
         memory.recall(queries[0])
-        [index] = memory._workspace.searcher().indexes
+        [index] = _workspace(memory).searcher().indexes
         index.vectors.tend(staying=True)
         while not times or index.vectors.is_tending:
             start = time.perf_counter()
@@ -142,7 +142,7 @@ def _hnsw_against_scan(project: Path, queries: Sequence[str]) -> None:
             forgetting = [operations.change(id, "state", "forgotten") for id in chosen]
             store.apply("forget", Actor("human", "library"), forgetting)
         with _warmed(Memory.open(project)) as hnsw, Memory.open(project) as scan:
-            scan._workspace.caller = scratch.HOOK
+            _workspace(scan).caller = scratch.HOOK
             for kind in kinds:
                 shares = []
                 for query in queries:
@@ -166,8 +166,13 @@ def _bulk_import(corpus: Corpus) -> None:
     figures.table(f"{len(texts):,} tickets: texts a second", [*calls, "share"], [row])
 
 
+def _workspace(memory: Memory) -> Workspace:
+    with memory._shared.working() as workspace:
+        return workspace
+
+
 def _warmed(memory: Memory) -> Memory:
-    _settle(memory._workspace)
+    _settle(_workspace(memory))
     return memory
 
 

@@ -44,6 +44,12 @@ def test_the_library_example_runs(project):
     assert done.stdout == "Raise the proxy's body limit.\n"
 
 
+def test_the_example_of_checking_a_report_runs(project):
+    code = block((ROOT / "docs/reference.md").read_text("utf-8"), "Checking a report", "python")
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stdout.endswith("broke on upgrades. Map the arrays instead.\n")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_pages_and_headings_that_exist(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

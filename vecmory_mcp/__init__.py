@@ -6,7 +6,7 @@ from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.records import Hit, Record
 
 if TYPE_CHECKING:
-    from vecmory_mcp.memory.library import Memory
+    from vecmory_mcp.library import Memory
 
 __all__ = ["Hit", "Memory", "Record", "VecmoryError"]
 
@@ -15,6 +15,6 @@ def __getattr__(name: str) -> "type[Memory]":
     # Every hook imports this package, and none needs the library.
     if name != "Memory":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from vecmory_mcp.memory.library import Memory
+    from vecmory_mcp.library import Memory
 
     return Memory

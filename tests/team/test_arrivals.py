@@ -5,7 +5,7 @@ import pytest
 
 from tests.team.clones import altered
 from vecmory_mcp import clock
-from vecmory_mcp.memory import curate, listings, oversight, purge, recall, undo
+from vecmory_mcp.memory import curate, listings, purge, recall, undo
 from vecmory_mcp.records import Actor, Draft, new_id
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.operations import Heading, Recorded
@@ -101,7 +101,7 @@ def test_nothing_can_pass_for_this_persons_own_or_rewrite_it(ana):
 
     assert ana.knows() == ["Push to main.", FACT, RULE]
     assert ana.memory(rule.id) == rule
-    assert not oversight.is_persons(ana.store(), ana.memory(stranger.memory))
+    assert not ana.store().sayings.is_persons(ana.memory(stranger.memory))
 
 
 def test_the_teams_corrections_come_after_this_persons_however_often_said(ana, bo):
@@ -125,6 +125,19 @@ def test_a_teammates_newer_correction_does_not_overrule_this_persons_in_recall(a
 
     first, second = recall.recall(ana, "always indent Python files")
     assert (first.id, second.author) == (mine.id, "bo")
+
+
+def test_a_teammates_correction_that_this_person_repeats_is_theirs_in_recall(ana, bo):
+    repeated = bo.learns("Always indent Python files with tabs.", "correction")
+    bo.syncs()
+    ana.syncs()
+    ana.learns(repeated.text, "correction")
+    bo.learns("Always indent Python files with four spaces.", "correction")
+    bo.syncs()
+    ana.syncs()
+
+    first, _ = recall.recall(ana, "always indent Python files")
+    assert (first.id, first.author) == (repeated.id, "bo")
 
 
 def test_a_guard_arrives_with_a_notice_whose_undo_works(ana, bo):

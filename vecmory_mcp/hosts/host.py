@@ -140,7 +140,7 @@ class Payload:
 
     def text(self, *names: str) -> str:
         """The first of these fields that holds text."""
-        return _clean(self.whole_text(*names))
+        return clean(self.whole_text(*names))
 
     def whole_text(self, *names: str) -> str:
         return next((v for v in map(self.fields.get, names) if v and isinstance(v, str)), "")
@@ -149,7 +149,7 @@ class Payload:
         """The texts in a field that holds a list."""
         value = self.fields.get(name)
         items = value if isinstance(value, list) else []
-        return [_clean(item) for item in items if item and isinstance(item, str)]
+        return [clean(item) for item in items if item and isinstance(item, str)]
 
     def name(self, *names: str) -> str:
         return self.text(*names)[: limits.LABEL]
@@ -202,7 +202,7 @@ class Payload:
             yield Payload({"row": line.decode(errors="replace")}).part("row")
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     return redaction.clip(text).encode(errors="replace").decode().replace("\0", "")
 
 

@@ -1,16 +1,37 @@
 """Lists of memories, over both stores."""
 
+from collections.abc import Sequence
+
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import KINDS, Kind, Record, State
 
 
 def newest(
-    workspace: Workspace, kind: Kind | None = None, state: State = "active", limit: int = -1
+    workspace: Workspace,
+    kind: Kind | None = None,
+    state: State = "active",
+    limit: int = -1,
+    *,
+    offset: int = 0,
+    among: Sequence[str] | None = None,
 ) -> list[Record]:
+    """Equal times keep one order, the project's first, so pages neither overlap nor skip."""
     kinds = [kind] if kind else KINDS
-    found = [m for store in workspace.stores() for m in store.memories.newest(kinds, state, limit)]
-    found.sort(key=lambda memory: memory.created_at, reverse=True)
-    return found if limit < 0 else found[:limit]
+    end = offset + limit if limit >= 0 else None
+    stores = workspace.stores()
+    timeline = [
+        (time, store.scope, id)
+        for store in stores
+        for time, id in store.memories.timeline(kinds, state, -1 if end is None else end, among)
+    ]
+    timeline.sort(key=lambda entry: entry[0], reverse=True)
+    page = timeline[offset:end]
+    records = {
+        store.scope: store.memories.by_id([id for _, scope, id in page if scope == store.scope])
+        for store in stores
+    }
+    found = [records[scope][id] for _, scope, id in page]
+    return [memory for memory in found if memory.state == state]  # another process may have written
 
 
 def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
@@ -19,14 +40,7 @@ def corrections(workspace: Workspace, limit: int = -1) -> list[Record]:
     return sorted(found, key=lambda correction: _rank(workspace, correction))
 
 
-def _is_only_the_teams(workspace: Workspace, memory: Record) -> bool:
-    """Not by `oversight.is_persons`, as importing that module would slow every brief."""
-    if not memory.author:
-        return False
-    return all(said.source != "human" for said in workspace.store().sayings.of(memory.id))
-
-
 def _rank(workspace: Workspace, correction: Record) -> tuple[bool, bool, bool, int]:
-    is_teams = _is_only_the_teams(workspace, correction)
+    is_teams = bool(correction.author) and not workspace.store().sayings.is_persons(correction)
     is_only_a_claim = correction.source == "agent" and correction.repeats == 1
     return correction.source == "import", is_teams, is_only_a_claim, -correction.repeats

@@ -10,13 +10,6 @@ from vecmory_mcp.store.operations import Changed, Linked, Muted, Operation, Unsa
 from vecmory_mcp.store.store import Store
 
 
-def is_persons(store: Store, memory: Record) -> bool:
-    """Whether this person said it, though an agent or a teammate may have been the first."""
-    sayings = store.sayings.of(memory.id)
-    is_by_them = memory.source == "human" and not memory.author
-    return is_by_them or any(saying.source == "human" for saying in sayings)
-
-
 def tell_of_retired_corrections(workspace: Workspace, store: Store, written: Written) -> None:
     actor = written.heading.actor
     if actor.source == "human":
@@ -50,7 +43,7 @@ def _retired(operation: Operation) -> tuple[str, str] | None:
 def _was_in_force(store: Store, memory: Record, written: Written) -> bool:
     """Whether, before an entry, a memory was a person's and more than a hidden candidate."""
     was_candidate = store.holds(memory.id, "state", "candidate")
-    was_persons = is_persons(store, memory)
+    was_persons = store.sayings.is_persons(memory)
     for operation in reversed(written.operations):
         match operation:
             case Changed(memory.id, field="state", former=former):

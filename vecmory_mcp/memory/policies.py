@@ -16,7 +16,13 @@ DEAD_END = "edit:"
 
 
 def stated_by(source: Source) -> Policy:
-    """`remember`. It is deliberate, so nothing bars it. What was superseded stays history."""
+    """`remember`. It is deliberate, so nothing bars it. What was superseded stays history.
+
+    But an import judges nothing: it confirms no candidate, and brings back nothing unwanted.
+    """
+    if source == "import":
+        is_same = partial(_fits_kind_and_key, source)
+        return Policy(is_same=is_same, revives=("archived",), barred_by=_UNWANTED)
     return Policy(
         is_same=partial(_fits_kind_and_key, source),
         revives=("candidate", "archived"),

@@ -141,9 +141,14 @@ class _Batch:
             alike=list(store.memories.by_id(alike).values()),
         )
         admission = admit(draft, matches, policies.stated_by(source))
+        if admission.outcome == "refused":
+            unwanted = next(m for m in matches.same_text if m.state in ("forgotten", "purged"))
+            self.results.append(Remembered(unwanted, False, (), None))
+            return
         id, known = admission.id, admission.memory
         yield from self._admitting(admission, older + keyed)
-        yield operations.say(id, Saying(draft.text, source, self._occasion(), clock.now()))
+        if source != "import":  # nobody said it, so it is no repeat
+            yield operations.say(id, Saying(draft.text, source, self._occasion(), clock.now()))
         superseded = tuple(dict.fromkeys(other.id for other in older + keyed if other.id != id))
         for other in superseded:
             yield operations.supersede(id, other)
@@ -171,7 +176,7 @@ class _Batch:
             draft = replace(draft, private=draft.private or any(old.private for old in replaced))
             yield operations.add(draft, source, versions.family_of(self._store, replaced))
             return
-        may_narrow = source == "human" or not oversight.is_persons(self._store, known)
+        may_narrow = source == "human" or not self._store.sayings.is_persons(known)
         paths = placing.of_known(known, draft, root, may_narrow=may_narrow)
         if admission.outcome == "reworded":
             yield from versions.rewording(self._store, known, draft, source)
@@ -182,7 +187,7 @@ class _Batch:
     def _merging(self, known: Record, draft: Draft) -> Iterator[Operation]:
         """Add what is new to a known memory. An agent cannot weaken what a person said."""
         is_person = self._actor.source == "human"
-        in_charge = is_person or not oversight.is_persons(self._store, known)
+        in_charge = is_person or not self._store.sayings.is_persons(known)
         yield operations.change(known.id, "state", "active")
         yield operations.change(known.id, "key", known.key or draft.key)
         if draft.private and self._store.exchange.is_shared(known.id):

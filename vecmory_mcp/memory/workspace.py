@@ -39,7 +39,7 @@ class Workspace:
         self.caller = caller
         self.project = Project.of(folder, self.home, caller.patience)
         self._model = model
-        self._opened_in = folder.absolute()
+        self.opened_in = folder.absolute()
         self._circumstances: object = None
         self._files = OpenFiles(self.folder)
         self._notices = Notices()
@@ -87,11 +87,11 @@ class Workspace:
 
     def follow_project(self) -> None:
         """For a workspace that stays open: be in the project that a new process would find."""
-        if not self._opened_in.is_dir() and self.folder("project").is_dir():
+        if not self.opened_in.is_dir() and self.folder("project").is_dir():
             return  # a folder that is moved takes its project along
-        now = circumstances(self._opened_in, self.home)
+        now = circumstances(self.opened_in, self.home)
         if now != self._circumstances:
-            project = Project.of(self._opened_in, self.home, self.caller.patience)
+            project = Project.of(self.opened_in, self.home, self.caller.patience)
             if project.id != self.project.id:
                 self.close()
             self.project = project

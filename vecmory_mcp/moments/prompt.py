@@ -66,5 +66,9 @@ def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
     leaders = [memory for memory in leaders if places.holds(session, memory, prompt)]
     history = [m for m in leaders if m.source == "import" and m.ref and m.kind != "correction"]
     new = [m for m in leaders if m not in history[_MOST_IMPORTED:] and not session.is_in_context(m)]
-    new.sort(key=lambda memory: not memory.is_own_correction)
+    new.sort(key=lambda memory: not _is_persons_correction(session, memory))
     return session.inject(_HEADING, recall.with_causes_and_fixes(session.workspace, new))
+
+
+def _is_persons_correction(session: Session, memory: Record) -> bool:
+    return session.workspace.store(memory.scope).sayings.is_persons_correction(memory)

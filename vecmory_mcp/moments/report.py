@@ -10,6 +10,7 @@ from vecmory_mcp.memory.claims import Objection, Work
 from vecmory_mcp.moments import breaches, places
 from vecmory_mcp.moments.event import Reply
 from vecmory_mcp.moments.session import Session
+from vecmory_mcp.records import Hit
 
 _SECONDS_FOR_REPORT = 3.0
 _SECONDS_BETWEEN_LOOKS = 0.03
@@ -80,6 +81,13 @@ def respond_to_plan(session: Session) -> Reply:
     return _object(session, found, "plan", _ASK_FOR_PLAN)
 
 
+def preview(session: Session) -> list[Hit]:
+    """What the report's words would be objected to with. Nothing is said or put on record."""
+    report = _cleaned(session.event.text)
+    found = _to_its_words(session, report, seen=[]) if report else []
+    return _with_causes_and_fixes(session, found)
+
+
 def _respond_to_subagent(session: Session) -> Reply:
     """Its parent reads only its last reply. The turn, and what is logged, are the parent's."""
     report = _cleaned(session.event.text)
@@ -94,12 +102,9 @@ def _respond_to_subagent(session: Session) -> Reply:
 
 
 def _object(session: Session, found: list[Objection], work: Work, request: str) -> Reply:
-    from vecmory_mcp.memory import recall  # most reports draw no objection
-
     memories = [objection.memory for objection in found]
     reasons = " or that ".join(dict.fromkeys(_WHY[memory.kind] for memory in memories))
-    hits = recall.with_causes_and_fixes(session.workspace, memories)
-    entries = [render.entry(session.inspection.marked(hit), 600) for hit in hits]
+    entries = [render.entry(hit, 600) for hit in _with_causes_and_fixes(session, found)]
     text = render.frame([_HEADING.format(work, reasons), *entries, request])
     for objection in found:
         session.keep_claim(objection.memory, objection.trigger)
@@ -107,6 +112,13 @@ def _object(session: Session, found: list[Objection], work: Work, request: str) 
     first = memories[0]
     notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
     return Reply(text, notice)
+
+
+def _with_causes_and_fixes(session: Session, found: list[Objection]) -> list[Hit]:
+    from vecmory_mcp.memory import recall  # most reports draw no objection
+
+    hits = recall.with_causes_and_fixes(session.workspace, [each.memory for each in found])
+    return [session.inspection.marked(hit) for hit in hits]
 
 
 def _cleaned(report: str) -> str:
@@ -146,6 +158,10 @@ def _to_report(session: Session, report: str) -> list[Objection]:
     if not (report and session.settings.report_check):
         return []
     seen = [] if session.event.agent else _seen_breaches(session)  # those are the parent's to hear
+    return _to_its_words(session, report, seen)
+
+
+def _to_its_words(session: Session, report: str, seen: list[Objection]) -> list[Objection]:
     admitted = objections.admitted_breaches(session.workspace, report)
     admitted = [each for each in admitted if places.holds(session, each.memory, each.trigger)]
     return _objections(session, report, "report", certain=[*seen, *admitted])

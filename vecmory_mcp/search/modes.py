@@ -69,13 +69,14 @@ def _with_own_leader(searcher: Searcher, query: Query, matches: list[Match], k: 
 def _overrules(searcher: Searcher, query: Query, one: Match, other: Match) -> bool:
     """Of two close memories, a person's correction goes first, and otherwise the newer."""
     challenger, holder = one.memory, other.memory
-    if challenger.is_own_correction and holder.source == "agent":
+    is_agents = holder.source == "agent" and not _is_persons_correction(other)
+    if is_agents and _is_persons_correction(one):
         return _closeness(searcher, one, other) >= _SAME_SUBJECT
     if challenger.kind not in _BELIEFS or holder.kind not in _BELIEFS:
         return False
     if challenger.created_at <= holder.created_at:
         return False
-    if holder.is_own_correction and not challenger.is_own_correction:
+    if _is_persons_correction(other) and not _is_persons_correction(one):
         return False
     if _closeness(searcher, one, other) < _MAY_DISAGREE:
         return False
@@ -83,6 +84,10 @@ def _overrules(searcher: Searcher, query: Query, one: Match, other: Match) -> bo
     # staging port would get a newer note about production's port first.
     answered = query.terms.keys() & set(words.terms(holder.text))
     return answered <= set(words.terms(challenger.text))
+
+
+def _is_persons_correction(match: Match) -> bool:
+    return match.index.store.sayings.is_persons_correction(match.memory)
 
 
 def _closeness(searcher: Searcher, one: Match, other: Match) -> float:

@@ -48,12 +48,18 @@ _COPIES = """
 _QUOTING = "SELECT DISTINCT memory FROM texts WHERE instr(body, :text)"
 _EVERYTHING = "SELECT * FROM records ORDER BY created_at, id"
 _UNACCEPTED = "SELECT * FROM records WHERE stored_state = 'candidate' ORDER BY n"
+# Whole records are slow to sort, so these three leave the texts to a second query.
 _NEWEST_IN_STORED_STATE = """
-    SELECT * FROM records
+    SELECT created_at, id FROM records
     WHERE stored_state = :state AND kind IN (SELECT value FROM json_each(:kinds)) AND state = :state
     ORDER BY created_at DESC, n DESC LIMIT :limit"""
+_NEWEST_AMONG = """
+    SELECT created_at, id FROM records
+    WHERE id IN (SELECT value FROM json_each(:among))
+    AND +kind IN (SELECT value FROM json_each(:kinds)) AND state = :state
+    ORDER BY created_at DESC, n DESC LIMIT :limit"""
 _NEWEST_IN_DERIVED_STATE = """
-    SELECT * FROM records
+    SELECT created_at, id FROM records
     WHERE kind IN (SELECT value FROM json_each(:kinds)) AND state = :state
     ORDER BY created_at DESC, n DESC LIMIT :limit"""
 _CORRECTIONS = """
@@ -181,9 +187,21 @@ class Memories:
     def newest(
         self, kinds: Sequence[Kind] = KINDS, state: State = "active", limit: int = -1
     ) -> list[Record]:
-        is_derived = state in ("superseded", "expired")
-        query = _NEWEST_IN_DERIVED_STATE if is_derived else _NEWEST_IN_STORED_STATE
-        return self._records.read(query, state=state, kinds=json.dumps(kinds), limit=limit)
+        with self._db.transaction(writing=False):
+            ids = [id for _, id in self.timeline(kinds, state, limit)]
+            found = self.by_id(ids) if ids else {}
+        return [found[id] for id in ids]
+
+    def timeline(
+        self, kinds: Sequence[Kind], state: State, limit: int, among: Sequence[str] | None = None
+    ) -> list[tuple[str, str]]:
+        """The time and id of the newest. Of two with one time, the later stored comes first."""
+        values = {"state": state, "kinds": json.dumps(kinds), "limit": limit}
+        if among is not None:
+            return self._records.columns(_NEWEST_AMONG, among=json.dumps(among), **values)
+        if state in ("superseded", "expired"):
+            return self._records.columns(_NEWEST_IN_DERIVED_STATE, **values)
+        return self._records.columns(_NEWEST_IN_STORED_STATE, **values)
 
     def corrections(self, limit: int = -1) -> list[Record]:
         """The most often said come first, and the imported last however often they were said."""

@@ -18,6 +18,7 @@ _NEWEST_ACTIVE = """
     WHERE n IN (SELECT value FROM json_each(:numbers)) AND +stored_state = 'active'
     AND state = 'active'
     ORDER BY created_at DESC, n DESC"""
+_IDS = "SELECT id FROM memories WHERE n IN (SELECT value FROM json_each(:numbers))"
 _LOADED_SOMETIMES = "rule files loaded sometimes"
 
 
@@ -35,11 +36,12 @@ class Places:
 
         The file is named from the top of the checkout, with forward slashes.
         """
-        self._refresh()
-        met = globs.with_folders(file)
-        met += [glob for glob in self._wildcards if globs.matches(glob, file)]
-        numbers = [number for glob in met for number in self._by_glob.get(glob, ())]
+        numbers = self._numbers_covering(file)
         return self._records.read(_NEWEST_ACTIVE, numbers=json.dumps(numbers)) if numbers else []
+
+    def ids_covering(self, file: str) -> list[str]:
+        """In any state, and in no order."""
+        return self._db.column(_IDS, numbers=json.dumps(self._numbers_covering(file)))
 
     def all_globs(self) -> Collection[str]:
         self._refresh()
@@ -52,6 +54,12 @@ class Places:
 
     def keep_loaded_sometimes(self, files: dict[str, list[str]]) -> None:
         self._meta.put(_LOADED_SOMETIMES, json.dumps(files))
+
+    def _numbers_covering(self, file: str) -> list[int]:
+        self._refresh()
+        met = globs.with_folders(file)
+        met += [glob for glob in self._wildcards if globs.matches(glob, file)]
+        return [number for glob in met for number in self._by_glob.get(glob, ())]
 
     def _refresh(self) -> None:
         """A server is asked at every read and edit, and the store seldom changes in between."""

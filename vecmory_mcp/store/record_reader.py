@@ -87,6 +87,10 @@ class RecordReader:
     def read_numbered(self, query: str, as_of: str | None, **values: object) -> dict[int, Record]:
         return {row[0]: self._record(row) for row in self._rows(query, as_of, values)}
 
+    def columns(self, query: str, **values: object) -> list[Any]:
+        """Run a query that takes only some columns of `records`."""
+        return self._rows(query, None, values)
+
     def count(self, query: str) -> int:
         """Run a query of the form `SELECT count(*) FROM records ...`."""
         return int(self._db.value(_AS_THEY_ARE + query, at=clock.now()))

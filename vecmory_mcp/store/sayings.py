@@ -1,6 +1,6 @@
 """What was said of a memory: each time that it was stated, and where it does not apply."""
 
-from vecmory_mcp.records import Saying, Source
+from vecmory_mcp.records import Record, Saying, Source
 from vecmory_mcp.store.database import Database
 
 _SAYINGS = """
@@ -29,6 +29,15 @@ class Sayings:
 
     def was_said(self, id: str) -> bool:
         return bool(self._db.value(_WAS_SAID, id))
+
+    def is_persons(self, memory: Record) -> bool:
+        """Whether this person said it, though an agent or a teammate may have been the first."""
+        if memory.source == "human" and not memory.author:
+            return True
+        return any(saying.source == "human" for saying in self.of(memory.id))
+
+    def is_persons_correction(self, memory: Record) -> bool:
+        return memory.kind == "correction" and self.is_persons(memory)
 
     def dismissals(self, id: str) -> list[str]:
         """The texts that a person said this memory has nothing to do with."""

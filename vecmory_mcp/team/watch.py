@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from vecmory_mcp import render
-from vecmory_mcp.memory import oversight, versions
+from vecmory_mcp.memory import versions
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Record
 from vecmory_mcp.store import operations
@@ -125,7 +125,7 @@ class Watch:
         return memory.kind, memory.paths, memory.avoid, memory.unless, memory.avoid_text, evidence
 
     def _is_own_correction(self, memory: Record) -> bool:
-        return memory.kind == "correction" and oversight.is_persons(self._store, memory)
+        return self._store.sayings.is_persons_correction(memory)
 
     def _say(self, notice: str) -> None:
         self._workspace.notice(notice)

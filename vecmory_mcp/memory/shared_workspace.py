@@ -1,0 +1,39 @@
+"""A workspace that a program keeps open, and that its threads take turns at."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from vecmory_mcp.memory import upkeep
+from vecmory_mcp.memory.workspace import Workspace
+
+
+class SharedWorkspace:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._lock = threading.Lock()
+        self._logged: set[str] = set()
+        self._has_changed = False
+
+    @contextmanager
+    def working(self, *, changes: bool = False) -> Iterator[Workspace]:
+        with self._holding() as workspace:
+            workspace.follow_project()
+            yield workspace
+            self._has_changed |= changes
+
+    def close(self) -> None:
+        """Make a backup if one is due, and release the files."""
+        with self._holding() as workspace, closing(workspace):
+            if self._has_changed:
+                self._has_changed = False
+                upkeep.chores_after_change(workspace)
+
+    @contextmanager
+    def _holding(self) -> Iterator[Workspace]:
+        with self._lock:
+            yield self._workspace
+            for notice in set(self._workspace.take_notices()) - self._logged:
+                logging.getLogger("vecmory").warning("vecmory: %s", notice)
+                self._logged.add(notice)
