@@ -23,6 +23,7 @@ SUITES = {
     "speed": "latency by size, and hooks against their baselines",
     "million": "the index and store alone, on synthetic vectors (a million with --full)",
     "team": "what a sync, joining and 50 replicas cost, on git or with --postgres",
+    "items": "the LangGraph store beside LangGraph's own SQLite store",
     "checkout": "remember, an import and the hooks beside another checkout of vecmory",
     "peers": "latency, start-up and memory beside other tools",
 }

@@ -23,6 +23,7 @@ EXPECTED = {
     "speed": r"\| 20% \| any \| 1\.000",
     "checkout": r"\| remember, 20 times \| \d.*\n\| import of 20 \| \d",
     "team": r"each memory once \| 3/3 (.*\n)+\| sync at 100, against 10 \| \d",
+    "items": r"\| search by meaning \| [\d.]+ \| (.*× \| (\d+)/\2 |- (.*\n)+.*cannot load SQLite)",
     "million": r"recall@10 \| (1\.0|0\.9[89])",
 }
 
