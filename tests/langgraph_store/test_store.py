@@ -94,10 +94,85 @@ def test_secrets_are_redacted_before_anything_is_written(store, data, value, exp
     assert not any(secret in on_disk(data) for secret in (b"ghp_", b"hunter2", b"q8Zk3"))
 
 
-def test_fields_that_only_sound_secret_are_kept(store):
-    value = {"key": "theme", "value": "dark", "token": "word", "max_tokens": "4096", "passed": "no"}
-    store.put(NOTES, "k", value)
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"headers": {"Authorization": "Basic YWxhZGRpbjpvcGVuc2VzYW1l"}},
+        {"passwords": ["hunter2"]},
+        {"password": {"value": "hunter2"}},
+        {"api_keys": {"billing": "q8Zk3Lm9Xw2Vb7"}},
+        {"Name": "DB_PASSWORD", "Value": "hunter2"},
+        {"subject": "Ana", "predicate": "wifi password", "object": "q8Zk3Lm9Xw2Vb7"},
+        {"type": "api_key", "value": "q8Zk3Lm9Xw2Vb7"},
+        {"db_pass": "hunter2", "pwd": "hunter2"},
+    ],
+)
+def test_a_secret_is_known_by_the_names_around_it(store, data, value):
+    store.put(NOTES, "k", value, index=False)
+    assert "[redacted]" in str(store.get(NOTES, "k").value)
+    assert not any(secret in on_disk(data) for secret in (b"YWxhZ", b"hunter2", b"q8Zk3"))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"key": "theme", "value": "dark", "token": "word", "max_tokens": "4096", "passed": "no"},
+        {"boarding_pass": "LH1234 seat 14C", "season_pass": "gold", "has_password": "unsure"},
+        {"pwd": "/home/ana/src", "nextPageToken": "CiAKGjBpNDd2Nmp2", "keys": ["C-sharp-minor"]},
+        {"subject": "Ana", "predicate": "forgot password", "object": "yesterday"},
+        {"password": {"changed": "2026-01-05T10:00:00Z", "hint": "first pet", "type": "string"}},
+        {"token": {"uuid": "3f2b8c1e-9d4a-4b7e-8f21-0a1b2c3d4e5f", "version": "1.2.3-rc1"}},
+        {"api_key": {"id": "q8Zk3Lm9Xw2Vb7"}, "authorization": "granted by Ana"},
+        {"kind": "Memory", "content": {"content": "Her password manager is 1Password."}},
+    ],
+)
+def test_fields_that_only_sound_secret_are_kept(store, value, caplog):
+    store.put(NOTES, "k", value, index=False)
     assert store.get(NOTES, "k").value == value
+    assert caplog.text == ""
+
+
+def test_the_log_says_which_field_was_redacted(store, caplog):
+    store.put(NOTES, "k", {"port": 5432, "db": {"password": "hunter2"}, TOKEN: 1}, index=False)
+    assert "the field 'db'" in caplog.text
+    assert not any(word in caplog.text for word in ("port", "hunter2", "ghp_"))
+
+
+def test_a_namespace_that_lacks_its_comma_is_refused(store):
+    for call in (
+        lambda: store.put("notes", "k", {}),
+        lambda: store.get("notes", "k"),
+        lambda: store.delete("notes", "k"),
+        lambda: store.search("notes"),
+        lambda: store.list_namespaces(prefix="notes"),
+    ):
+        with pytest.raises(VecmoryError, match="tuple of strings"):
+            call()
+
+
+def test_faulty_settings_are_refused(store, project):
+    with pytest.raises(VecmoryError, match="default_ttl"):
+        VecmoryStore.open(project, ttl={"default": 5})
+    with pytest.raises(VecmoryError, match="max_depth"):
+        store.list_namespaces(max_depth=-1)
+
+
+def test_a_store_that_is_never_closed_is_backed_up(store, data, wait):
+    store.put(NOTES, "early", {}, index=False)
+    assert not list(data.glob("projects/*/backups/*.db"))
+    wait(61)
+    store.put(NOTES, "late", {}, index=False)
+    assert list(data.glob("projects/*/backups/*.db"))
+
+
+def test_equal_values_tie_whatever_was_searched_before(store):
+    names = [str(number) for number in range(23)]
+    for name in names:
+        store.put(NOTES, name, {"text": "tea"})
+        for query in ("drink", "a cup of something hot", "lorry"):
+            found = store.search(NOTES, query=query, limit=100)
+            assert len({item.score for item in found}) == 1
+    assert keys(found) == names
 
 
 def deep(levels):

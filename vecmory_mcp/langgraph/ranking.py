@@ -61,10 +61,11 @@ class Ranking:
         lines = np.flatnonzero(np.isin(self._namespaces[:size], wanted))
         if not len(lines):
             return
+        # Not `@`, which rounds a line by its place in the matrix: equal values must tie.
         if len(lines) < size // 4:  # to copy a few lines is quicker than to score all
-            scores = self._matrix[lines] @ query
+            scores = np.vecdot(self._matrix[lines], query)
         else:
-            scores = (self._matrix[:size] @ query)[lines]
+            scores = np.vecdot(self._matrix[:size], query)[lines]
         for place in _descending(scores):
             yield self._owners[lines[place]], float(scores[place])
 

@@ -11,7 +11,7 @@ from langgraph.store.base import GetOp, Item, ListNamespacesOp, SearchItem, Sear
 from vecmory_mcp import clock, limits
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.langgraph import matching
+from vecmory_mcp.langgraph import addresses, matching
 from vecmory_mcp.langgraph.catalogue import Catalogue
 from vecmory_mcp.store import items
 from vecmory_mcp.store.items import Namespace, Row
@@ -24,7 +24,8 @@ class Reader:
         self._catalogue: Catalogue | None = None
 
     def get(self, store: Store, op: GetOp) -> Item | None:
-        row = store.items.get(items.id_of(op.namespace, op.key))
+        namespace, key = addresses.checked(op.namespace, op.key)
+        row = store.items.get(items.id_of(namespace, key))
         if not (row and row.is_live(clock.now())):
             return None
         if op.refresh_ttl:
@@ -33,10 +34,11 @@ class Reader:
 
     def search(self, store: Store, op: SearchOp) -> list[SearchItem]:
         end = _end_of_page(op)
+        prefix = addresses.checked_namespace(op.namespace_prefix)
         passes = matching.filter_test(op.filter) if op.filter else None
         wanted = (
             (row, score)
-            for row, score in self._in_order(store, tuple(op.namespace_prefix), op.query)
+            for row, score in self._in_order(store, prefix, op.query)
             if passes is None or passes(row.content.value)
         )
         page = list(islice(wanted, min(op.offset, end), end))
@@ -49,6 +51,10 @@ class Reader:
         conditions = op.match_conditions or ()
         if any(condition.match_type not in ("prefix", "suffix") for condition in conditions):
             raise InputError("a condition on namespaces must be of the type prefix or suffix")
+        for condition in conditions:
+            addresses.checked_namespace(condition.path)
+        if not (op.max_depth is None or _is_count(op.max_depth)):
+            raise InputError("`max_depth` must be a whole number, and not negative")
         found = {
             namespace[: op.max_depth]
             for namespace in self._caught_up(store).namespaces()
@@ -77,9 +83,13 @@ class Reader:
 
 
 def _end_of_page(op: SearchOp | ListNamespacesOp) -> int:
-    if not all(isinstance(number, int) and number >= 0 for number in (op.limit, op.offset)):
+    if not (_is_count(op.limit) and _is_count(op.offset)):
         raise InputError("`limit` and `offset` must be whole numbers, and not negative")
     return min(op.offset + op.limit, sys.maxsize)
+
+
+def _is_count(number: object) -> bool:
+    return isinstance(number, int) and number >= 0
 
 
 def _prolong(store: Store, rows: list[Row]) -> None:

@@ -20,7 +20,7 @@ from langgraph.store.base import (
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.langgraph import fields
 from vecmory_mcp.langgraph.reading import Reader
-from vecmory_mcp.langgraph.writing import Change, Writes, checked_ttl
+from vecmory_mcp.langgraph.writing import Change, Writes, check_ttl_config
 from vecmory_mcp.memory import purge
 from vecmory_mcp.memory.shared_workspace import SharedWorkspace
 from vecmory_mcp.memory.workspace import Workspace
@@ -31,6 +31,7 @@ from vecmory_mcp.store.store import Store
 class VecmoryStore(BaseStore):
     """A durable LangGraph store that searches by meaning. Threads and processes may share it.
 
+    Make one with `VecmoryStore.open`.
     Faults raise `VecmoryError`. Notices go to the `vecmory` logger.
     """
 
@@ -58,9 +59,8 @@ class VecmoryStore(BaseStore):
         is the whole value.
         """
         usual_index = fields.checked_index(index)
-        if not isinstance(ttl, dict | None):
-            raise InputError('`ttl` must be a TTLConfig, such as {"default_ttl": 60}')
-        checked_ttl(ttl.get("default_ttl") if ttl else None)
+        if ttl is not None:
+            check_ttl_config(ttl)
         workspace = Workspace(Path(folder))
         purge.finish_interrupted(workspace)
         return cls(workspace, usual_index, ttl)
@@ -85,8 +85,8 @@ class VecmoryStore(BaseStore):
             results = [self._answer(store, op) for op in ops]
             if changes:
                 writes.apply(store, self._actor)
-            if writes.fault:
-                workspace.notice(f"items are stored without vectors for now: {writes.fault}")
+            for notice in writes.notices:
+                workspace.notice(notice)
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:

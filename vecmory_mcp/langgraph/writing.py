@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from langgraph.store.base import PutOp
+from langgraph.store.base import PutOp, TTLConfig
 
-from vecmory_mcp import clock, limits
+from vecmory_mcp import clock
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, ModelError
-from vecmory_mcp.langgraph import fields, values
+from vecmory_mcp.langgraph import addresses, fields, values
 from vecmory_mcp.records import Actor
+from vecmory_mcp.redaction import MARK
 from vecmory_mcp.store import items
 from vecmory_mcp.store.items import Content, Namespace
 from vecmory_mcp.store.operations import Operation
@@ -28,18 +29,18 @@ class Change:
     """None deletes the item."""
     index: list[str]
     ttl: float | None
+    redacted: Sequence[str] = ()
+    """The value's fields that lost a secret."""
 
     @classmethod
     def checked(cls, op: PutOp, usual_index: list[str]) -> Self:
-        if not all(isinstance(label, str) for label in (*op.namespace, op.key)):
-            raise InputError("a key and the labels of a namespace must be strings")
-        address = sum(map(len, op.namespace)) + len(op.key)
-        limits.check("the namespace with the key", address, limits.TEXT)
+        namespace, key = addresses.checked(op.namespace, op.key)
         if op.value is None:
-            return cls(tuple(op.namespace), op.key, None, [], None)
+            return cls(namespace, key, None, [], None)
         index = usual_index if op.index is None else fields.checked_index(op.index)
         value = values.cleaned(op.value)
-        return cls(tuple(op.namespace), op.key, value, index, checked_ttl(op.ttl))
+        redacted = [name for name in value if name not in op.value or value[name] != op.value[name]]
+        return cls(namespace, key, value, index, checked_ttl(op.ttl), redacted)
 
     @property
     def id(self) -> str:
@@ -53,8 +54,11 @@ class Writes:
         self._changes = {change.id: change for change in changes}  # the last of a key counts
         self._model = ""
         self._vectors: dict[str, bytes] = {}
-        self.fault: ModelError | None = None
-        """If there is one, the first search that has a model computes the vectors."""
+        self.notices = [
+            f"what looks like a secret in the field {name[:40]!r} of an item is stored as {MARK}"
+            for change in self._changes.values()
+            for name in change.redacted
+        ]
         texts = {
             id: fields.texts(change.value, change.index)
             for id, change in self._changes.items()
@@ -65,8 +69,8 @@ class Writes:
         try:
             embedder = model.embedder(download=True)
             vectors = fields.vectors(embedder, list(texts.values()))
-        except ModelError as error:
-            self.fault = error
+        except ModelError as error:  # the first search that has a model computes them
+            self.notices.append(f"items are stored without vectors for now: {error}")
         else:
             self._model = embedder.spec.id
             self._vectors = dict(zip(texts, vectors, strict=True))
@@ -80,6 +84,14 @@ class Writes:
             yield items.put(change.namespace, change.key, _content(store, change))
             if id in self._vectors and (row := store.items.get(id)):
                 store.items.keep_vectors(self._model, [(row, self._vectors[id])])
+
+
+def check_ttl_config(config: object) -> None:
+    """A misspelt setting would let items live for ever."""
+    settings = TTLConfig.__annotations__
+    if not (isinstance(config, dict) and all(name in settings for name in config)):
+        raise InputError(f"`ttl` must be a dict with some of {', '.join(settings)}")
+    checked_ttl(config.get("default_ttl"))
 
 
 def checked_ttl(minutes: object) -> float | None:

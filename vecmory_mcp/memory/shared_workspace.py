@@ -5,8 +5,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+from vecmory_mcp import clock
 from vecmory_mcp.memory import upkeep
 from vecmory_mcp.memory.workspace import Workspace
+
+_SECONDS_BETWEEN_CHORES = 3600
+"""A server may stay open for weeks and end by being killed, and it needs backups too."""
 
 
 class SharedWorkspace:
@@ -15,6 +19,7 @@ class SharedWorkspace:
         self._lock = threading.Lock()
         self._logged: set[str] = set()
         self._has_changed = False
+        self._last_chores = clock.now()
 
     @contextmanager
     def working(self, *, changes: bool = False) -> Iterator[Workspace]:
@@ -22,13 +27,19 @@ class SharedWorkspace:
             workspace.follow_project()
             yield workspace
             self._has_changed |= changes
+            if changes and self._last_chores < clock.ago(seconds=_SECONDS_BETWEEN_CHORES):
+                self._do_chores()
 
     def close(self) -> None:
         """Make a backup if one is due, and release the files."""
         with self._holding() as workspace, closing(workspace):
             if self._has_changed:
-                self._has_changed = False
-                upkeep.chores_after_change(workspace)
+                self._do_chores()
+
+    def _do_chores(self) -> None:
+        self._has_changed = False
+        self._last_chores = clock.now()
+        upkeep.chores_after_change(self._workspace)
 
     @contextmanager
     def _holding(self) -> Iterator[Workspace]:

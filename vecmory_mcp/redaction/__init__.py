@@ -6,14 +6,13 @@ So a pattern that can fail late either reads a bounded stretch, or cannot start 
 and patterns are compiled only when a text needs them.
 """
 
-import json
 import re
 
 from vecmory_mcp import invisible, limits
 from vecmory_mcp.redaction import assignments, commands, formats, passages, places
 from vecmory_mcp.redaction.spans import MARK, cut_out
 
-__all__ = ["MARK", "clip", "redact", "redact_field"]
+__all__ = ["MARK", "clip", "redact"]
 
 _FINDERS = (
     passages.marked_private,
@@ -25,7 +24,6 @@ _FINDERS = (
 )
 _COLOUR_CODE = r"(?:\x1b|\^\[|\\(?:e|033|x1[bB]|u001[bB]))(?:\[[0-9;:]{0,40}[mK]|\(B)"
 _CONTEXT = 4_000  # characters: more than lie between any secret and what gives it away
-_NAME, _VALUE = 100, 200  # characters: enough to tell whether a field holds a secret
 _TOKEN_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+/=_-.%"
 
 
@@ -36,16 +34,6 @@ def redact(text: str) -> str:
     for find in _FINDERS:
         redacted = cut_out(redacted, find(redacted))
     return text if redacted == uncoloured else redacted
-
-
-def redact_field(name: str, text: str) -> str:
-    """A string from JSON, whose name may give it away. Without a secret it stays as it is."""
-    redacted = redact(text)
-    lead = f'"{name[-_NAME:]}": "'
-    as_assigned = f"{lead}{json.dumps(redacted[:_VALUE], ensure_ascii=False)[1:]}"
-    if any(start == len(lead) for start, _ in assignments.secrets(as_assigned)):
-        return MARK
-    return text if redacted == invisible.removed(text) else redacted
 
 
 def clip(text: str, limit: int = limits.QUERY) -> str:
