@@ -1,8 +1,10 @@
 """The settings file, and the switch that turns everything off."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
 
 from vecmory_mcp import textfiles
@@ -43,19 +45,7 @@ class Settings:
     @classmethod
     def read(cls, home: Path) -> "Settings":
         path = home / FILE_NAME
-        if not path.exists():
-            return cls()
-        import tomllib
-
-        try:
-            given = {k.lower(): v for k, v in tomllib.loads(textfiles.read(path, 2**20)).items()}
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{path} is not valid TOML: {error}") from None
-        for name, value in given.items():
-            if fault := _fault(name, value):
-                raise InputError(f"{path}: {name} {fault}")
-        given["exclude"] = tuple(given.get("exclude", ()))
-        return cls(**given)
+        return _parsed(path, textfiles.read(path, 2**20)) if path.exists() else _DEFAULTS
 
     def excludes(self, folder: Path) -> bool:
         patterns = [_resolved(pattern) for pattern in self.exclude]
@@ -64,8 +54,26 @@ class Settings:
         return any(place == p or fnmatch(place, p) for place in places for p in patterns)
 
 
-def switched_off() -> bool:
-    return os.environ.get(OFF_SWITCH, "").strip().lower() not in ("", "0", "false", "no", "off")
+_DEFAULTS = Settings()
+
+
+@lru_cache(maxsize=1)  # a server reads the file at every call
+def _parsed(path: Path, text: str) -> Settings:
+    import tomllib
+
+    try:
+        given = {name.lower(): value for name, value in tomllib.loads(text).items()}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    for name, value in given.items():
+        if fault := _fault(name, value):
+            raise InputError(f"{path}: {name} {fault}")
+    given["exclude"] = tuple(given.get("exclude", ()))
+    return Settings(**given)
+
+
+def switched_off(environment: Mapping[str, str] = os.environ) -> bool:
+    return environment.get(OFF_SWITCH, "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
 def _resolved(pattern: str) -> str:

@@ -4,13 +4,14 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from vecmory_mcp import home, moments
 from vecmory_mcp.errors import describe
 from vecmory_mcp.hosts import DIALECTS, whereabouts
-from vecmory_mcp.hosts.host import Dialect, Payload
+from vecmory_mcp.hosts.host import Dialect, Environment, Payload
 from vecmory_mcp.memory.callers import HOOK
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.moments.event import Event, Reply
@@ -24,27 +25,51 @@ def open_for_hook(folder: Path) -> Workspace:
     return Workspace(folder, HOOK)
 
 
-def answer(
-    fields: object,
-    open_workspace: Opener = open_for_hook,
-    settings: Settings | None = None,
-    started_in: Path | None = None,
-) -> str:
-    """The text for the hook to print. A server gives its own folder, so that its tools agree."""
+@dataclass(frozen=True)
+class Question:
+    """A payload, as its host means it."""
 
-    def reply_to(event: Event) -> Reply:
-        event = replace(event, folder=started_in or event.folder)
+    dialect: Dialect
+    event: Event | None
+    """None if it is nothing that memory responds to."""
+
+    @classmethod
+    def read(cls, fields: object, environment: Environment = os.environ) -> Self:
+        payload = Payload(fields, environment)
+        dialect = _dialect(payload)
+        return cls(dialect, dialect.read(payload))
+
+    def answer(
+        self,
+        open_workspace: Opener = open_for_hook,
+        settings: Settings | None = None,
+        started_in: Path | None = None,
+    ) -> str:
+        """The text for the hook to print. A server gives its own folder, as its tools use that."""
+        if self.event is None:
+            return self.dialect.silence
+        event = replace(self.event, folder=started_in or self.event.folder)
         try:
-            return _respond(event, open_workspace, settings or Settings.read(home.data_folder()))
+            reply = _respond(event, open_workspace, settings or Settings.read(home.data_folder()))
         except Exception as error:
-            return _fault(event, error)
+            reply = _fault(event, error)
+        return self._written(self.event, reply)
 
-    return _answered(fields, reply_to)
+    def apologise(self, error: Exception) -> str:
+        """The text for a hook that gives up."""
+        if self.event is None:
+            return self.dialect.silence
+        return self._written(self.event, _fault(self.event, error))
+
+    def _written(self, event: Event, reply: Reply) -> str:
+        output = self.dialect.write(event, reply)
+        return json.dumps(output) if output else self.dialect.silence
 
 
-def apologise(fields: object, error: Exception) -> str:
-    """The text for a hook that gives up."""
-    return _answered(fields, lambda event: _fault(event, error))
+def answer(
+    fields: object, open_workspace: Opener = open_for_hook, settings: Settings | None = None
+) -> str:
+    return Question.read(fields).answer(open_workspace, settings)
 
 
 def silence(fields: object) -> str:
@@ -54,14 +79,6 @@ def silence(fields: object) -> str:
 
 def _dialect(payload: Payload) -> Dialect:
     return next(dialect for dialect in DIALECTS if dialect.recognises(payload))
-
-
-def _answered(fields: object, reply_to: Callable[[Event], Reply]) -> str:
-    payload = Payload(fields)
-    dialect = _dialect(payload)
-    event = dialect.read(payload)
-    output = dialect.write(event, reply_to(event)) if event else {}
-    return json.dumps(output) if output else dialect.silence
 
 
 def _respond(event: Event, open_workspace: Opener, settings: Settings) -> Reply:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from vecmory_mcp.hosts import host
-from vecmory_mcp.hosts.host import Addition, Host, Json, Payload, Plugin
+from vecmory_mcp.hosts.host import Addition, Environment, Host, Json, Payload, Plugin
 from vecmory_mcp.moments.event import Event, Moment
 
 _MOMENTS: dict[str, Moment] = {
@@ -21,8 +21,8 @@ _MOMENTS: dict[str, Moment] = {
 }
 
 
-def folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+def folder(environment: Environment = os.environ) -> Path:
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
 def _has_plugin() -> bool:
@@ -35,14 +35,14 @@ def _hindrance() -> str:
     return ""
 
 
-def _is_spare_plugin() -> bool:
-    by_plugin = os.environ.get("CLAUDE_PLUGIN_ROOT") or os.environ.get("CLAUDE_PLUGIN_DATA")
-    return bool(by_plugin) and _settings_hold(rb'"server"\s*:\s*"vecmory"')
+def _is_spare_plugin(environment: Environment) -> bool:
+    by_plugin = environment.get("CLAUDE_PLUGIN_ROOT") or environment.get("CLAUDE_PLUGIN_DATA")
+    return bool(by_plugin) and _settings_hold(rb'"server"\s*:\s*"vecmory"', environment)
 
 
-def _settings_hold(pattern: bytes) -> bool:
+def _settings_hold(pattern: bytes, environment: Environment = os.environ) -> bool:
     try:
-        return bool(re.search(pattern, (folder() / "settings.json").read_bytes()))
+        return bool(re.search(pattern, (folder(environment) / "settings.json").read_bytes()))
     except OSError:
         return False
 
@@ -66,7 +66,7 @@ def _read(payload: Payload) -> Event | None:
         text=plan or output or payload.text("prompt", "error", "last_assistant_message"),
         fresh_context=payload.text("source") in ("compact", "clear"),
         continuing=payload.flag("stop_hook_active"),
-        attended=os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0",
+        attended=payload.environment.get("CLAUDE_CODE_SESSION_ATTENDED") != "0",
         needs_server=True,
         shows_notices=not name.startswith("Subagent"),
         loaded_rules=("CLAUDE.md", "CLAUDE.local.md", ".claude/rules/*", "memory/MEMORY.md"),

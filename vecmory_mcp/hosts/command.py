@@ -3,15 +3,16 @@
 import json
 import os
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
-from vecmory_mcp import limits, settings, textfiles
+from vecmory_mcp import handover, limits, textfiles
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.hosts import answer, surroundings
 
-_SECONDS_FOR_WORK = 10.0  # below the timeouts in hooks/, so that the person hears why
+_SECONDS_FOR_WORK = handover.SECONDS_FOR_WORK
 
 
 @dataclass
@@ -20,42 +21,45 @@ class _Progress:
     output: str | None = None
 
 
-def run() -> NoReturn:
+def run(attempt: handover.Attempt | None = None) -> NoReturn:
+    """Answer in this process, going on from where an attempt to hand over ended."""
     with suppress(BaseException):
         stdout = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)  # whatever a library prints must not reach the host
-        stdout.write(_answer_in_time().encode())
+        stdout.write(_answer_in_time(attempt or handover.Attempt()).encode())
         stdout.flush()
     os._exit(0)  # a thread may still be blocked, and tidying up would only cost time
 
 
-def _answer_in_time() -> str:
-    progress = _Progress()
-    worker = threading.Thread(target=_work, args=(progress,), daemon=True)
-    worker.start()
-    worker.join(_SECONDS_FOR_WORK)
+def _answer_in_time(attempt: handover.Attempt) -> str:
+    progress = _Progress(attempt.fields)
+    if not attempt.has_timed_out:
+        worker = threading.Thread(target=_work, args=(progress, attempt.received), daemon=True)
+        worker.start()
+        worker.join(attempt.began + _SECONDS_FOR_WORK - time.monotonic())
     if progress.output is None:
-        return answer.apologise(progress.fields, VecmoryError("a hook timed out"))
+        return answer.Question.read(progress.fields).apologise(VecmoryError("a hook timed out"))
     return progress.output
 
 
-def _work(progress: _Progress) -> None:
+def _work(progress: _Progress, received: bytes) -> None:
     with suppress(OSError):
-        progress.fields = _read_payload()
-    if settings.switched_off() or surroundings.is_spare_plugin():
+        progress.fields = progress.fields or _read_payload(received)
+    if surroundings.is_switched_off():
         progress.output = answer.silence(progress.fields)
     else:
         progress.output = answer.answer(progress.fields)
 
 
-def _read_payload() -> object:
+def _read_payload(received: bytes) -> object:
     """The JSON on stdin, as soon as it is whole: the host may never close it."""
     data = bytearray()
-    while chunk := os.read(0, 2**20):
-        if len(data) > limits.PAYLOAD:
-            continue  # still read, so that the host can finish writing
-        data += chunk
-        if chunk.rstrip(b" \t\r\n\0").endswith(b"}"):
-            with suppress(ValueError, RecursionError):
-                return json.loads(textfiles.decode(bytes(data), "replace"), strict=False)
+    chunk = received or os.read(0, 2**20)
+    while chunk:
+        if len(data) <= limits.PAYLOAD:  # the rest is still read, so that the host can finish
+            data += chunk
+            if chunk.rstrip(b" \t\r\n\0").endswith(b"}"):
+                with suppress(ValueError, RecursionError):
+                    return json.loads(textfiles.decode(bytes(data), "replace"), strict=False)
+        chunk = os.read(0, 2**20)
     return None

@@ -82,7 +82,7 @@ def _read(payload: Payload) -> Event | None:
 
 def _roots(payload: Payload) -> list[Path]:
     """Never this process's folder: user hooks run in Cursor's own."""
-    named = os.environ.get(HOST.project_variable) or payload.text("cwd")
+    named = payload.environment.get(HOST.project_variable) or payload.text("cwd")
     return [_path(root) for root in payload.texts("workspace_roots") or [named] if root]
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from vecmory_mcp.hosts import edits
 from vecmory_mcp.moments.event import Event, Reply
 
 Json = dict[str, Any]
+Environment = Mapping[str, str]
 
 SERVER = "vecmory"
 HOOK_TOOL = "on_hook"
@@ -78,8 +79,8 @@ class Plugin(NamedTuple):
     """vecmory as a host's plugin, in place of `vecmory install`."""
 
     is_enabled: Callable[[], bool]
-    is_spare: Callable[[], bool]
-    """Whether it started this process although `vecmory install` has set up its own."""
+    is_spare: Callable[[Environment], bool]
+    """Whether it started that process although `vecmory install` has set up its own."""
     removal: str
     """The command that removes it."""
 
@@ -132,8 +133,10 @@ class Host(Dialect):
 class Payload:
     """A hook's input. Any field may be missing or of any type, and over MCP all are strings."""
 
-    def __init__(self, fields: object) -> None:
+    def __init__(self, fields: object, environment: Environment = os.environ) -> None:
         self.fields: Json = fields if isinstance(fields, dict) else {}
+        self.environment = environment
+        """The hook's, which is not this process's if the hook has handed over to a server."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.fields
@@ -166,7 +169,7 @@ class Payload:
 
     def folder(self, variable: str | None = None) -> Path:
         """Where the host was started, if it says so: `cwd` follows the agent's `cd`."""
-        return Path((variable and os.environ.get(variable)) or self.text("cwd") or ".")
+        return Path((variable and self.environment.get(variable)) or self.text("cwd") or ".")
 
     def tool_call(self, *, shells: tuple[str, ...], mcp_tool: str = "") -> Json:
         """The `Event` fields of a tool call, which most hosts name alike.

@@ -16,6 +16,7 @@ from vecmory_mcp.hosts import HOSTS, surroundings
 from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.server import lifetime, wire
+from vecmory_mcp.server.listener import Listener
 from vecmory_mcp.server.service import SWITCHED_OFF, Service
 from vecmory_mcp.server.tools import INSTRUCTIONS, TOOLS
 
@@ -26,9 +27,15 @@ _REFLECT = types.Prompt(
 
 def serve(folder: Path, *, is_lost: bool = False) -> NoReturn:
     service = None if _is_off(folder) else Service(folder, is_lost=is_lost)
-    last_work = service.stop if service else lambda: None
+    listener = Listener()
+
+    def last_work() -> None:
+        listener.stop()
+        if service:
+            service.stop()
+
     lifetime.end_with_host(last_work)
-    anyio.run(_run, service)
+    anyio.run(_run, service, listener)
     lifetime.end(last_work)
 
 
@@ -72,11 +79,12 @@ def build(service: Service | None) -> Server[Any]:
     )
 
 
-async def _run(service: Service | None) -> None:
+async def _run(service: Service | None, listener: Listener) -> None:
     server = build(service)
     async with stdio_server(anyio.wrap_file(wire.take_stdin())) as (read, write):
         if service:
             service.start()  # only now, when stray output can no longer reach the protocol
+            listener.start(service)
         await server.run(read, write, server.create_initialization_options())
 
 
@@ -103,7 +111,7 @@ def _described(name: str) -> types.Tool:
 
 
 def _is_off(folder: Path) -> bool:
-    if settings.switched_off() or surroundings.is_spare_plugin():
+    if surroundings.is_switched_off():
         return True
     try:
         return is_excluded(folder, settings.Settings.read(home.data_folder()))

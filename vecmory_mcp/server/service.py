@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,55 +11,33 @@ from pathlib import Path
 from vecmory_mcp import home, render
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, LockedError, StoreError, describe
-from vecmory_mcp.hosts import HOSTS, faults, whereabouts
-from vecmory_mcp.hosts.answer import answer
-from vecmory_mcp.hosts.host import digest_of
+from vecmory_mcp.hosts import HOSTS, faults, surroundings, whereabouts
+from vecmory_mcp.hosts.answer import Question, silence
+from vecmory_mcp.hosts.host import Environment, digest_of
 from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import postponed, upkeep
-from vecmory_mcp.memory.callers import COMMAND, SERVER, SERVER_READS, Caller
+from vecmory_mcp.memory.callers import COMMAND, SERVER, SERVER_READS
 from vecmory_mcp.memory.workspace import Workspace
-from vecmory_mcp.project import is_excluded
+from vecmory_mcp.moments.event import Event
+from vecmory_mcp.project import is_excluded, locate
 from vecmory_mcp.records import Actor
 from vecmory_mcp.reflection import by_agent, schedule
 from vecmory_mcp.server import syncing
 from vecmory_mcp.server.arguments import checked
+from vecmory_mcp.server.lanes import Lane
 from vecmory_mcp.server.schema import Json
 from vecmory_mcp.server.tools import TOOLS
-from vecmory_mcp.settings import Settings
+from vecmory_mcp.settings import TEAM_VARIABLE, Settings
 
 SWITCHED_OFF = "vecmory is switched off here"
 
 _SECONDS_FOR_MODEL = 8  # that the first tool call waits for a download, before using keywords
 _QUIET_SECONDS = 1  # between a call and the chores, which a burst of calls would only repeat
 _SECONDS_BETWEEN_LOOKS = 2  # at the log, where reports arrive from other processes
-_WRITES = replace(SERVER, tends_caches=False)  # or a large index would be in memory twice
-
-
-class _Lane:
-    """A workspace that stays open, for one caller at a time."""
-
-    def __init__(self, caller: Caller, model: Model) -> None:
-        self._caller = caller
-        self._model = model
-        self._folder: Path | None = None
-        self._workspace: Workspace | None = None
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def entered(self, folder: Path) -> Iterator[Workspace]:
-        with self._lock:
-            if self._workspace and folder != self._folder:
-                self._workspace.close()
-                self._workspace = None
-            if self._workspace is None:
-                self._workspace = Workspace(folder, self._caller, self._model)
-                self._folder = folder
-            self._workspace.follow_project()
-            yield self._workspace
-
-    def close(self) -> None:
-        if self._lock.acquire(timeout=1) and self._workspace:
-            self._workspace.close()
+_SECONDS_FOR_LANE = 0.1  # after which a hook does better to answer by itself
+# Only one lane tends the caches, or a large index would be in memory once for each.
+_WRITES = replace(SERVER, tends_caches=False)
+_CHECKS = replace(SERVER_READS, tends_caches=False)
 
 
 class Service:
@@ -69,12 +47,18 @@ class Service:
         self._started_in = folder
         self._is_lost = is_lost
         self._model = Model(home.data_folder())
-        # A write may wait seconds for another process, and no hook must queue behind it.
-        self._reading = _Lane(SERVER_READS, self._model)
-        self._writing = _Lane(_WRITES, self._model)
+        # A write may wait seconds for another process, and the check of a report for the person's
+        # model. No prompt or tool call must queue behind either.
+        self._reading = Lane(SERVER_READS, self._model)
+        self._writing = Lane(_WRITES, self._model)
+        self._checking = Lane(_CHECKS, self._model)
         self._has_tried_model = threading.Event()
         self._was_used = threading.Event()
         self._visited: set[Path] = set() if is_lost else {folder}
+
+    @property
+    def checkout(self) -> Path:
+        return locate(self._started_in)[0]
 
     def start(self) -> None:
         threading.Thread(target=self._keep_up, daemon=True).start()
@@ -85,8 +69,8 @@ class Service:
         for folder in self._folders():
             with faults.recording(folder, "sync"):
                 syncing.push_before_ending(folder)
-        self._reading.close()
-        self._writing.close()
+        for lane in (self._reading, self._writing, self._checking):
+            lane.close()
 
     def call(self, name: str, arguments: Json, meta: Json) -> str:
         """A tool's reply. Raises for a fault."""
@@ -109,7 +93,42 @@ class Service:
             return by_agent.task(workspace)
 
     def hook(self, fields: Json) -> str:
-        return answer(fields, partial(self._opened, self._reading), started_in=self._started_in)
+        question = Question.read(fields)
+        opener = partial(self._opened, self._lane_for(question.event))
+        return question.answer(opener, started_in=self._started_in)
+
+    def take_over(
+        self, fields: Json, environment: Environment, is_still_wanted: Callable[[], bool]
+    ) -> str | None:
+        """What a command hook with this environment would print, or None to leave it to that."""
+        if surroundings.is_switched_off(environment):
+            return silence(fields) if is_still_wanted() else None
+        question = Question.read(fields, environment)
+        event = question.event
+        if event and not self._is_ours(event, environment):
+            return None
+        lane = self._lane_for(event)
+
+        def opener(folder: Path) -> AbstractContextManager[Workspace]:
+            # Another name for the same checkout would close what is warm.
+            is_same = folder == self._started_in or locate(folder)[0] == self.checkout
+            return self._opened(lane, self._started_in if is_same else folder)
+
+        with lane.reserved(_SECONDS_FOR_LANE) as is_free:
+            return question.answer(opener) if is_free and is_still_wanted() else None
+
+    def _is_ours(self, event: Event, environment: Environment) -> bool:
+        if not all(path.is_absolute() for path in (event.folder, event.cwd) if path):
+            return False  # only the hook knows where that is
+        if event.moment == "start" and environment.get(TEAM_VARIABLE):
+            return False  # it may wait seconds for the team
+        roots = (event.folder, *event.other_roots)
+        if self._is_lost or self._started_in in roots:
+            return True
+        return any(locate(root)[0] == self.checkout for root in roots)
+
+    def _lane_for(self, event: Event | None) -> Lane:
+        return self._checking if event and event.moment in ("report", "plan") else self._reading
 
     def _folder_of(self, arguments: Json) -> Path:
         return whereabouts.of_call(self._started_in, digest_of(arguments), is_lost=self._is_lost)
@@ -125,7 +144,7 @@ class Service:
         return render.inert("\n".join([reply, *notices]))
 
     @contextmanager
-    def _opened(self, lane: _Lane, folder: Path) -> Iterator[Workspace]:
+    def _opened(self, lane: Lane, folder: Path) -> Iterator[Workspace]:
         if is_excluded(folder, Settings.read(home.data_folder())):  # since the server began
             raise InputError(SWITCHED_OFF)
         if folder != self._started_in:
@@ -166,6 +185,9 @@ class Service:
             for index in workspace.searcher().indexes:
                 if index.vectors:
                     index.vectors.tend(staying=True)
+            workspace.take_notices()
+        with self._opened(self._checking, self.folder) as workspace:
+            workspace.searcher()
             workspace.take_notices()
 
     def _keep_reflecting(self) -> None:
