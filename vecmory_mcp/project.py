@@ -1,7 +1,11 @@
 """Which project a folder belongs to: its git repository, or else the folder itself."""
 
+# Every call asks, some of them several times, and `Path` takes longer than the system calls.
+# ruff: noqa: PTH111, PTH113, PTH116, PTH118, PTH120
+
 import os
 import re
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -49,18 +53,33 @@ def circumstances(folder: Path, home: Path) -> object:
 
 def locate(folder: Path) -> tuple[Path, Path | None]:
     """The top of a checkout and the git folder that its worktrees share, without running git."""
-    folder = folder.resolve()
-    for top in (folder, *folder.parents):
-        git = top / ".git"
-        # Unlike `Path.is_file`, this does not raise for a name that is too long.
-        if os.path.isfile(git):  # noqa: PTH113
-            git = top / _first_line(git).removeprefix("gitdir:").strip()
+    real = os.path.realpath(folder)
+    for top in _upwards(real):
+        git = _git_folder(top)
         # Dotfiles kept in git must not make one project of everything in the home folder.
-        is_repository = os.path.isfile(git / "HEAD")  # noqa: PTH113
-        if is_repository and (top == folder or top != Path.home().resolve()):
-            shared = git / "commondir"
-            return top, (git / _first_line(shared) if shared.is_file() else git).resolve()
-    return folder, None
+        if git and (top == real or not _is_home(top)):
+            if os.path.isfile(shared := os.path.join(git, "commondir")):
+                git = os.path.join(git, _first_line(shared))
+            return Path(top), Path(os.path.realpath(git))
+    return Path(real), None
+
+
+def _upwards(folder: str) -> Iterator[str]:
+    yield folder
+    while (above := os.path.dirname(folder)) != folder:
+        yield above
+        folder = above
+
+
+def _is_home(folder: str) -> bool:
+    return os.path.normcase(folder) == os.path.normcase(os.path.realpath(os.path.expanduser("~")))
+
+
+def _git_folder(top: str) -> str | None:
+    git = os.path.join(top, ".git")
+    if os.path.isfile(git):
+        git = os.path.join(top, _first_line(git).removeprefix("gitdir:").strip())
+    return git if os.path.isfile(os.path.join(git, "HEAD")) else None
 
 
 def main_checkout(folder: Path) -> Path:
@@ -204,9 +223,9 @@ def _birthmark(git: Path | None) -> str:
 
 def _modified(folder: Path | None, name: str) -> str:
     with suppress(OSError):
-        return str((folder / name).stat().st_mtime_ns) if folder else ""
+        return str(os.stat(os.path.join(folder, name)).st_mtime_ns) if folder else ""
     return ""
 
 
-def _first_line(path: Path) -> str:
-    return path.read_text("utf-8", "surrogateescape").partition("\n")[0].strip()
+def _first_line(path: str) -> str:
+    return Path(path).read_text("utf-8", "surrogateescape").partition("\n")[0].strip()

@@ -29,6 +29,9 @@ class OpenFiles:
         self._activities.clear()
         self.close_conversations()
 
+    def is_open(self, scope: Scope) -> bool:
+        return scope in self._stores
+
     def has_replaced_store(self) -> bool:
         return any(store.is_replaced() for store in self._stores.values())
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -74,9 +75,7 @@ class Workspace:
         return Settings.read(self.home)
 
     def folder(self, scope: Scope) -> Path:
-        if scope == "user":
-            return self.home / "user"
-        return self.home / "projects" / self.project.id
+        return _folder(self.home, scope, self.project.id)
 
     def branch(self) -> str | None:
         """The one that is checked out now."""
@@ -99,13 +98,19 @@ class Workspace:
 
     def store(self, scope: Scope = "project") -> Store:
         """The store to write to, created if need be."""
-        if self._files.has_replaced_store():
-            self.close()
+        self._close_if_replaced()
         return self._files.store(scope, self.caller)
 
     def stores(self) -> list[Store]:
         """The stores to read: those that exist, or should, as they have backups."""
-        return [self.store(scope) for scope in SCOPES if was_created(self.folder(scope))]
+        self._close_if_replaced()
+        files = self._files
+        scopes = [each for each in SCOPES if files.is_open(each) or was_created(self.folder(each))]
+        return [files.store(scope, self.caller) for scope in scopes]
+
+    def _close_if_replaced(self) -> None:
+        if self._files.has_replaced_store():
+            self.close()
 
     def activity(self, scope: Scope = "project") -> Activity:
         return self._files.activity(scope)
@@ -154,3 +159,8 @@ class Workspace:
 
     def fill_in(self, store: Store, most: int) -> int:
         return self._indexer.fill_in(store, most, self.caller)
+
+
+@lru_cache(maxsize=16)  # each call asks many times
+def _folder(data: Path, scope: Scope, project: str) -> Path:
+    return data / "user" if scope == "user" else data / "projects" / project
