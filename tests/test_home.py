@@ -1,7 +1,10 @@
 import subprocess
 import sys
 
-from vecmory_mcp.home import replacing
+import pytest
+
+from vecmory_mcp.errors import StoreError
+from vecmory_mcp.home import locked, replacing
 
 DYING_WRITER = """
 import os, pathlib, sys
@@ -30,3 +33,15 @@ def test_a_draft_that_is_still_being_written_is_left_alone(project):
         with replacing(path) as quick:
             quick.write_text("quick", encoding="utf-8")
     assert path.read_text(encoding="utf-8") == "slow"
+
+
+def test_a_lock_has_one_holder_at_a_time_and_is_free_after_a_fault(project):
+    path = project / "new folder" / "work.lock"
+    with (
+        pytest.raises(StoreError, match="second"),
+        locked(path, 0, StoreError("first")),
+        locked(path, 0, StoreError("second")),
+    ):
+        pytest.fail("two held the lock")
+    with locked(path, 0, StoreError("still held")):
+        assert path.exists()

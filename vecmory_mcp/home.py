@@ -54,6 +54,20 @@ def replacing(path: Path, *, like: str | None = None) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+@contextmanager
+def locked(path: Path, patience: float, if_busy: Exception) -> Iterator[None]:
+    """Hold a lock file, or raise after `patience` seconds. A killed process lets go of it."""
+    import filelock  # slow to import, and rarely needed
+
+    make_folder(path.parent)
+    try:
+        held = filelock.FileLock(path, mode=0o600).acquire(timeout=patience)
+    except filelock.Timeout:
+        raise if_busy from None
+    with held:
+        yield
+
+
 def clear_drafts_of(path: Path) -> None:
     """For a file that may never be replaced again."""
     with suppress(OSError):

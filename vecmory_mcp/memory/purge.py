@@ -6,11 +6,12 @@ so whoever finds the record can finish it. Hooks never do: it rewrites whole fil
 
 import shutil
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from vecmory_mcp import home
 from vecmory_mcp.errors import DamagedError, InputError, StoreError, describe
 from vecmory_mcp.memory.conversations import Traces
 from vecmory_mcp.memory.workspace import Workspace
@@ -146,13 +147,7 @@ def _unless_damaged(workspace: Workspace, path: Path) -> Iterator[None]:
         workspace.notice(f"a damaged file cannot be purged; delete {path} yourself")
 
 
-@contextmanager
-def _lock(folder: Path, patience: float) -> Iterator[None]:
+def _lock(folder: Path, patience: float) -> AbstractContextManager[None]:
     """Two processes that rewrite the same files would only get in each other's way."""
-    import filelock  # slow to import, and rarely needed
-
-    try:
-        with filelock.FileLock(folder / "purge.lock", timeout=patience, mode=0o600):
-            yield
-    except filelock.Timeout:
-        raise StoreError(f"another process is purging {folder}; let it finish") from None
+    busy = StoreError(f"another process is purging {folder}; let it finish")
+    return home.locked(folder / "purge.lock", patience, busy)

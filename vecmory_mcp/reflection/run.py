@@ -1,10 +1,8 @@
 """One run of reflection: batches of the backlog, journalled under one name."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-
-import filelock
 
 from vecmory_mcp import home, render
 from vecmory_mcp.errors import InputError, VecmoryError
@@ -35,16 +33,10 @@ def backlog(workspace: Workspace) -> Backlog:
     return Backlog(workspace.conversations(), with_scripts=settings.learn_unattended)
 
 
-@contextmanager
-def alone(workspace: Workspace, patience: float = 0) -> Iterator[None]:
-    """One process reflects on a project at a time. The lock ends with a process that is killed."""
-    folder = workspace.folder("project")
-    home.make_folder(folder)
-    try:
-        with filelock.FileLock(folder / "reflection.lock", timeout=patience, mode=0o600):
-            yield
-    except filelock.Timeout:
-        raise BusyError("another process is reflecting on this project; try again soon") from None
+def alone(workspace: Workspace, patience: float = 0) -> AbstractContextManager[None]:
+    """One process reflects on a project at a time."""
+    busy = BusyError("another process is reflecting on this project; try again soon")
+    return home.locked(workspace.folder("project") / "reflection.lock", patience, busy)
 
 
 def requests(workspace: Workspace) -> Iterator[str]:

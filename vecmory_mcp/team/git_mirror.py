@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import filelock
 import psutil
 
+from vecmory_mcp import home
 from vecmory_mcp.errors import describe
 from vecmory_mcp.team.transport import TeamError
 
@@ -71,15 +71,13 @@ class Mirror:
     def held(self, seconds: float) -> Iterator[None]:
         """Sole use of the repository, with one limit for all that is run meanwhile."""
         self._deadline = time.monotonic() + seconds
+        busy = TeamError("Another sync is still running. Try again later.")
         try:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with filelock.FileLock(self._folder / "mirror.lock", timeout=seconds, mode=0o600):
+            with home.locked(self._folder / "mirror.lock", seconds, busy):
                 self._clear_stale_locks()
                 if not self._settings:
                     self._set_up()
                 yield
-        except filelock.Timeout:
-            raise TeamError("Another sync is still running. Try again later.") from None
         except OSError as error:
             raise TeamError(f"Cannot run git. {describe(error)}") from None
 

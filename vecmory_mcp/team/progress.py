@@ -1,11 +1,8 @@
 """How far a store has come with its team. It is kept in the store, and so is restored with it."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
-
-import filelock
 
 from vecmory_mcp import home
 from vecmory_mcp.memory.workspace import Workspace
@@ -56,12 +53,6 @@ def begin(store: Store, target: str, project: str, *, is_prepared: bool = False)
     return begun
 
 
-@contextmanager
-def lock(workspace: Workspace, seconds: float) -> Iterator[None]:
-    folder = workspace.folder("project")
-    home.make_folder(folder)
-    try:
-        with filelock.FileLock(folder / "sync.lock", timeout=seconds, mode=0o600):
-            yield
-    except filelock.Timeout:
-        raise TeamError("Another process is syncing this project; let it finish.") from None
+def lock(workspace: Workspace, seconds: float) -> AbstractContextManager[None]:
+    busy = TeamError("Another process is syncing this project; let it finish.")
+    return home.locked(workspace.folder("project") / "sync.lock", seconds, busy)

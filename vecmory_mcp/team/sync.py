@@ -69,10 +69,9 @@ def status(workspace: Workspace) -> Status:
         head = store.journal.head()
         known = progress.read(store, team.target, team.project)
         state = known or Progress(team.target, team.project, head, head)
-        waiting = sharing.chosen(store, state, range(state.scanned + 1, head + 1), set())
-        waiting.update(store.exchange.queued())
+        waiting = _waiting(store, state)
         skipped = tuple(store.exchange.skipped())
-    return Status(state.last_sync, len(waiting), state.fault, skipped, state.is_read_only)
+    return Status(state.last_sync, waiting, state.fault, skipped, state.is_read_only)
 
 
 def preview(workspace: Workspace) -> list[Record]:
@@ -95,9 +94,17 @@ def is_due(workspace: Workspace) -> bool:
     wait = _SECONDS_BETWEEN_PULLS
     if state.failures:
         wait = min(_SECONDS_BEFORE_A_RETRY * 2 ** (state.failures - 1), _LONGEST_BACK_OFF)
-    elif not state.is_read_only and status(workspace).waiting:
+    elif not state.is_read_only and _waiting(store, state):
         return True
     return not clock.ago(seconds=wait) <= state.last_try <= clock.now()
+
+
+def _waiting(store: Store, state: Progress) -> int:
+    """How many operations are queued, or will be by the next push."""
+    with store.snapshot():
+        unscanned = range(state.scanned + 1, store.journal.head() + 1)
+        chosen = sharing.chosen(store, state, unscanned, set())
+        return len(chosen.union(store.exchange.queued()))
 
 
 def _record_fault(store: Store, team: membership.Membership, error: Exception) -> None:
