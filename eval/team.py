@@ -13,7 +13,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from multiprocessing.synchronize import Event
 from pathlib import Path
 from unittest import mock
@@ -28,6 +28,11 @@ from vecmory_mcp.team.postgres import Postgres
 from vecmory_mcp.team.transport import TeamError
 
 _AT_ONCE = 8
+_HOOKS = {
+    "SessionStart": "Session start",
+    "UserPromptSubmit": "A prompt",
+    "PreToolUse": "Before a tool",
+}
 
 
 @dataclass(frozen=True)
@@ -40,19 +45,25 @@ class Sizes:
 
 
 TINY = Sizes(small=10, large=100, joined=20, replicas=3, turns=1)
-FULL = Sizes(small=1_000, large=100_000, joined=1_000, replicas=50, turns=15)
+USUAL = Sizes(small=1_000, large=10_000, joined=1_000, replicas=50, turns=9)
+FULL = replace(USUAL, large=100_000, turns=15)
 
 
 def run(options: Namespace) -> None:
-    sizes = FULL if options.full else TINY
-    texts = [line["text"] for line in Texts.of(list(corpora(options))).memories[: sizes.joined]]
-    with scratch.home(options.model), ExitStack() as cleanup:
-        rows = joining(Team(options.postgres, cleanup), texts, min(sizes.turns, 3))
-        rows += converging(Team(options.postgres, cleanup), sizes.replicas)
+    memories = Texts.of(list(corpora(options))).memories
+    sizes = FULL if options.full else USUAL
+    if len(memories) < sizes.joined:  # the made-up sample
+        sizes = TINY
+    texts = [line["text"] for line in memories[: sizes.joined]]
+    with scratch.home(options.model):
+        rows = growing(options.postgres, sizes)
+        with ExitStack() as cleanup:
+            rows += joining(Team(options.postgres, cleanup), texts, min(sizes.turns, 3))
+            whole = converging(Team(options.postgres, cleanup), sizes.replicas)
         rows += hooks(options.postgres, texts, sizes.turns)
-        rows += growing(options.postgres, sizes)
     title = "A team on PostgreSQL" if options.postgres else "A team on git"
-    figures.table(title, ["measure", "", "against", "ratio"], rows)
+    figures.table(title, ["Measure", "Median ms", "Against", "Its median ms", "Ratio"], rows)
+    print(f"\n{whole} of {sizes.replicas} replicas ended with every memory, once.")
 
 
 def growing(server: str | None, sizes: Sizes) -> list[list[str]]:
@@ -69,7 +80,8 @@ def growing(server: str | None, sizes: Sizes) -> list[list[str]]:
                     synced(own)
         for size, (own, _) in pairs.items():
             _expect(own.store().memories.count() == size + 2 * sizes.turns, "a memory was lost")
-    return [_row(f"sync at {sizes.large:,}, against {sizes.small:,}", *reversed(times.values()))]
+    name = f"A sync among {sizes.large:,} memories"
+    return [_row(name, times[sizes.large], f"Among {sizes.small:,}", times[sizes.small])]
 
 
 def _grown(team: Team, size: int) -> tuple[Workspace, Workspace]:
@@ -97,11 +109,13 @@ def joining(team: Team, texts: list[str], turns: int) -> list[list[str]]:
         _expect(not store.vectors.missing(embedder.spec.id), "a vector did not travel")
         with _timed(embeddings):
             embedder.embed(texts)
-    return [_row(f"embedding {len(texts):,}, against joining", embeddings, joins)]
+    return [
+        _row(f"Joining a team with {len(texts):,} memories", joins, "Embedding them", embeddings)
+    ]
 
 
-def converging(team: Team, replicas: int) -> list[list[str]]:
-    """Each writes a memory and syncs, several at once, and then each syncs once more."""
+def converging(team: Team, replicas: int) -> int:
+    """How many end whole, if each writes a memory and syncs twice, several at a time."""
     members = [team.member() for _ in range(replicas)]
     texts = [_note() for _ in members]
     for member, text in zip(members, texts, strict=True):
@@ -116,8 +130,7 @@ def converging(team: Team, replicas: int) -> list[list[str]]:
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             list(pool.map(sync_and_close, members))
     held = [sorted(m.text for m in member.store().memories.everything()) for member in members]
-    whole = held.count(sorted(texts))
-    return [["replicas that hold each memory once", f"{whole}/{replicas}", "", ""]]
+    return held.count(sorted(texts))
 
 
 def hooks(server: str | None, texts: list[str], turns: int) -> list[list[str]]:
@@ -139,16 +152,16 @@ def hooks(server: str | None, texts: list[str], turns: int) -> list[list[str]]:
             "alone": (alone, nullcontext()),
         }
         rows = []
-        for event in ("SessionStart", "UserPromptSubmit", "PreToolUse"):
+        for event, hook in _HOOKS.items():
             times = {name: [] for name in cases}
             for turn in range(turns):
                 for name, (workspace, syncer) in cases.items():
                     with syncer, _timed(times[name]):
                         _hook(workspace, event, texts[turn % len(texts)])
             during, beside, away, plain = times.values()
-            rows.append(_row(f"{event} in its own sync, against another's", during, beside))
-            rows.append(_row(f"{event} in its own sync, against no team", during, plain))
-            rows.append(_row(f"{event} with the server away, against no team", away, plain))
+            rows.append(_row(f"{hook}, team unreachable", away, "No team", plain))
+            rows.append(_row(f"{hook}, during a sync", during, "No team", plain))
+            rows.append(_row(f"{hook}, during a sync", during, "Another project's sync", beside))
         return rows
 
 
@@ -209,9 +222,9 @@ def _timed(times: list[float]) -> Iterator[None]:
     times.append((time.perf_counter() - start) * 1000)
 
 
-def _row(name: str, times: list[float], baseline: list[float]) -> list[str]:
-    measure, against = statistics.median(times), statistics.median(baseline)
-    return [name, f"{measure:,.0f} ms", f"{against:,.0f} ms", ratio(measure, against)]
+def _row(name: str, times: list[float], against: str, its_times: list[float]) -> list[str]:
+    measure, baseline = statistics.median(times), statistics.median(its_times)
+    return [name, f"{measure:,.0f}", against, f"{baseline:,.0f}", ratio(measure, baseline)]
 
 
 def _expect(holds: bool, fault: str) -> None:

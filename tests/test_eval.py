@@ -22,8 +22,9 @@ EXPECTED = {
     "geometry": r"\| random vectors \| -0\.\d+ / -?0\.0",
     "speed": r"\| 20% \| any \| 1\.000",
     "checkout": r"\| remember, 20 times \| \d.*\n\| import of 20 \| \d",
-    "team": r"each memory once \| 3/3 (.*\n)+\| sync at 100, against 10 \| \d",
+    "team": r"A sync among 100 memories.*× (.*\n)+\n3 of 3 replicas",
     "items": r"\| search by meaning \| [\d.]+ \| (.*× \| (\d+)/\2 |- (.*\n)+.*cannot load SQLite)",
+    "page": r"\| Overview \| \d.*× (.*\n)+\| Reverting the whole import, once \| \d",
     "million": r"recall@10 \| (1\.0|0\.9[89])",
 }
 
