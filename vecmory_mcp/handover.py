@@ -51,7 +51,7 @@ def attempt() -> Attempt:
     try:
         if sockets := _sockets():
             _hand_over(made, sockets)
-    except (OSError, ValueError, RecursionError):
+    except Exception:  # only speed is lost
         pass
     return made
 

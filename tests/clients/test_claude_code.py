@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.clients.drive_claude_code import client_environment, drive
+from tests.clients.watching import watch_handovers
 from tests.hosts import story
 from tests.hosts.outside import HANG, posix_only, program, snapshot
 from tests.support import git, store, vecmory, vecmory_json
@@ -166,3 +167,12 @@ def test_the_plugin_without_the_package_says_how_to_install_it(claude):
 
     assert story.PROMPT in seen
     assert "the plugin needs the vecmory command" in claude.output
+
+
+def test_the_report_is_checked_by_the_running_server(claude, agent, home):
+    story.tell(agent)
+    install()
+    handed_over = watch_handovers(home / ".claude" / "settings.json")
+
+    assert OBJECTION in claude.repeat_the_failure()
+    assert "Stop" in handed_over()

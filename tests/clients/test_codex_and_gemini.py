@@ -7,6 +7,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.clients.watching import watch_handovers
 from tests.hosts import story
 from tests.hosts.outside import HANG, posix_only, program
 from tests.support import vecmory, vecmory_json
@@ -95,12 +96,14 @@ def test_codex_is_briefed_stopped_and_objected_to(home, agent):
         (home / ".codex").mkdir()
         (home / ".codex" / "config.toml").write_text(CODEX_CONFIG.format(url=url), "utf-8")
         vecmory("install", "--host", "codex")
+        handed_over = watch_handovers(home / ".codex" / "hooks.json")
         # The flag stands for the review that a person gives new hooks in the interactive client.
         trusting = ("--skip-git-repo-check", "--dangerously-bypass-hook-trust")
         waiting = ("-c", "mcp_servers.vecmory.required=true")  # the script answers at once
         run(codex, "exec", "--strict-config", *trusting, *waiting, story.PROMPT)
 
     assert_memory_did_its_work(requests[-1], failure)
+    assert "Stop" in handed_over()
     newest = agent.store().journal.about(vecmory_json("recall", NEW_FACT)[0]["id"])[0]
     assert newest.session == agent.activity().acts()[0].session
 
@@ -123,6 +126,7 @@ def test_gemini_is_briefed_stopped_and_objected_to(home, agent):
     (home / ".gemini").mkdir()
     (home / ".gemini" / "settings.json").write_text(f"// Mine.\n{json.dumps(settings)}", "utf-8")
     vecmory("install", "--host", "gemini-cli")
+    handed_over = watch_handovers(home / ".gemini" / "settings.json")
     with scripted_model(turns) as (url, requests):
         model = {"GEMINI_API_KEY": "dummy-key", "GOOGLE_GEMINI_BASE_URL": url}
         run(
@@ -130,3 +134,4 @@ def test_gemini_is_briefed_stopped_and_objected_to(home, agent):
         )
 
     assert_memory_did_its_work(requests[-1], failure)
+    assert "AfterAgent" in handed_over()
