@@ -38,7 +38,8 @@ _CLAIM = """
     INSERT INTO notes VALUES (?, ?, ?, ?, ?) ON CONFLICT (session, name) DO UPDATE
     SET value = excluded.value, at = excluded.at
     WHERE value != excluded.value OR at < ?"""
-_ACTS_SINCE = "SELECT * FROM acts WHERE at > ? ORDER BY at DESC LIMIT ?"
+_ACTS_SINCE = """
+    SELECT * FROM acts WHERE at > ? AND deed = coalesce(?, deed) ORDER BY at DESC LIMIT ?"""
 _LATEST_OBJECTION = """
     SELECT * FROM acts WHERE deed = 'objection' AND (id = ? OR instr(memories, ?))
     ORDER BY at DESC LIMIT 1"""
@@ -91,6 +92,10 @@ class Activity:
     def note(self, session: str, name: str, since: str = "") -> str:
         sql = "SELECT value FROM notes WHERE session = ? AND name = ? AND at > ?"
         return str(self._db.value(sql, session, name, since) or "")
+
+    def has(self, session: str, name: str) -> bool:
+        sql = "SELECT 1 FROM notes WHERE session = ? AND name = ?"
+        return bool(self._db.value(sql, session, name))
 
     def notes(self, session: str, prefix: str) -> list[tuple[str, str]]:
         """Names and values, oldest first."""
@@ -235,8 +240,8 @@ class Activity:
             json.dumps(act.sentences),
         )
 
-    def acts(self, since: str = "", limit: int = -1) -> list[Act]:
-        return self._acts(_ACTS_SINCE, since, limit)
+    def acts(self, since: str = "", limit: int = -1, kind: ActKind | None = None) -> list[Act]:
+        return self._acts(_ACTS_SINCE, since, kind, limit)
 
     def objection(self, id: str) -> Act | None:
         """The objection with this id, or the latest that the memory with this id made."""

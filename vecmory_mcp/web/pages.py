@@ -106,12 +106,12 @@ def memories(workspace: Workspace, fields: Fields) -> Page:
     only_stale = bool(fields.get("stale"))
     by_repeats = (kind, state) == ("correction", "active") and not only_stale
 
-    def read(limit: int) -> list[Record]:
+    def read(start: int, end: int) -> list[Record]:
         if only_stale:
-            return staleness.only_stale(workspace, listings.newest(workspace, kind, state))
+            return staleness.only_stale(workspace, listings.newest(workspace, kind, state))[start:]
         if by_repeats:
-            return listings.corrections(workspace, limit)
-        return listings.newest(workspace, kind, state, limit)
+            return listings.corrections(workspace, end)[start:]
+        return listings.newest(workspace, kind, state, end - start, offset=start)
 
     values = {"kind": kind, "state": state, "states": _STATES, "by_repeats": by_repeats}
     sheet = _sheet(fields, read)
@@ -143,9 +143,8 @@ def memory(workspace: Workspace, fields: Fields) -> Page:
 def activity(workspace: Workspace, fields: Fields) -> Page:
     act_kind = one_of(_ACT_KINDS, fields["deed"], "deed") if fields.get("deed") else None
 
-    def read(limit: int) -> list[Act]:
-        acts = workspace.activity().acts(limit=-1 if act_kind else limit)
-        return [act for act in acts if act_kind in (None, act.kind)]
+    def read(start: int, end: int) -> list[Act]:
+        return workspace.activity().acts(limit=end, kind=act_kind)[start:]
 
     sheet = _sheet(fields, read)
     return Page(
@@ -156,7 +155,7 @@ def activity(workspace: Workspace, fields: Fields) -> Page:
 
 def changes(workspace: Workspace, fields: Fields) -> Page:
     session = fields.get("session")
-    sheet = _sheet(fields, lambda limit: journal.latest(workspace, limit, session))
+    sheet = _sheet(fields, lambda start, end: journal.latest(workspace, end, session)[start:])
     rows = journal.rows(workspace, sheet.items)
     return Page("journal", {"session": session, "sheet": sheet, "rows": rows})
 
@@ -192,13 +191,14 @@ def _first(items: Sequence[Record]) -> Sheet:
     return Sheet(items[:_AT_A_GLANCE], 1, len(items) > _AT_A_GLANCE)
 
 
-def _sheet(fields: Fields, read: Callable[[int], Sequence[Any]]) -> Sheet:
+def _sheet(fields: Fields, read: Callable[[int, int], Sequence[Any]]) -> Sheet:
+    """`read` gives the items from a start, at least as far as an end."""
     page = fields.get("page") or "1"
     if not (page.isdecimal() and len(page) < 7 and int(page) > 0):
         raise InputError("the page must be a whole number from 1 to 999,999")
-    end = int(page) * _A_PAGE
-    items = read(end + 1)
-    return Sheet(items[end - _A_PAGE : end], int(page), len(items) > end)
+    start = (int(page) - 1) * _A_PAGE
+    items = read(start, start + _A_PAGE + 1)
+    return Sheet(items[:_A_PAGE], int(page), len(items) > _A_PAGE)
 
 
 def _spoken(workspace: Workspace, acts: Sequence[Act]) -> list[Spoken]:
