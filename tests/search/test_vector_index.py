@@ -1,9 +1,15 @@
+import subprocess
+import sys
+import threading
+from subprocess import Popen
+
 import numpy as np
 import pytest
 
 from tests import support
 from vecmory_mcp.records import Draft
-from vecmory_mcp.search import vector_index
+from vecmory_mcp.search import hnsw, vector_index
+from vecmory_mcp.search.matrix import Matrix
 from vecmory_mcp.search.vector_index import VectorIndex
 
 DIMENSION = 16
@@ -21,12 +27,28 @@ def add(workspace, vectors):
     store.vectors.append("synthetic", first, [vector.tobytes() for vector in vectors])
 
 
-def warm(workspace):
-    index = VectorIndex(workspace.store(), DIMENSION)
-    index.refresh()
+@pytest.fixture
+def opened(workspace):
+    indexes = []
+
+    def open_index():
+        indexes.append(VectorIndex(workspace.store(), DIMENSION))
+        indexes[-1].refresh()
+        return indexes[-1]
+
+    yield open_index
+    for index in indexes:
+        index.close()
+
+
+@pytest.fixture
+def warm(opened):
+    return lambda: tended(opened())
+
+
+def tended(index):
     index.tend(staying=True)
     index.wait()
-    index.refresh()
     return index
 
 
@@ -44,40 +66,121 @@ def vectors(workspace, monkeypatch):
     return vectors
 
 
-def test_hnsw_agrees_with_the_exact_scan(workspace, vectors):
-    scan = VectorIndex(workspace.store(), DIMENSION)
-    scan.refresh()
-    assert recall_at_10(scan, vectors) == 1
-    hnsw = warm(workspace)
-    assert hnsw._hnsw.size == len(vectors)
-    assert recall_at_10(hnsw, vectors) >= 0.98
+def test_hnsw_agrees_with_the_exact_scan(vectors, opened, warm):
+    assert recall_at_10(opened(), vectors) == 1
+    index = warm()
+    assert index._hnsw.size == len(vectors)
+    assert recall_at_10(index, vectors) >= 0.98
 
 
-def test_vectors_newer_than_the_index_are_found_at_once(workspace, vectors):
-    index = warm(workspace)
+def test_vectors_newer_than_the_index_are_found_at_once(workspace, vectors, warm):
+    index = warm()
     add(workspace, newer := unit_vectors(300, seed=2))
     index.refresh()
     assert recall_at_10(index, np.concatenate([vectors, newer])) >= 0.98
 
 
-def test_a_search_scans_rather_than_wait_for_the_builder(workspace, vectors):
-    index = warm(workspace)
-    with index._hnsw._busy:
-        assert recall_at_10(index, vectors) == 1
+def test_a_search_is_answered_during_a_build_and_closing_ends_the_builder(
+    workspace, vectors, opened, monkeypatch
+):
+    started, builders = threading.Event(), []
+
+    def endless(_command, **streams):
+        builders.append(Popen([sys.executable, "-c", "import time; time.sleep(600)"], **streams))
+        started.set()
+        return builders[0]
+
+    monkeypatch.setattr(subprocess, "Popen", endless)
+    index = opened()
+    index.tend(staying=True)
+    assert started.wait(60)
+    assert recall_at_10(index, vectors) == 1
+    index.close()
+    assert builders[0].returncode
+    assert [path.suffix for path in workspace.store().cache.iterdir()] == [".npy"]
 
 
-def test_saved_files_are_used_and_not_rewritten(workspace, vectors):
-    warm(workspace)
+def test_a_builder_that_fails_costs_only_speed(vectors, warm, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "no such python")
+    index = warm()
+    assert recall_at_10(index, vectors) == 1
+    index.tend(staying=True)
+    assert not index.is_tending
+
+
+def test_the_index_grows_in_steps_and_keeps_one_file(workspace, vectors, warm, monkeypatch):
+    monkeypatch.setattr(hnsw, "_LEAST_STEP", 1_000)
+    monkeypatch.setattr(vector_index, "_LAG", 100)
+    index = warm()
+    add(workspace, newer := unit_vectors(700, seed=2))
+    index.refresh()
+    assert tended(index)._hnsw.size == 2_200
+    assert recall_at_10(index, np.concatenate([vectors, newer])) >= 0.98
+    assert len(list(workspace.store().cache.glob("*.usearch"))) == 1
+
+
+def test_a_killed_search_process_costs_no_answer_and_is_replaced(vectors, warm):
+    index = warm()
+    index._hnsw._searching.kill()
+    index._hnsw._searching.wait()
+    assert recall_at_10(index, vectors) == 1
+    assert tended(index)._hnsw.size == len(vectors)
+    assert recall_at_10(index, vectors) >= 0.98
+
+
+def test_the_search_process_ends_when_its_parent_is_gone(vectors, warm):
+    child = warm()._hnsw._searching
+    child.stdin.close()
+    assert child.wait(60) == 0
+
+
+def test_usearch_is_never_loaded_into_the_caller(vectors, warm):
+    assert recall_at_10(warm(), vectors) >= 0.98
+    assert "usearch" not in sys.modules
+
+
+def test_files_of_an_earlier_release_or_epoch_are_cleared(workspace, vectors, warm):
+    warm()
+    cache, epoch = workspace.store().cache, workspace.store().meta.epoch()
+    current = set(cache.iterdir())
+    (cache / f"{epoch}-0badc0de.hnsw").write_bytes(b"an index of another library")
+    (cache / "earlier-0-0000001500.usearch").write_bytes(b"an index of other vectors")
+    assert recall_at_10(warm(), vectors) >= 0.98
+    assert set(cache.iterdir()) == current
+
+
+def test_a_whole_index_of_other_vectors_is_not_used(workspace, vectors, warm):
+    warm()
+    others = unit_vectors(len(vectors), seed=3)
+    index = hnsw.Hnsw(workspace.store().cache, workspace.store().meta.epoch(), DIMENSION)
+    index.extend(Matrix(others, others[:0]), lag=len(others) + 1)
+    assert index.size == 0
+
+
+def test_saving_the_matrix_can_be_stopped_and_leaves_nothing(tmp_path):
+    vectors, stop = unit_vectors(10, seed=1), threading.Event()
+    stop.set()
+    with pytest.raises(InterruptedError):
+        Matrix(vectors, vectors).save(tmp_path / "cache" / "vectors.npy", stop)
+    assert not list((tmp_path / "cache").iterdir())
+
+
+def test_saved_files_are_used_and_not_rewritten(workspace, vectors, warm):
+    warm()
     files = {path: path.stat().st_mtime_ns for path in workspace.store().cache.iterdir()}
-    assert {path.suffix for path in files} == {".npy", ".hnsw"}
-    assert len(warm(workspace).matrix.saved) == len(vectors)
+    assert {path.suffix for path in files} == {".npy", ".usearch"}
+    assert len(warm().matrix.saved) == len(vectors)
     assert {path: path.stat().st_mtime_ns for path in workspace.store().cache.iterdir()} == files
 
 
-@pytest.mark.parametrize("suffix", [".npy", ".hnsw"])
-@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:200].ljust(len(b))])
-def test_a_damaged_file_is_rebuilt(workspace, vectors, suffix, damage):
-    warm(workspace)
+@pytest.mark.parametrize("suffix", [".npy", ".usearch"])
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b[:200].ljust(len(b)), lambda _: b""]
+)
+def test_a_damaged_file_is_rebuilt(workspace, vectors, warm, suffix, damage):
+    warm().close()
     [path] = workspace.store().cache.glob(f"*{suffix}")
     path.write_bytes(damage(path.read_bytes()))
-    assert recall_at_10(warm(workspace), vectors) >= 0.98
+    index = warm()
+    assert index._hnsw.size == len(index.matrix.saved) == len(vectors)
+    assert recall_at_10(index, vectors) >= 0.98

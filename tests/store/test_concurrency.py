@@ -93,7 +93,7 @@ def test_truncated_stale_and_missing_cache_files_lose_nothing(workspace, monkeyp
     memories = store(workspace, *(f"Team {n} owns a printer." for n in range(10)))
     upkeep.write_caches(workspace, with_hnsw=True)
     saved = {path: path.read_bytes() for path in workspace.store().cache.iterdir()}
-    assert {path.suffix for path in saved} == {".npy", ".hnsw"}
+    assert {path.suffix for path in saved} == {".npy", ".usearch"}
     for share in (1, 0.5, 0, None):
         memories += store(workspace, f"Written after a cache of size {share}.")
         workspace.close()

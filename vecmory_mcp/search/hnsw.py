@@ -1,94 +1,151 @@
-"""The approximate search that serves a large store in a warm process."""
+"""The approximate search that serves a large store in a warm process.
 
+Child processes build the index, load it and search it, so that no call ever waits for the first
+two. A child is asked only once it is ready, and what it does not cover is left to the scan.
+"""
+
+import pickle
+import subprocess
+import sys
+import tempfile
 import threading
-import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import hnswlib
 import numpy as np
 
 from vecmory_mcp import home
-from vecmory_mcp.records import new_id
 from vecmory_mcp.search.matrix import Floats, Matrix, Numbers
 
-# Recall@10 of 0.98 or more on real texts: `python -m eval speed`.
-_LINKS = 16
-_BUILD_BREADTH = 100
-_SEARCH_BREADTH = 100
-_STEP = 200
+# -P keeps the files beside the program from being imported in place of its libraries.
+_PROGRAM = ("-P", str(Path(__file__).with_name("hnsw_program.py")))
+# The work is saved in steps, so that a short session's is kept.
+_LEAST_STEP = 25_000
+_GROWTH = 1.25
+_DIGITS = 10
+
+Child = subprocess.Popen[bytes]
 
 
 class Hnsw:
     """Covers a matrix's first `size` rows. One thread may extend it while another searches."""
 
-    def __init__(self, folder: Path, epoch: str, matrix: Matrix) -> None:
+    def __init__(self, folder: Path, epoch: str, dimension: int) -> None:
+        self.size = 0
         self._folder = folder
         self._epoch = epoch
-        self._busy = threading.Lock()
-        self._index: Any = self._load(matrix)
-        if self._index is None:
-            self._index = hnswlib.Index("ip", matrix.recent.shape[1])
-            self._index.init_index(len(matrix), M=_LINKS, ef_construction=_BUILD_BREADTH)
-        self._index.set_ef(_SEARCH_BREADTH)
-        self.size = self._saved = int(self._index.element_count)
+        self._dimension = dimension
+        self._lock = threading.Lock()
+        self._searching: Child | None = None
+        self._newest: Child | None = None
+        self._is_stopped = False
 
     def nearest(self, vector: Floats, k: int) -> tuple[Numbers, int]:
-        """Close memories, and how many rows were searched: none, rather than wait."""
-        if self._busy.acquire(blocking=False):
-            try:
-                with suppress(RuntimeError):  # it could not reach k memories
-                    labels, _ = self._index.knn_query(vector, k, num_threads=1)
-                    return labels[0].astype(np.int64), self.size
-            finally:
-                self._busy.release()
+        """Close memories, and how many rows were searched: none, if the child is gone."""
+        with self._lock, suppress(OSError):
+            if self.size and self._searching:
+                try:
+                    found = _ask(self._searching, (vector.astype(np.float32).tobytes(), k))
+                except BaseException:
+                    self.size = 0  # its late answer must not be taken for the next query's
+                    raise
+                return np.frombuffer(found, np.int64), self.size
         return np.empty(0, np.int64), 0
 
-    def extend(self, matrix: Matrix, stop: threading.Event) -> None:
-        while self.size < len(matrix) and not stop.is_set():
-            numbers = np.arange(self.size, min(self.size + _STEP, len(matrix))) + 1
-            with self._busy:
-                if self._index.max_elements < len(matrix):
-                    self._index.resize_index(len(matrix) * 5 // 4)
-                self._index.add_items(matrix.rows(numbers), numbers, num_threads=1)
-                self.size += len(numbers)
-            if self.size >= max(self._saved * 2, 50 * _STEP):  # a short session's work is kept
-                self._save()
-        is_complete = self.size == len(matrix)
-        if is_complete and self.size >= self._saved * 1.1:
-            self._save()
+    def extend(self, matrix: Matrix, lag: int) -> None:
+        """Load what is saved, and build until fewer than `lag` rows are left out."""
+        size = self._load(matrix)
+        while len(matrix) - size >= lag:
+            with suppress(OSError):  # it may have lost a race with another process's build
+                self._build(matrix, size)
+            former, size = size, self._load(matrix)
+            if size <= former:
+                raise ChildProcessError("the HNSW index was not extended")
 
-    def _save(self) -> None:
-        draft = self._folder / f"{new_id()}.tmp"
-        home.make_file(draft)
-        try:
-            self._index.save_index(str(draft))
-            path = draft.replace(self._folder / f"{self._epoch}-{_checksum(draft)}.hnsw")
-        finally:
-            draft.unlink(missing_ok=True)
-        for old in set(self._folder.glob("*.hnsw")) - {path}:
-            old.unlink(missing_ok=True)
-        self._saved = self.size
+    def stop(self) -> None:
+        """Make `extend` end at once."""
+        self._is_stopped = True
+        if self._newest:
+            self._newest.kill()
 
-    def _load(self, matrix: Matrix) -> "hnswlib.Index | None":
-        """The saved index, if it is whole and holds this matrix: hnswlib itself checks nothing."""
-        for path in self._folder.glob(f"{self._epoch}-*.hnsw"):
-            with suppress(OSError, RuntimeError):
-                if path.stem.endswith(_checksum(path)):
-                    index = hnswlib.Index("ip", matrix.recent.shape[1])
-                    index.load_index(str(path))
-                    last = np.array([index.element_count])
-                    if last[0] <= len(matrix) and np.array_equal(
-                        index.get_items(last), matrix.rows(last)
-                    ):
-                        return index
+    def close(self) -> None:
+        self._search_with(None, 0)
+
+    def _load(self, matrix: Matrix) -> int:
+        """Search the longest saved file that is whole and holds this matrix. Returns its size."""
+        saved = sorted(self._folder.glob(self._path("[0-9]" * _DIGITS).name))
+        while saved:
+            size = int(saved.pop().stem[-_DIGITS:])
+            if self.size < size <= len(matrix) and (child := self._ready(matrix, size)):
+                self._search_with(child, size)
+                for shorter in saved:
+                    with suppress(OSError):  # Windows keeps a file that is mapped
+                        shorter.unlink()
+                return size
+        return self.size
+
+    def _ready(self, matrix: Matrix, size: int) -> Child | None:
+        child = self._start("search", self._path(size), subprocess.PIPE, subprocess.PIPE)
+        with suppress(OSError):
+            if _ask(child, matrix.rows(np.array([size]))) == size:
+                return child
+        _end(child)
         return None
 
+    def _search_with(self, child: Child | None, size: int) -> None:
+        with self._lock:
+            former, self._searching, self.size = self._searching, child, size
+        if former:
+            _end(former)
 
-def _checksum(path: Path) -> str:
-    crc = 0
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            crc = zlib.crc32(block, crc)
-    return f"{crc:08x}"
+    def _build(self, matrix: Matrix, size: int) -> None:
+        """Save a file that reaches one step further than the one of this size."""
+        last = min(len(matrix), max(size + _LEAST_STEP, int(size * _GROWTH)))
+        # The child creates no file itself, so that it can leave none behind after a purge.
+        with (
+            home.replacing(self._path(last), like="*.usearch") as draft,
+            draft.open("wb") as output,
+            tempfile.TemporaryFile(dir=self._folder) as vectors,
+        ):
+            for first in range(size, last, _LEAST_STEP):
+                numbers = np.arange(first, min(first + _LEAST_STEP, last)) + 1
+                vectors.write(matrix.rows(numbers).data)
+            vectors.seek(0)
+            if self._start("build", self._path(size) if size else "", vectors, output).wait():
+                raise ChildProcessError("the HNSW index was not built")
+
+    def _start(
+        self, task: str, file: Path | str, stdin: IO[bytes] | int, stdout: IO[bytes] | int
+    ) -> Child:
+        self._newest = subprocess.Popen(
+            [sys.executable, *_PROGRAM, task, str(self._dimension), file],
+            stdin=stdin,
+            stdout=stdout,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # a Ctrl-C is meant for this process, which may go on
+        )
+        if self._is_stopped:
+            self._newest.kill()
+        return self._newest
+
+    def _path(self, size: int | str) -> Path:
+        return self._folder / f"{self._epoch}-{size:0>{_DIGITS}}.usearch"
+
+
+def _ask(child: Child, message: object) -> Any:
+    assert child.stdin and child.stdout
+    child.stdin.write(pickle.dumps(message))
+    child.stdin.flush()
+    try:
+        return pickle.load(child.stdout)
+    except (EOFError, pickle.UnpicklingError) as error:
+        raise ChildProcessError("the HNSW search has ended") from error
+
+
+def _end(child: Child) -> None:
+    child.kill()
+    child.wait()
+    for pipe in filter(None, [child.stdin, child.stdout]):
+        with suppress(OSError):
+            pipe.close()

@@ -1,5 +1,7 @@
 """A store's vectors as an array, and the exact scan over it. Row i is memory number i + 1."""
 
+import os
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,9 @@ from vecmory_mcp import home
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.int64]
+
+_BLOCK = 10_000  # rows
+_SCAN_OVER_COPY = 6  # rows that are scanned in the time that it takes to pick one out
 
 
 @dataclass(frozen=True)
@@ -29,18 +34,35 @@ class Matrix:
         rows[~is_saved] = self.recent[numbers[~is_saved] - 1 - len(self.saved)]
         return rows
 
+    def cosines(self, vector: Floats, numbers: Numbers) -> Floats:
+        if len(numbers) * _SCAN_OVER_COPY < len(self):
+            return self.rows(numbers) @ vector
+        return np.concatenate([self.saved @ vector, self.recent @ vector])[numbers - 1]
+
     def nearest(self, vector: Floats, k: int, after: int = 0) -> Numbers:
         """The k memories with the highest cosine, in any order."""
         parts = self.saved[after:], self.recent[max(0, after - len(self.saved)) :]
         return top(np.concatenate([part @ vector for part in parts]), k) + after + 1
 
-    def save(self, path: Path) -> Floats:
-        with home.replacing(path) as draft, draft.open("wb") as file:
+    def with_more(self, vectors: Floats) -> "Matrix":
+        return Matrix(self.saved, np.concatenate([self.recent, vectors]))
+
+    def with_saved(self, saved: Floats) -> "Matrix":
+        """The same rows, of which a file now holds more."""
+        return Matrix(saved, self.recent[len(saved) - len(self.saved) :].copy())
+
+    def save(self, path: Path, stop: threading.Event) -> Floats:
+        """In blocks, so that neither `stop` nor a write to the store waits for the whole file."""
+        with home.replacing(path, like="*.npy") as draft, draft.open("wb") as file:
             shape = (len(self), self.recent.shape[1])
             header = {"descr": "<f4", "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(file, header)
-            self.saved.tofile(file)
-            self.recent.tofile(file)
+            for part in (self.saved, self.recent):
+                for first in range(0, len(part), _BLOCK):
+                    if stop.is_set():
+                        raise InterruptedError
+                    part[first : first + _BLOCK].tofile(file)
+                    os.fsync(file.fileno())
         return load(path)
 
 

@@ -57,5 +57,5 @@ class StoreIndex:
         cosines = np.full(len(numbers), np.nan, np.float32)
         if vector is not None and self.vectors:
             known = numbers <= len(self.vectors.matrix)
-            cosines[known] = self.vectors.matrix.rows(numbers[known]) @ vector
+            cosines[known] = self.vectors.matrix.cosines(vector, numbers[known])
         return cosines
