@@ -29,6 +29,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # the checkout is cloned and installed from
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

@@ -1,0 +1,127 @@
+"""Uses an installed copy from end to end. newcomer.py runs it, with that copy's Python."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+from urllib.request import ProxyHandler, build_opener
+
+import anyio
+from mcp import Client, StdioServerParameters
+
+HOSTS = ("claude-code", "codex", "cursor", "gemini-cli")
+PAGES = ("/", "/search?q=parcels", "/memories", "/activity", "/journal")
+RULE = "Weigh parcels in grams, never in ounces."
+HANG = 120
+
+
+def main() -> None:
+    if not Path(sys.prefix).is_relative_to(Path.home() / "tools"):
+        sys.exit("This changes the agents' settings in HOME, so only newcomer.py may run it.")
+    checks = (
+        the_demo_stops_an_edit_and_objects,
+        every_host_is_set_up,
+        the_registered_server_remembers_and_recalls,
+        the_registered_hook_briefs_a_session,
+        the_doctor_finds_nothing_wrong,
+        the_review_page_has_its_templates_and_static_files,
+        importing_the_langgraph_store_names_the_extra,
+    )
+    project = Path.home() / "project"
+    project.mkdir()
+    os.chdir(project)
+    for check in checks:
+        check()
+        print("ok:", check.__name__.replace("_", " "), flush=True)
+
+
+def the_demo_stops_an_edit_and_objects() -> None:
+    played = output_of("vecmory demo")
+    assert "vecmory stopped this edit" in played, played
+    assert "vecmory objects" in played, played
+
+
+def every_host_is_set_up() -> None:
+    options = " ".join(f"--host {host}" for host in HOSTS)
+    said = output_of(f"vecmory install {options}")
+    for host in HOSTS:
+        assert f"{host}:\n  changed" in said, said
+
+
+def the_registered_server_remembers_and_recalls() -> None:
+    entry = claude_code_file(".claude.json")["mcpServers"]["vecmory"]
+    assert Path(entry["command"]).is_relative_to(sys.prefix), entry
+    server = StdioServerParameters(command=entry["command"], args=entry["args"], env=os.environ)
+
+    async def converse() -> None:
+        with anyio.fail_after(HANG):
+            async with Client(server, mode="legacy") as client:
+                tools = {tool.name for tool in (await client.list_tools()).tools}
+                assert tools >= {"recall", "remember", "link", "forget"}, tools
+                await client.call_tool("remember", {"text": RULE, "kind": "correction"})
+                # It shares no word with the rule, so only the model can find it.
+                found = await client.call_tool("recall", {"query": "unit of mass for shipments"})
+                assert RULE in found.content[0].text, found
+
+    anyio.run(converse)
+
+
+def the_registered_hook_briefs_a_session() -> None:
+    entry = claude_code_file("settings.json")["hooks"]["SessionStart"][0]["hooks"][0]
+    assert sys.prefix in entry["command"], entry
+    payload = {"hook_event_name": "SessionStart", "session_id": "first", "cwd": str(Path.cwd())}
+    reply = output_of(entry["command"], json.dumps(payload))
+    assert RULE in json.loads(reply)["hookSpecificOutput"]["additionalContext"], reply
+
+
+def the_doctor_finds_nothing_wrong() -> None:
+    findings = output_of("vecmory doctor")
+    for host in HOSTS:
+        assert f"ok   {host}" in findings, findings
+
+
+def the_review_page_has_its_templates_and_static_files() -> None:
+    command = ["vecmory", "ui", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            link = server.stdout.readline().strip()
+            pages = {address: fetched(link, address) for address in PAGES}
+            assert RULE in pages["/"], pages["/"]
+            linked = set(re.findall(r'"(/(?:static/[\w.]+|memories/\w+))"', pages["/"]))
+            assert "/static/style.css" in linked, linked
+            for address in linked:
+                assert fetched(link, address), address
+        finally:
+            server.kill()
+
+
+def importing_the_langgraph_store_names_the_extra() -> None:
+    command = [sys.executable, "-c", "import vecmory_mcp.langgraph"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=HANG)
+    assert "install vecmory-mcp[langgraph]" in done.stderr, done
+
+
+def output_of(command: str, given: str = "") -> str:
+    done = subprocess.run(
+        command, shell=True, input=given, capture_output=True, text=True, timeout=HANG
+    )
+    assert done.returncode == 0, done
+    return done.stdout
+
+
+def claude_code_file(name: str) -> dict:
+    return json.loads(Path(os.environ["CLAUDE_CONFIG_DIR"], name).read_bytes())
+
+
+def fetched(link: str, address: str) -> str:
+    joint = "&" if "?" in address else "?"
+    url = f"{urljoin(link, address)}{joint}{urlsplit(link).query}"
+    with build_opener(ProxyHandler({})).open(url, timeout=HANG) as response:
+        return response.read().decode()
+
+
+if __name__ == "__main__":
+    main()
