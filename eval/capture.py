@@ -38,7 +38,9 @@ def run(options: Namespace) -> None:
 
 
 def labelled_prompts(options: Namespace) -> list[dict]:
-    lines = (options.data / "prompts.jsonl").read_text(encoding="utf-8-sig").split("\n")
+    """None in a prepared folder, as no command makes this file."""
+    file = options.data / "prompts.jsonl"
+    lines = file.read_text(encoding="utf-8-sig").split("\n") if file.exists() else []
     return [json.loads(line) for line in lines if line.strip()]
 
 

@@ -1,0 +1,3 @@
+from eval.prepare import main
+
+main()
