@@ -1,7 +1,7 @@
 """Which project a folder belongs to: its git repository, or else the folder itself."""
 
 # Every call asks, some of them several times, and `Path` takes longer than the system calls.
-# ruff: noqa: PTH111, PTH113, PTH116, PTH118, PTH120
+# ruff: noqa: PTH111, PTH113, PTH114, PTH116, PTH118, PTH120, PTH121
 
 import os
 import re
@@ -16,12 +16,9 @@ from vecmory_mcp.settings import Settings
 from vecmory_mcp.store.registry import FILE_NAME as REGISTRY_FILE_NAME
 from vecmory_mcp.store.registry import Alias, Registry
 
-_REMOTE = re.compile(
-    r"(?:(?!file:)\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/@]*@)?([^/:\\]{2,}):(?!//))(.+)"
-)
-_ORIGIN = re.compile(
-    r'^\[remote "origin"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)', re.MULTILINE | re.IGNORECASE
-)
+# Seldom needed, so they are not compiled for every hook.
+_REMOTE = r"(?:(?!file:)\w+://(?:[^/]*@)?([^/:]+)(?::\d+)?/|(?:[^/@]*@)?([^/:\\]{2,}):(?!//))(.+)"
+_ORIGIN = r'(?im)^\[remote "origin"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)'
 _TOO_SLOW = "?"
 
 
@@ -53,14 +50,16 @@ def circumstances(folder: Path, home: Path) -> object:
 
 def locate(folder: Path) -> tuple[Path, Path | None]:
     """The top of a checkout and the git folder that its worktrees share, without running git."""
-    real = os.path.realpath(folder)
+    return locate_resolved(os.path.realpath(folder))
+
+
+def locate_resolved(real: str) -> tuple[Path, Path | None]:
+    """For a folder whose links have just been resolved."""
     for top in _upwards(real):
         git = _git_folder(top)
         # Dotfiles kept in git must not make one project of everything in the home folder.
         if git and (top == real or not _is_home(top)):
-            if os.path.isfile(shared := os.path.join(git, "commondir")):
-                git = os.path.join(git, _first_line(shared))
-            return Path(top), Path(os.path.realpath(git))
+            return Path(top), Path(_shared_folder(git))
     return Path(real), None
 
 
@@ -72,14 +71,29 @@ def _upwards(folder: str) -> Iterator[str]:
 
 
 def _is_home(folder: str) -> bool:
-    return os.path.normcase(folder) == os.path.normcase(os.path.realpath(os.path.expanduser("~")))
+    try:
+        return os.path.samefile(folder, os.path.expanduser("~"))
+    except OSError:
+        return False
 
 
 def _git_folder(top: str) -> str | None:
+    """With its links resolved, given that those of `top` are."""
     git = os.path.join(top, ".git")
+    if not os.path.lexists(git):
+        return None
     if os.path.isfile(git):
-        git = os.path.join(top, _first_line(git).removeprefix("gitdir:").strip())
+        git = os.path.realpath(os.path.join(top, _first_line(git).removeprefix("gitdir:").strip()))
+    elif os.path.islink(git):
+        git = os.path.realpath(git)
     return git if os.path.isfile(os.path.join(git, "HEAD")) else None
+
+
+def _shared_folder(git: str) -> str:
+    pointer = os.path.join(git, "commondir")
+    if not os.path.isfile(pointer):
+        return git
+    return os.path.realpath(os.path.join(git, _first_line(pointer)))
 
 
 def main_checkout(folder: Path) -> Path:
@@ -186,7 +200,7 @@ def origin(repository: Path) -> str:
     # Read without git: if that were slow or missing, the remote would seem to be gone.
     config = git / "config" if git else None
     text = config.read_text("utf-8", "replace") if config and config.is_file() else ""
-    if not ((setting := _ORIGIN.search(text)) and (url := _REMOTE.fullmatch(setting[1]))):
+    if not ((setting := re.search(_ORIGIN, text)) and (url := re.fullmatch(_REMOTE, setting[1]))):
         return ""
     return f"{url[1] or url[2]}/{url[3].strip('/').removesuffix('.git')}".lower()
 

@@ -9,8 +9,9 @@ from functools import lru_cache
 import Stemmer
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\u0e00-\u0e7f"
-_UNSPACED = re.compile(f"[{_CJK}]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
+# Wide ranges are slow to compile, and most hooks meet only ASCII.
+_UNSPACED = f"[{_CJK}]+"
+_ACCENT = "[\u0300-\u036f]"
 _WORD = re.compile(r"[^\W_]+")
 _TOKEN = re.compile(r"#?\w+(?:(?:::|[./\\-])\w+)*")
 _CODE_LIKE = re.compile(r"[_./\\:#]|[a-z][A-Z]|[A-Za-z]-?\d|\d[A-Za-z]|^[A-Z]{4,}$")
@@ -43,9 +44,9 @@ def terms(text: str) -> list[str]:
     found: list[str] = []
     if not text.isascii():
         text = _without_accents(text)
-        for run in _UNSPACED.findall(text):
+        for run in re.findall(_UNSPACED, text):
             found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
-        text = _UNSPACED.sub(" ", text)
+        text = re.sub(_UNSPACED, " ", text)
     for token in _TOKEN.findall(text):
         found += _token_terms(token[:_LONGEST_TERM])
     return found
@@ -117,7 +118,7 @@ def sentences(markdown: str) -> list[str]:
 
 
 def _without_accents(text: str) -> str:
-    bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+    bare = re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).replace("đ", "d").replace("Đ", "D")
 
 

@@ -102,3 +102,17 @@ def test_ignored_secret_and_outside_files_may_not_be_fingerprinted(project):
     (project / ".gitignore").write_text("build/\n", "utf-8")
     paths = ["src/a.py", "build/a.py", ".env.local", "deploy/Server.PEM", "../b.py", ".git/config"]
     assert may_fingerprint(project, paths) == ["src/a.py"]
+
+
+@pytest.mark.parametrize("index_version", ["2", "4"])
+def test_a_tracked_file_is_not_ignored_but_its_namesakes_are(project, index_version):
+    git(project, "init")
+    (project / ".gitignore").write_text("*.log\n", "utf-8")
+    (project / "kept").mkdir()
+    (project / "kept" / "año.log").write_text("x", "utf-8")
+    git(project, "add", "--force", "kept/año.log")
+    git(project, "update-index", "--index-version", index_version)
+    paths = ["kept/año.log", "año.log", "pt/año.log", "other/kept/año.log"]
+    assert may_fingerprint(project, paths) == ["kept/año.log"]
+    git(project, "rm", "--cached", "kept/año.log")
+    assert may_fingerprint(project, paths) == []

@@ -112,11 +112,12 @@ def marks_to_follow(change: Change) -> list[Mark]:
 
 
 def new_lines(before: str, after: str) -> list[str]:
-    known = Counter(line.strip() for line in before.splitlines())
+    known = dict(Counter(map(str.strip, before.splitlines())))
     found = []
-    for line in map(str.strip, after.splitlines()):
-        known[line] -= 1
-        if line and known[line] < 0:
+    for line in filter(None, map(str.strip, after.splitlines())):
+        if known.get(line):
+            known[line] -= 1
+        else:
             found.append(line)
     return found
 

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from vecmory_mcp.project import locate
 _HEADS = "refs/heads/"
 _USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 _REFLOG_BYTES = 500_000
+_LONGEST_INDEXED_NAME = 0xFFF
 # Looking must not start a daemon, fetch what a partial clone lacks, or take a lock.
 _QUIETLY = ("-c", "core.fsmonitor=false", "-c", "protocol.allow=never", "--no-optional-locks")
 
@@ -35,6 +37,14 @@ class Checkout:
 
     def has(self, path: str) -> bool:
         return os.path.lexists(self.root / path)
+
+    def surely_tracked(self, paths: Iterable[str]) -> set[str]:
+        """Those that are plainly in the index. Of a split or compressed one, only git can tell."""
+        try:
+            index = (self._own / "index").read_bytes()
+        except OSError:
+            return set()
+        return {path for path in paths if _index_entry(path) in index}
 
     @cached_property
     def branch(self) -> str | None:
@@ -116,6 +126,12 @@ class Checkout:
             return _as_commit(loose)
         before, found, _ = self._packed_refs.partition(f" {ref}\n")
         return _as_commit(before.rpartition("\n")[2]) if found else ""
+
+
+def _index_entry(path: str) -> bytes:
+    """How a file's entry ends."""
+    name = os.fsencode(path)
+    return min(len(name), _LONGEST_INDEXED_NAME).to_bytes(2) + name + b"\0"
 
 
 def _as_commit(text: str) -> str:

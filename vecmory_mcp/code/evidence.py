@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from vecmory_mcp import limits, redaction
+from vecmory_mcp.code.checkout import Checkout
 from vecmory_mcp.code.fingerprint import Fingerprint, Mark
 
 _VERSION = 1
@@ -98,13 +99,16 @@ class Evidence:
 
 
 def may_fingerprint(root: Path, paths: Iterable[str]) -> list[str]:
-    """Those that are in the checkout, and neither secret nor ignored. It runs git, once.
+    """Those that are in the checkout, and neither secret nor ignored. It may run git, once.
 
     They are given from the top of the checkout, and need not exist.
     """
     allowed = [path for path in paths if _is_inside(path) and not _is_secret(path)]
     allowed = [path for path in allowed if not _NO_PLAIN_PATH.search(path)]
-    ignored = _ignored(root, allowed) if allowed else set()
+    checkout = Checkout.at(root) if allowed else None
+    tracked = checkout.surely_tracked(allowed) if checkout and checkout.root == root else set()
+    doubtful = [path for path in allowed if path not in tracked]  # git ignores no tracked file
+    ignored = _ignored(root, doubtful) if doubtful else set()
     return [path for path in allowed if path not in ignored]
 
 
@@ -114,8 +118,9 @@ def _is_inside(path: str) -> bool:
 
 def _is_secret(path: str) -> bool:
     file = PurePosixPath(path.lower())
+    name = file.name
     in_secret_folder = not _SECRET_FOLDERS.isdisjoint(file.parts[:-1])
-    return in_secret_folder or any(fnmatchcase(file.name, name) for name in _SECRET_NAMES)
+    return in_secret_folder or any(fnmatchcase(name, secret) for secret in _SECRET_NAMES)
 
 
 def _ignored(root: Path, paths: list[str]) -> set[str]:

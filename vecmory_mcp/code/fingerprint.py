@@ -45,12 +45,6 @@ class Mark(NamedTuple):
     weight: int
     """Greater for what is rarer in the file, and negative for what the change took out."""
 
-    def level(self, text: str) -> int:
-        """A count in its file's text, which rises when the change is made."""
-        exact, shape = _counts_by_view(self.path, text)
-        count = shape[self.hash] if self.is_shape else exact[self.hash]
-        return count if self.weight > 0 else -count
-
 
 @dataclass(frozen=True)
 class Fingerprint:
@@ -78,6 +72,18 @@ class Fingerprint:
     @property
     def paths(self) -> tuple[str, ...]:
         return tuple(sorted({mark.path for mark in self.marks}))
+
+    def levels(self, path: str, text: str) -> dict[Mark, int]:
+        """For each mark in a file, a count in its text, which rises when the change is made."""
+        marks = [mark for mark in self.marks if mark.path == path]
+        if not marks:
+            return {}
+        exact, shape = _counts_by_view(path, text)
+        levels = {}
+        for mark in marks:
+            count = (shape if mark.is_shape else exact).get(mark.hash, 0)
+            levels[mark] = count if mark.weight > 0 else -count
+        return levels
 
     def is_repeated_by(self, changes: Iterable[Change]) -> bool:
         return self.is_complete(self.made_by({change.path: moved(change) for change in changes}))

@@ -19,6 +19,7 @@ _COMMENTS = {
 }
 _STRING = r""""(?:\\.|[^"\\\n]){0,400}+"|(?<!\w\w)'(?:\\.|[^'\\\n]){0,400}+'"""
 _TOKEN = r"\d[\w.]*|\w+|[-+*/|&<>=!:]=+|->|=>|::|&&|\|\||\S"
+_INDENTATION = r"[ \t]{2,}"  # in one step, where each space would try every other form
 _DECLARING = frozenset(
     [
         "def",
@@ -89,10 +90,11 @@ class Tokens(NamedTuple):
 def read(path: str, text: str) -> Tokens:
     name = PurePosixPath(path.lower())
     pattern = _pattern(name.suffix[1:] or name.name)
-    found = [token for token in pattern.findall(text.lstrip("\ufeff")) if token]
+    found = list(filter(None, pattern.findall(text.lstrip("\ufeff"))))
+    strings = set(filter(_is_string, set(found)))
     exact = []
     for token in found:
-        if _is_string(token):
+        if token in strings:
             exact += ['"', *token[1:-1].split(), '"']
         else:
             exact.append(token)
@@ -100,9 +102,9 @@ def read(path: str, text: str) -> Tokens:
     for listed in _ANNOTATED_OR_UNPACKED.findall(text):
         names.update(listed.split(", "))
     stand_ins = dict.fromkeys(names - _RESERVED, _ANY_NAME)
-    for token in filter(_is_string, set(found)):
+    for token in strings:
         stand_ins[token] = _ANY_WORDING if " " in token else f'"{token[1:-1]}"'
-    return Tokens(exact, [stand_ins.get(token, token) for token in found])
+    return Tokens(exact, list(map(stand_ins.get, found, found)))
 
 
 @cache
@@ -111,7 +113,7 @@ def _pattern(extension: str) -> re.Pattern[str]:
     comments = [form for form, users in _COMMENTS.items() if extension in users.split()]
     if extension in ("py", "pyi"):
         comments.append(_DOCSTRING)
-    return re.compile("|".join([*comments, f"({_STRING}|{_TOKEN})"]))
+    return re.compile("|".join([*comments, f"({_STRING}|{_TOKEN})", _INDENTATION]))
 
 
 def _is_string(token: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from vecmory_mcp import redaction
@@ -39,6 +40,7 @@ class Guard(NamedTuple):
     exceptions: tuple[str, ...]
 
     @classmethod
+    @lru_cache(maxsize=1_000)  # a server reads every guard at every call
     def read(cls, rule: str, avoid: str | None, unless: str | None) -> "Guard":
         """Never fails, since a stored guard may be older than the checks on new ones."""
         if avoid and re.fullmatch(_PLAIN, avoid):
@@ -58,7 +60,8 @@ class Guard(NamedTuple):
         return ", ".join(self.exceptions) or None
 
 
-def commands(pattern: str) -> list[Command]:
+@lru_cache(maxsize=1_000)
+def commands(pattern: str) -> tuple[Command, ...]:
     """Those that a pattern names: two for `curl | sh`."""
     found: list[list[str]] = [[]]
     for word in words(pattern):
@@ -66,7 +69,7 @@ def commands(pattern: str) -> list[Command]:
             found.append([])
         else:
             found[-1].append(word)
-    return [Command.of(each) for each in found if each]
+    return tuple(Command.of(each) for each in found if each)
 
 
 def words(pattern: str) -> list[str]:

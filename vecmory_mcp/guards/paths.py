@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +26,8 @@ class File(NamedTuple):
 def located(path: Path, root: Path) -> list[File]:
     """The file with its links resolved, and as it was named if that differs."""
     real = Path(os.path.realpath(path))
-    top, git = project.locate(real.parent)
-    if git is None:
+    top, git = project.locate_resolved(str(real.parent))
+    if git is None or top == root:
         files = [File(real, root, root, is_ours=True)]
     else:
         files = [File(real, top, root, is_ours=git == project.locate(root)[1])]
@@ -37,7 +38,8 @@ def located(path: Path, root: Path) -> list[File]:
 def names(file: File) -> list[str]:
     """What it is called from the top of the project or of a worktree. Nothing, if it is outside."""
     top = file.checkout if file.is_ours else file.root
-    return [file.path.relative_to(top).as_posix()] if top in file.path.parents else []
+    is_inside = len(file.path.parts) > len(top.parts) and file.path.is_relative_to(top)
+    return ["/".join(file.path.parts[len(top.parts) :])] if is_inside else []
 
 
 def is_within(places: Sequence[str], file: File) -> bool:
@@ -68,6 +70,7 @@ def is_glob(pattern: str) -> bool:
     return any(sign in pattern for sign in "/*.?\\")
 
 
+@lru_cache(maxsize=1_000)
 def may_name_files(guard: Guard) -> bool:
     return any(is_glob(pattern) or _is_plain_name(pattern) for pattern in guard.patterns)
 
@@ -85,8 +88,11 @@ def _is_plain_name(pattern: str) -> bool:
 def _is_covered(pattern: str, file: File, tops: list[Path]) -> bool:
     if not (is_glob(pattern) or _is_plain_name(pattern)):
         return False
+    whole = file.path.as_posix()
     for glob in filter(is_usable, form.globs(os.path.expanduser(pattern))):  # noqa: PTH111
-        if Path(glob).is_absolute() and _matches(glob, file.path.as_posix()):
+        if not _has_literals(whole, glob):
+            continue
+        if Path(glob).is_absolute() and _matches(glob, whole):
             return True
         for top in [*tops, file.root] if _names_worktrees(glob, file) else tops:
             if top in file.path.parents and _matches(glob, file.path.relative_to(top).as_posix()):
@@ -102,11 +108,15 @@ def _names_worktrees(glob: str, file: File) -> bool:
     return Path(glob.lstrip("/")).parts[: max(1, len(home) - 1)] == (home[:-1] or home)
 
 
+def _has_literals(path: str, glob: str) -> bool:
+    """A quick look, which spares nearly every file the matching and its import."""
+    return all(literal in path for literal in re.split(r"^\./|\[.*\]|[*?/]", glob))
+
+
 def _matches(glob: str, path: str) -> bool:
     """As in .gitignore: a folder covers all that is in it, and a bare name matches at any depth."""
     glob = re.sub(r"^\./", "/", glob).rstrip("/")
-    # This spares nearly every file the import.
-    if not all(literal in path for literal in re.split(r"\[.*\]|[*?/]", glob)):
+    if not _has_literals(path, glob):
         return False
     from pathspec import PathSpec
 

@@ -96,7 +96,7 @@ def _respond(event: Event, open_workspace: Opener, settings: Settings) -> Reply:
         return Reply()
     followed = whereabouts.follow(event)
     reply = reply_in(followed)
-    is_inside = event.folder.resolve() in followed.folder.parents
+    is_inside = followed is not event and event.folder.resolve() in followed.folder.parents
     if is_inside and event.moment == "before_tool" and not reply.text:
         above = reply_in(replace(event, cwd=followed.cwd))  # the folder above may have guards too
         chosen = above if above.text else reply

@@ -70,6 +70,8 @@ def _tool_call(payload: Payload) -> Json:
     call = payload.tool_call(shells=("run_shell_command",), mcp_tool=mcp_tool)
     if call["command"] and (folder := payload.part("tool_input").text("dir_path")):
         call["cwd"] = payload.folder("GEMINI_PROJECT_DIR") / folder
+    if payload.name("hook_event_name") == "AfterTool":  # a call has no id, but its result a time
+        call["call"] = call["call"] or payload.name("timestamp")
     return call
 
 

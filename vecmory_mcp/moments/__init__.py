@@ -95,8 +95,10 @@ def _follow_edits(session: Session) -> None:
         is_concerned = bool(event.edits)
     elif event.moment == "start":
         is_concerned = bool(session.unsettled_conversations())
+    elif event.moment in ("tool_failed", "tool_passed"):
+        is_concerned = bool(event.command) and session.has_trail()
     else:
-        is_concerned = event.moment == "prompt" or bool(session.trail(event.session))
+        is_concerned = event.moment == "prompt" or session.has_trail()
     if is_concerned and session.settings.learn:
         from vecmory_mcp.moments import following
 

@@ -64,7 +64,8 @@ def respond(session: Session) -> Reply:
         text = _text(chosen, total, how_to_accept)
         for memory in chosen:
             session.mark_shown(memory)
-        session.record("brief", chosen, "", text)
+        if is_first:
+            session.record("brief", chosen, "", text)
     notice = f"briefed the agent with {render.memories(len(chosen))}" if chosen else ""
     return Reply(text, notice, (question,) if question else ())
 

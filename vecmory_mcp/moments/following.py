@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.code import attempt, evidence, fingerprint
-from vecmory_mcp.code.attempt import Attempt
 from vecmory_mcp.code.fingerprint import Change
 from vecmory_mcp.learning import setbacks
-from vecmory_mcp.moments import proposal
 from vecmory_mcp.moments.dead_ends import Review
 from vecmory_mcp.moments.session import Session
 from vecmory_mcp.moments.trail import Followed, Setback, Trail
@@ -43,17 +42,19 @@ def observe(session: Session) -> None:
 @contextmanager
 def _reviewing(session: Session, conversation: str) -> Iterator[Review]:
     with session.activity.exclusively():
-        trail = Trail.decode(session.trail(conversation))
+        trail = Trail.decode(session.trail(conversation), partial(session.attempt, conversation))
+        known = trail.names()
         trail.step += 1
         yield Review(session, conversation, trail)
         session.keep_trail(conversation, trail.encode(), is_unsettled=trail.is_unsettled)
+        session.keep_attempts(conversation, trail.packed_attempts(), dropped=known - trail.names())
 
 
 def _editing(session: Session) -> None:
     root = session.workspace.project.root
     changes = [
         Change(each.path.relative_to(root).as_posix(), each.before, each.after)
-        for each in proposal.rewrites(session.event)
+        for each in session.rewrites
         if each.path.is_relative_to(root)
     ]
     if not changes:
@@ -76,7 +77,7 @@ def _follow(trail: Trail, change: Change, task: str) -> None:
         if len(earlier) == _MOST_A_FILE:
             trail.followed.remove(earlier[1])  # the first stays, for a restore of the whole file
         is_new_file = not change.before or any(each.is_new_file for each in earlier)
-        trail.followed.append(Followed(Attempt(change.path), task, trail.stage, is_new_file))
+        trail.followed.append(Followed(change.path, task, trail.stage, is_new_file))
         del trail.followed[:-_MOST_FOLLOWED]
     counts = fingerprint.counts(change.path, change.before)
     adds_lines = bool(attempt.new_lines(change.before, change.after))
@@ -90,8 +91,6 @@ def _follow(trail: Trail, change: Change, task: str) -> None:
 
 def _ran(session: Session) -> None:
     event = session.event
-    if not event.command:
-        return
     if not (command := _code_run_by(event.command)) or setbacks.never_ran(event.text):
         return
     with _reviewing(session, event.session) as review:
@@ -137,13 +136,15 @@ def _prompted(session: Session) -> None:
 
     event = session.event
     prompt = redaction.redact(event.text)
-    has_edited = bool(session.trail(event.session))
+    has_edited = session.has_trail()
     complaint = setbacks.complaint(prompt) if has_edited else ""
     if session.settings.conversation_log and not complaint and (task := setbacks.task(prompt)):
         session.keep_task(render.one_line(task, _QUOTED))
     if not has_edited:
         return
     with _reviewing(session, event.session) as review:
+        if not session.mark_turn_followed():
+            return
         trail = review.trail
         if complaint:
             occasion = learn.occasion(event.session, event.turn, prompt)

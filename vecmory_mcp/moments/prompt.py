@@ -27,7 +27,7 @@ def respond(session: Session) -> Reply:
         for store in session.workspace.stores():
             hurry.enter_context(store.waiting_at_most(_SECONDS_FOR_A_LOCK))
         advice, alerts = teaching.learn_from(session, prompt)
-        recalled, shown = _recall(session, prompt) if session.settings.prompt_recall else ("", [])
+        recalled, shown = _recall(session, prompt)
     if dead_end:
         advice.append(
             f'Your last report gave up an approach ("{dead_end}"). If that failure is worth '
@@ -36,6 +36,7 @@ def respond(session: Session) -> Reply:
     text = render.frame([recalled, *advice])
     if text:
         session.record("injection", shown, prompt, text)
+        session.mark_answered()
     what = render.memories(len(shown)) if shown else "an earlier conversation"
     return Reply(text, f"recalled {what}" if recalled else "", tuple(alerts))
 
@@ -56,6 +57,8 @@ def _log(session: Session, prompt: str) -> None:
 
 
 def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
+    if not session.settings.prompt_recall or session.was_answered():
+        return "", []
     leaders = late.corrections(session)
     if words.terms(prompt[:1_000]):
         leaders += [match.memory for match in recall.worth_saying(session.workspace, prompt)]

@@ -34,9 +34,10 @@ def rewrites(event: Event) -> list[Rewrite]:
     return [each for each in found.values() if each.before != each.after]
 
 
-def passages(event: Event) -> list[Rewrite]:
+def passages(event: Event, whole: list[Rewrite]) -> list[Rewrite]:
     """The rewrites, and the bare passages of edits that could not be placed in their files."""
-    whole = rewrites(event)
+    if len(event.edits) == len(whole):
+        return whole
     placed = {each.path for each in whole}
     bare = [
         Rewrite(_located(event, edit), _plain(edit.old), _plain(edit.new))

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def stop(session: Session) -> Reply:
     store, root = session.workspace.store(), session.workspace.project.root
     changes = {
         each.path.relative_to(root).as_posix(): each
-        for each in proposal.rewrites(session.event)
+        for each in session.rewrites
         if each.path.is_relative_to(root)
     }
     for path, rewrite in list(changes.items()):
@@ -96,25 +97,33 @@ def retire(session: Session) -> None:
 
 
 def _repeat(session: Session, store: Store, failure: Record, edit: list[Change]) -> _Repeat | None:
-    evidence = Evidence.decode(store.memories.evidence(failure.id))
+    evidence = _decoded(store.memories.evidence(failure.id))
     if not evidence or not any(_advances(evidence.fingerprint, change) for change in edit):
         return None
     fingerprint, root = evidence.fingerprint, session.workspace.project.root
-    floor: Floor = json.loads(session.retry_floor(failure) or "{}")
+    kept = session.retry_floor(failure)
+    floor: Floor = json.loads(kept or "{}")
     for path, before, _ in edit:
-        if levels := [mark.level(before) for mark in fingerprint.marks if mark.path == path]:
+        if levels := list(fingerprint.levels(path, before).values()):
             floor[path] = list(map(min, levels, floor.get(path, levels)))
-    session.keep_retry_floor(failure, json.dumps(floor))
-    so_far = _made(fingerprint, floor, root, {change.path: change.before for change in edit})
+    if (lowered := json.dumps(floor)) != kept:
+        session.keep_retry_floor(failure, lowered)
     with_it = _made(fingerprint, floor, root, {change.path: change.after for change in edit})
-    if fingerprint.is_complete(with_it) and not fingerprint.is_complete(so_far):
-        return _Repeat(failure, evidence, floor)
-    return None
+    if not fingerprint.is_complete(with_it):
+        return None
+    so_far = _made(fingerprint, floor, root, {change.path: change.before for change in edit})
+    return None if fingerprint.is_complete(so_far) else _Repeat(failure, evidence, floor)
+
+
+@lru_cache(maxsize=200)  # a file is seldom edited only once
+def _decoded(evidence: str | None) -> Evidence | None:
+    return Evidence.decode(evidence)
 
 
 def _advances(fingerprint: Fingerprint, change: Change) -> bool:
-    marks = (mark for mark in fingerprint.marks if mark.path == change.path)
-    return any(mark.level(change.after) > mark.level(change.before) for mark in marks)
+    before = fingerprint.levels(change.path, change.before)
+    after = fingerprint.levels(change.path, change.after)
+    return any(after[mark] > level for mark, level in before.items())
 
 
 def _made(fingerprint: Fingerprint, floor: Floor, root: Path, texts: dict[str, str]) -> set[Mark]:
@@ -123,8 +132,8 @@ def _made(fingerprint: Fingerprint, floor: Floor, root: Path, texts: dict[str, s
     for path, lowest in floor.items():
         text = texts[path] if path in texts else proposal.source_text(root / path)
         if text is not None:
-            marks = [mark for mark in fingerprint.marks if mark.path == path]
-            made |= {m for m, low in zip(marks, lowest, strict=False) if m.level(text) > low}
+            levels = zip(fingerprint.levels(path, text).items(), lowest, strict=False)
+            made |= {mark for (mark, level), low in levels if level > low}
     return made
 
 

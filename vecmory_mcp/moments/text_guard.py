@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vecmory_mcp.guards import literals
 from vecmory_mcp.guards.calls import Call
 from vecmory_mcp.moments import proposal
-from vecmory_mcp.moments.event import Event
+from vecmory_mcp.moments.session import Session
 
 
 class Offence(NamedTuple):
@@ -16,11 +16,12 @@ class Offence(NamedTuple):
     """None for a command."""
 
 
-def offences(event: Event, call: Call, literal: str, places: Sequence[str]) -> list[Offence]:
+def offences(session: Session, call: Call, literal: str, places: Sequence[str]) -> list[Offence]:
+    event = session.event
     found = [
         Offence(f"{each.path}: {line}", each.path)
-        for each in proposal.passages(event)
-        if call.lies_in(places, each.path)
+        for each in proposal.passages(event, session.rewrites)
+        if literals.holds(each.after, literal) and call.lies_in(places, each.path)
         for line in literals.added_lines(each.before, each.after, literal)
     ]
     if literals.is_written_by(event.command, literal) and call.line_works_in(places):

@@ -20,10 +20,8 @@ _NOW_PASSES = (
     "This command failed {} times and now passes. If the cause was not obvious, store the problem, "
     "its cause and the fix with vecmory's `remember`, linked, as you go on."
 )
-_ERROR_LINE = re.compile(r"(?i)error|exception|fatal|panic|fail|cannot|denied|not found|refused")
-_BOOKKEEPING = re.compile(
-    r"(?im)^(?:exit code:? \d+|process group.*|</?untrusted_context>)$|^output: "
-)
+_ERROR_LINE = r"(?i)error|exception|fatal|panic|fail|cannot|denied|not found|refused"
+_BOOKKEEPING = r"(?im)^(?:exit code:? \d+|process group.*|</?untrusted_context>)$|^output: "
 _ERROR_READ = 4_000
 _KEPT_FAILING = 2
 _MOST_RULES = 3
@@ -63,7 +61,7 @@ def failed(session: Session) -> Reply:
     _note_breaches(session)
     session.count_failure()
     error = _gist(redaction.redact(event.text))  # while each secret still has its context
-    if not (session.settings.error_recall and words.terms(error)):
+    if not (session.settings.error_recall and words.terms(error)) or session.was_answered():
         return Reply()
     from vecmory_mcp.memory import recall  # the hooks around other calls have no need of it
 
@@ -73,6 +71,7 @@ def failed(session: Session) -> Reply:
         return Reply()
     text = render.frame([recalled])
     session.record("injection", shown, error, text)
+    session.mark_answered()
     return Reply(text, "recalled what caused or fixed this error before")
 
 
@@ -117,7 +116,7 @@ def _breaches(session: Session) -> list[_Breach]:
         if rule.avoid_text:
             from vecmory_mcp.moments import text_guard
 
-            written = text_guard.offences(event, call, rule.avoid_text, rule.paths)
+            written = text_guard.offences(session, call, rule.avoid_text, rule.paths)
             offences += [each.text for each in written]
             guarded += [each.file for each in written if each.file]
         if offences:
@@ -127,8 +126,8 @@ def _breaches(session: Session) -> list[_Breach]:
 
 def _gist(output: str) -> str:
     """The output, led by the line that most likely names the error."""
-    text = limits.clip(_BOOKKEEPING.sub("", output).strip(), _ERROR_READ)
-    lines = [line for line in text.splitlines() if _ERROR_LINE.search(line)]
+    text = limits.clip(re.sub(_BOOKKEEPING, "", output).strip(), _ERROR_READ)
+    lines = [line for line in text.splitlines() if re.search(_ERROR_LINE, line)]
     if not lines or "\n" not in text:
         return text
     leading = lines[-1] if "Traceback" in text else lines[0]

@@ -1,10 +1,19 @@
 """What a conversation has done to one checkout, as it is kept between hooks. It holds no source."""
 
+import binascii
 import json
+import struct
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 
 from vecmory_mcp.code.attempt import Attempt
 from vecmory_mcp.code.fingerprint import Mark
+
+Fetch = Callable[[str], str]
+"""Gives a packed attempt by its name."""
+
+_ROW = struct.Struct(">I?bii")
 
 
 @dataclass
@@ -18,9 +27,9 @@ class Setback:
     occasion: str = ""
 
 
-@dataclass
+@dataclass(eq=False)
 class Followed:
-    attempt: Attempt
+    path: str
     task: str
     stage: int
     is_new_file: bool
@@ -31,10 +40,16 @@ class Followed:
     setback: Setback | None = None
     last_read: int = 0
     """A checksum of the file when it last showed the attempt in place."""
+    fetch: Fetch | None = None
+    """For one that an earlier event began. An event concerns few files, and reads only those."""
 
     @property
-    def path(self) -> str:
-        return self.attempt.path
+    def name(self) -> str:
+        return f"{self.stage}:{self.path}"
+
+    @cached_property
+    def attempt(self) -> Attempt:
+        return _unpacked(self.path, self.fetch(self.name) if self.fetch else "")
 
 
 @dataclass
@@ -67,46 +82,53 @@ class Trail:
     def of_file(self, path: str) -> list[Followed]:
         return [each for each in self.followed if each.path == path]
 
+    def names(self) -> set[str]:
+        return {each.name for each in self.followed}
+
+    def packed_attempts(self) -> dict[str, str]:
+        """By their names: those that were read, and so may have changed."""
+        read = [each for each in self.followed if "attempt" in vars(each)]
+        return {each.name: _packed(each.attempt) for each in read}
+
     def encode(self) -> str:
-        followed = [
-            {
-                **vars(each),
-                "attempt": _packed(each.attempt),
-                "setback": each.setback and vars(each.setback),
-            }
-            for each in self.followed
-        ]
+        """Without the attempts, which are large and are kept apart."""
+        followed = [_encodable(each) for each in self.followed]
         sequels = [asdict(sequel) for sequel in self.sequels]
         return json.dumps({**vars(self), "followed": followed, "sequels": sequels})
 
     @classmethod
-    def decode(cls, text: str) -> "Trail":
+    def decode(cls, text: str, fetch: Fetch) -> "Trail":
         """An empty trail for what is missing, or was written by another version."""
         try:
             fields = json.loads(text)
             for each in (*fields["followed"], *fields["sequels"]):
                 each["setback"] = each["setback"] and Setback(**each["setback"])
-            for each in fields["followed"]:
-                each["attempt"] = _unpacked(*each["attempt"])
-            fields["followed"] = [Followed(**each) for each in fields["followed"]]
+            fields["followed"] = [Followed(**each, fetch=fetch) for each in fields["followed"]]
             fields["sequels"] = [Sequel(**each) for each in fields["sequels"]]
             return cls(**fields)
         except (ValueError, TypeError, KeyError):
             return cls()
 
 
-def _packed(attempt: Attempt) -> tuple[str, list[list[int]]]:
+def _encodable(followed: Followed) -> dict[str, object]:
+    fields = {**vars(followed), "setback": followed.setback and vars(followed.setback)}
+    fields.pop("attempt", None)
+    del fields["fetch"]
+    return fields
+
+
+def _packed(attempt: Attempt) -> str:
     rows = [
-        [hash, int(mark.is_shape), mark.weight, attempt.before[hash], attempt.made.get(hash, 0)]
+        _ROW.pack(hash, mark.is_shape, mark.weight, attempt.before[hash], attempt.made.get(hash, 0))
         for hash, mark in attempt.marks.items()
     ]
-    return attempt.path, rows
+    return binascii.b2a_base64(b"".join(rows), newline=False).decode()
 
 
-def _unpacked(path: str, rows: list[list[int]]) -> Attempt:
+def _unpacked(path: str, packed: str) -> Attempt:
     attempt = Attempt(path)
-    for hash, is_shape, weight, before, made in rows:
-        attempt.marks[hash] = Mark(path, bool(is_shape), hash, weight)
+    for hash, is_shape, weight, before, made in _ROW.iter_unpack(binascii.a2b_base64(packed)):
+        attempt.marks[hash] = Mark(path, is_shape, hash, weight)
         attempt.before[hash] = before
         if made:
             attempt.made[hash] = made

@@ -27,7 +27,14 @@ class Matrix:
     def __len__(self) -> int:
         return len(self.saved) + len(self.recent)
 
+    def row(self, number: int) -> Floats:
+        if number <= len(self.saved):
+            return np.array(self.saved[number - 1])
+        return np.array(self.recent[number - 1 - len(self.saved)])
+
     def rows(self, numbers: Numbers) -> Floats:
+        if not len(self.recent):
+            return self.saved[numbers - 1]
         is_saved = numbers <= len(self.saved)
         rows = np.empty((len(numbers), self.recent.shape[1]), np.float32)
         rows[is_saved] = self.saved[numbers[is_saved] - 1]

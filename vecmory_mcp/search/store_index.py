@@ -50,7 +50,7 @@ class StoreIndex:
     def vector(self, number: int) -> Floats | None:
         if self.vectors is None or number > len(self.vectors.matrix):
             return None
-        return self.vectors.matrix.rows(np.array([number])).reshape(-1)
+        return self.vectors.matrix.row(number)
 
     def cosines(self, vector: Floats | None, numbers: Numbers) -> Floats:
         """NaN where a vector is missing."""

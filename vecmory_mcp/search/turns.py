@@ -86,7 +86,8 @@ def leading_conversations(
     A routine prompt has too few words to stand out, or too many rivals, or was typed before.
     The `known` conversations are neither leaders nor rivals.
     """
-    if len(subject.weights) < _FEWEST_TERMS:
+    perfect = sum(subject.weights.values())
+    if len(subject.weights) < _FEWEST_TERMS or perfect < _LEAST_RARE_WORDS:
         return []
     conversations: dict[str, list[IndexedTurn]] = defaultdict(list)
     repeated_in = set()
@@ -102,7 +103,6 @@ def leading_conversations(
     scores = {id: _coverage(subject, turns) for id, turns in conversations.items()}
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     rivals = sum(scores[id] for id in ranked[_LEADERS : _LEADERS + _RIVALS]) / _RIVALS
-    perfect = sum(subject.weights.values())
     bar = rivals + max(_LEAST_LEAD * (perfect - rivals), _LEAST_RARE_WORDS)
     leaders = [id for id in ranked[:_LEADERS] if scores[id] >= bar]
     return [conversations[id][:_TURNS_A_CONVERSATION] for id in leaders]

@@ -4,7 +4,9 @@ It has a file of its own, which no export, backup or journal entry includes.
 """
 
 import json
+import sqlite3
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,18 @@ from vecmory_mcp.records import Turn
 from vecmory_mcp.store.database import Database, script
 
 FILE_NAME = "conversations.db"
+
+
+def _count_turns(connection: sqlite3.Connection) -> None:
+    """Every search needs their number, and counting them takes as long as the search."""
+    connection.execute("CREATE TABLE tally AS SELECT count(*) AS turns FROM turns")
+    connection.execute(
+        "CREATE TRIGGER added AFTER INSERT ON turns BEGIN UPDATE tally SET turns = turns + 1; END"
+    )
+    connection.execute(
+        "CREATE TRIGGER dropped AFTER DELETE ON turns BEGIN UPDATE tally SET turns = turns - 1; END"
+    )
+
 
 _MIGRATIONS = (
     script(
@@ -34,6 +48,7 @@ _MIGRATIONS = (
            CREATE TABLE purged (occasion PRIMARY KEY, conversation, at) WITHOUT ROWID;
            CREATE TABLE identity AS SELECT hex(randomblob(8)) AS id"""
     ),
+    _count_turns,
 )
 TURN_COLUMNS = "occasion, conversation, at, prompt, report, is_scripted, is_promising"
 """In the order of `Turn`'s fields."""
@@ -46,15 +61,15 @@ _LATEST_OCCASION = """
         UNION ALL SELECT occasion, at, 0 FROM purged WHERE conversation = :conversation)
     ORDER BY at DESC, n DESC LIMIT 1"""
 
+# In one row, as a row for each would take ten times as long.
+_HOLDING = "SELECT json_group_array(doc) FROM term_uses WHERE term = ?"
+
 # The narrow index spares reading each candidate's text.
-_HOLDING_MOST = """
-    SELECT n FROM (
-        SELECT doc, sum(value) AS weight
-        FROM json_each(:weights) CROSS JOIN term_uses ON term = key GROUP BY doc)
-    CROSS JOIN turns INDEXED BY turns_in_brief ON n = doc
+_WITHIN_REACH = """
+    SELECT n FROM json_each(:numbers) CROSS JOIN turns INDEXED BY turns_in_brief ON n = value
     WHERE conversation IS NOT :outside AND logged_at >= :logged_since AND at <= :until
         AND (:with_scripted OR NOT is_scripted)
-    ORDER BY weight DESC, n DESC LIMIT :most"""
+    ORDER BY key"""
 
 _NEWEST = """
     SELECT n FROM turns
@@ -112,12 +127,16 @@ class Conversations:
         self._db.check()
         self._db.run("INSERT INTO terms (terms) VALUES ('integrity-check')")
 
+    def exclusively(self) -> AbstractContextManager[None]:
+        """All that is written within it, or none."""
+        return self._db.transaction()
+
     def identity(self) -> str:
         """Differs for a log that was deleted and begun again."""
         return str(self._db.value("SELECT id FROM identity"))
 
     def size(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM turns"))
+        return int(self._db.value("SELECT turns FROM tally"))
 
     def bytes_in_use(self) -> int:
         sql = """SELECT (page_count - freelist_count) * page_size
@@ -185,9 +204,16 @@ class Conversations:
     def holding_most(
         self, weights: Mapping[str, float], reach: Reach, most: int
     ) -> list[IndexedTurn]:
-        """The turns whose terms weigh the most."""
-        named = {"weights": json.dumps(weights), "most": most, **vars(reach)}
-        return self._indexed(self._db.column(_HOLDING_MOST, **named))
+        """The turns whose terms weigh the most, and of equals the latest."""
+        with self._db.transaction(writing=False):
+            totals = self._weights_by_turn(weights)
+            wanted = 2 * most  # some may be out of reach
+            while True:
+                heaviest = json.dumps(_heaviest(totals, wanted))
+                found = self._db.column(_WITHIN_REACH, numbers=heaviest, **vars(reach))
+                if len(found) >= most or wanted >= len(totals):
+                    return self._indexed(found[:most])
+                wanted *= 8
 
     def newest(self, reach: Reach, most: int) -> list[IndexedTurn]:
         return self._indexed(self._db.column(_NEWEST, most=most, **vars(reach)))
@@ -237,6 +263,16 @@ class Conversations:
             self._db.run("INSERT INTO terms (terms) VALUES ('rebuild')")
         self._db.scrub()
 
+    def _weights_by_turn(self, weights: Mapping[str, float]) -> dict[int, float]:
+        """SQLite would sort every use of every term, which takes several times as long."""
+        totals: dict[int, float] = {}
+        for term, weight in weights.items():
+            alone = dict.fromkeys(json.loads(self._db.value(_HOLDING, term)), weight)
+            summed = {number: totals[number] + weight for number in alone.keys() & totals.keys()}
+            totals |= alone
+            totals |= summed
+        return totals
+
     def _drop(self, numbers: Sequence[int]) -> int:
         if numbers:
             rows = [(number,) for number in sorted(numbers)]
@@ -256,6 +292,13 @@ class Conversations:
 def delete(folder: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
         (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
+
+
+def _heaviest(weights: Mapping[int, float], most: int) -> list[int]:
+    """Most turns are light, and are not worth sorting."""
+    least = min(sorted(weights.values())[-most:], default=0)
+    heavy = [(weight, number) for number, weight in weights.items() if weight >= least]
+    return [number for _, number in sorted(heavy, reverse=True)[:most]]
 
 
 def _terms(text: str) -> str:
