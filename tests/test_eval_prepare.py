@@ -145,6 +145,19 @@ def test_people_are_taken_out_of_a_ticket_and_code_is_left(rust):
     assert corpus.tickets[1].body == "cc @user, user@example.com\n`@mut T` in /home/user/x.rs"
 
 
+def test_a_ticket_moved_to_another_repository_does_not_replace_its_namesake(publish, data):
+    files = {
+        "items/000001-main.json": ticket(1, "Ours."),
+        "items/000001-comments.json": [],
+        "items/000002-main.json": ticket(1, "Moved."),
+        "items/000002-comments.json": [],
+    }
+    publish("rust", files)
+    prepare.main(["rust", "--into", str(data)])
+    corpus = next(corpora(Namespace(data=data, corpus=None)))
+    assert [each.body for each in corpus.tickets.values()] == ["Ours."]
+
+
 def test_bitcoins_timelines_give_the_same_labels_from_a_clone(publish, source, data):
     events = [{"event": "closed"}, comment("Duplicate of #1")]
     fix = ticket(2, "Fixes #1", merged_at=CLOSED)

@@ -41,8 +41,10 @@ def rust(clone: Clone) -> Iterator[Thread]:
     stems = [path.removesuffix("-main.json") for path in blobs if path.endswith("-main.json")]
     tickets = map(json.loads, clone.read_each([blobs[f"{stem}-main.json"] for stem in stems]))
     comments = map(json.loads, clone.read_each([blobs[f"{stem}-comments.json"] for stem in stems]))
-    for ticket, its_comments in zip(tickets, comments, strict=True):
-        yield _thread(ticket, ticket.get("pull_request"), its_comments)
+    for stem, ticket, its_comments in zip(stems, tickets, comments, strict=True):
+        # One that was moved to another repository has that one's number, which is taken here.
+        if ticket["number"] == int(stem.removeprefix("items/")):
+            yield _thread(ticket, ticket.get("pull_request"), its_comments)
 
 
 def bitcoin(clone: Clone) -> Iterator[Thread]:
