@@ -14,6 +14,7 @@ Floats = NDArray[np.float32]
 Numbers = NDArray[np.int64]
 
 _BLOCK = 10_000  # rows
+_WORTH_THREADS = 5_000  # rows
 _SCAN_OVER_COPY = 6  # rows that are scanned in the time that it takes to pick one out
 
 
@@ -44,12 +45,13 @@ class Matrix:
     def cosines(self, vector: Floats, numbers: Numbers) -> Floats:
         if len(numbers) * _SCAN_OVER_COPY < len(self):
             return self.rows(numbers) @ vector
-        return np.concatenate([self.saved @ vector, self.recent @ vector])[numbers - 1]
+        parts = [_products(part, vector) for part in (self.saved, self.recent)]
+        return np.concatenate(parts)[numbers - 1]
 
     def nearest(self, vector: Floats, k: int, after: int = 0) -> Numbers:
         """The k memories with the highest cosine, in any order."""
         parts = self.saved[after:], self.recent[max(0, after - len(self.saved)) :]
-        return top(np.concatenate([part @ vector for part in parts]), k) + after + 1
+        return top(np.concatenate([_products(part, vector) for part in parts]), k) + after + 1
 
     def with_more(self, vectors: Floats) -> "Matrix":
         return Matrix(self.saved, np.concatenate([self.recent, vectors]))
@@ -71,6 +73,14 @@ class Matrix:
                     part[first : first + _BLOCK].tofile(file)
                     os.fsync(file.fileno())
         return load(path)
+
+
+def _products(rows: Floats, vector: Floats) -> Floats:
+    """`@` wakes other threads, and on a busy machine waits for them far longer than they save."""
+    if len(rows) > _WORTH_THREADS:
+        return rows @ vector
+    products: Floats = np.einsum("ij,j", rows, vector)
+    return products
 
 
 def load(path: Path) -> Floats:
