@@ -3,7 +3,7 @@
     hook:    the request, as a line of JSON
     server:  READY, once nothing is in its way. Or it hangs up
     hook:    GO
-    server:  the reply, as a line
+    server:  the reply, as a line. Or first QUESTION and a line, for the person's model
 
 The server does nothing before GO, and a hook that has given up never sends it. So only one of
 them acts on an event, however late the server wakes.
@@ -21,7 +21,11 @@ import sys
 import time
 import zlib
 
-READY, GO = b"R", b"G"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+READY, GO, QUESTION = b"R", b"G", b"?"
 LARGEST_REQUEST = 8 * 2**20
 """Bytes. A larger payload would hold up the server's other work."""
 SECONDS_FOR_WORK = 10.0
@@ -30,7 +34,7 @@ SECONDS_FOR_WORK = 10.0
 _SECONDS_FOR_PAYLOAD = 1.0
 _SECONDS_FOR_READY = 0.3
 _SECONDS_FOR_ALL_SERVERS = 0.7
-_SHARED_VARIABLES = ("HOME", "XDG_DATA_HOME", "VECMORY_TEAM")
+_SHARED_VARIABLES = ("HOME", "XDG_DATA_HOME", "VECMORY_TEAM", "TZ")
 
 
 class Attempt:
@@ -45,12 +49,21 @@ class Attempt:
         self.has_timed_out = False
         """A server has the event, and is still at it."""
 
+    def seconds_left(self) -> float:
+        """Never none, which a socket would not take for a timeout."""
+        return max(self.began + SECONDS_FOR_WORK - time.monotonic(), 0.001)
 
-def attempt() -> Attempt:
+
+def attempt(ask_model: "Callable[[bytes, float], bytes]") -> Attempt:
     made = Attempt()
     try:
-        if sockets := _sockets():
-            _hand_over(made, sockets)
+        if connection := _hand_over(made):
+            try:
+                _await_reply(made, connection, ask_model)
+            finally:
+                connection.close()
+    except KeyboardInterrupt:  # it reaches the host's children too
+        made.reply = b""
     except Exception:  # only speed is lost
         pass
     return made
@@ -101,32 +114,37 @@ def _sockets() -> list[str]:
     return sorted(name for name in os.listdir(folder()) if name.startswith(ours))
 
 
-def _hand_over(made: Attempt, sockets: list[str]) -> None:
+def _hand_over(made: Attempt) -> _socket.socket | None:
+    """The connection to the server that took the event."""
+    if not (sockets := _sockets()):
+        return None
     fields = made.fields = _read_payload(made)
     if not isinstance(fields, dict):
-        return
+        return None
     request = {"identity": identity(), "environment": dict(os.environ), "fields": fields}
     line = f"{json.dumps(request)}\n".encode()
     deadline = time.monotonic() + _SECONDS_FOR_ALL_SERVERS
     for checkout in map(digest, _likely_checkouts(fields)):
         for name in sockets:
             is_likely = name.split("-")[1] == checkout
-            if is_likely and time.monotonic() < deadline and _ask(made, name, line):
-                return
+            if is_likely and time.monotonic() < deadline and (taken := _offer(name, line)):
+                return taken
+    return None
 
 
 def _read_payload(made: Attempt) -> object:
     """The host may never close standard input. Whatever is unusual is left to the full reader."""
-    while select.select([0], [], [], _SECONDS_FOR_PAYLOAD)[0]:
+    deadline = made.began + _SECONDS_FOR_PAYLOAD
+    while select.select([0], [], [], max(deadline - time.monotonic(), 0))[0]:
         chunk = os.read(0, 2**20)
         made.received += chunk
         if not chunk or len(made.received) > LARGEST_REQUEST // 2:
             break
-        if chunk.rstrip().endswith(b"}"):
+        if chunk.rstrip(b" \t\r\n\0").endswith(b"}"):
             try:
                 return json.loads(made.received)
-            except ValueError:
-                continue
+            except ValueError:  # it may be whole all the same, and then no more will come
+                break
     return None
 
 
@@ -143,33 +161,37 @@ def _likely_checkouts(fields: dict[str, object]) -> list[str]:
     return found
 
 
-def _ask(made: Attempt, name: str, request: bytes) -> bool:
-    """Whether this server took the event."""
+def _offer(name: str, request: bytes) -> _socket.socket | None:
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         connection.settimeout(_SECONDS_FOR_READY)
-        try:
-            connection.connect(f"{folder()}/{name}")
-            connection.sendall(request)
-            if connection.recv(1) != READY:
-                return False
+        connection.connect(f"{folder()}/{name}")
+        connection.sendall(request)
+        if connection.recv(1) == READY:
             connection.sendall(GO)
-        except OSError:  # it is gone, hung or busy
-            return False
-        _await_reply(made, connection)
-        return True
-    finally:
-        connection.close()
+            return connection
+    except OSError:  # it is gone, hung or busy
+        pass
+    connection.close()
+    return None
 
 
-def _await_reply(made: Attempt, connection: _socket.socket) -> None:
-    connection.settimeout(SECONDS_FOR_WORK)
-    reply = b""
+def _await_reply(
+    made: Attempt, connection: _socket.socket, ask_model: "Callable[[bytes, float], bytes]"
+) -> None:
     try:
-        while chunk := connection.recv(2**16):
-            reply += chunk
-            if reply.endswith(b"\n"):
-                made.reply = reply.removesuffix(b"\n")
-                return
+        while (line := _line(made, connection)).startswith(QUESTION):
+            connection.sendall(ask_model(line.removeprefix(QUESTION), made.seconds_left()) + b"\n")
+        made.reply = line.removesuffix(b"\n")
     except TimeoutError:
         made.has_timed_out = True
+
+
+def _line(made: Attempt, connection: _socket.socket) -> bytes:
+    line = b""
+    while not line.endswith(b"\n"):
+        connection.settimeout(made.seconds_left())
+        if not (chunk := connection.recv(2**16)):
+            raise ConnectionResetError
+        line += chunk
+    return line

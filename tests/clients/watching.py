@@ -10,10 +10,11 @@ from vecmory_mcp import handover
 from vecmory_mcp.__main__ import main
 
 handover._SECONDS_FOR_READY = handover._SECONDS_FOR_ALL_SERVERS = {seconds}
+handover.SECONDS_FOR_WORK = {seconds}
 attempt = handover.attempt
 
-def watched():
-    made = attempt()
+def watched(ask_model):
+    made = attempt(ask_model)
     if made.reply is not None:
         with open({log!r}, "a") as log:
             print(made.fields["hook_event_name"], file=log)

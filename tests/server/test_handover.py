@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -29,12 +30,14 @@ TEACH = {"hook_event_name": "UserPromptSubmit", "prompt": RULE}
 BEFORE_TOOL = {"hook_event_name": "PreToolUse", **BASH}
 FAILED = {"hook_event_name": "PostToolUseFailure", **BASH, "error": story.ERROR}
 STOP = {"hook_event_name": "Stop", "last_assistant_message": story.REPORT}
+REPLIED = {"hook_event_name": "afterAgentResponse", "cwd": "", "text": story.REPORT}
+ENDED = {"hook_event_name": "stop", "cwd": "", "status": "completed"}
 
 # So that a busy machine does not decide who answers.
 PATIENT_SERVER = f"from vecmory_mcp.server import service; service._SECONDS_FOR_LANE = {HANG}\n"
 PATIENT_HOOK = f"""from vecmory_mcp import handover
 handover._SECONDS_FOR_READY = handover._SECONDS_FOR_ALL_SERVERS = {HANG}
-handover._SECONDS_FOR_PAYLOAD = {HANG}
+handover._SECONDS_FOR_PAYLOAD = handover.SECONDS_FOR_WORK = {HANG}
 """
 BEFORE_RESPONDING = """import os, pathlib, threading
 from vecmory_mcp import moments
@@ -114,6 +117,25 @@ def hook(project):
         return Answer(json.loads(done.stdout or "{}"), imported)
 
     return hook
+
+
+@pytest.fixture
+def start_hook(project):
+    """A hook that has its payload, and whose input is left open."""
+    with ExitStack() as stack:
+
+        def start_hook(payload, encode=str.encode):
+            payload = {"session_id": "one", "cwd": str(project)} | payload
+            process = subprocess.Popen(
+                [*patched(PATIENT_HOOK), "hook"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            process.stdin.write(encode(json.dumps(payload)))
+            process.stdin.flush()
+            return process
+
+        yield start_hook
 
 
 def repeats():
@@ -218,8 +240,8 @@ def test_cursor_is_served_by_a_server_that_it_did_not_tell_the_project(
     serve("", "--project", "${workspaceFolder}", folder=tmp_path)
     chat = {"conversation_id": "c", "generation_id": "g", "workspace_roots": [str(project)]}
 
-    said = hook(chat | {"hook_event_name": "afterAgentResponse", "cwd": "", "text": story.REPORT})
-    stopped = hook(chat | {"hook_event_name": "stop", "cwd": "", "status": "completed"})
+    said = hook(chat | REPLIED)
+    stopped = hook(chat | ENDED)
 
     assert (said.by_server, stopped.by_server) == (True, True)
     assert story.FAILURE in stopped.reply["followup_message"]
@@ -307,10 +329,17 @@ def test_a_very_long_data_path_is_served(serve, hook, data, monkeypatch):
     [
         ("", lambda text: codecs.BOM_UTF8 * 2 + text.encode()),
         ("", lambda text: text.encode("utf-16")),
-        ("}" * 3_000_000, str.encode),
-        ("}" * handover.LARGEST_REQUEST, str.encode),
+        ("}" * 300_000, str.encode),
+        ("x" * 3_000_000, str.encode),
+        ("x" * handover.LARGEST_REQUEST, str.encode),
     ],
-    ids=["two byte order marks", "UTF-16", "large", "too large for the server"],
+    ids=[
+        "two byte order marks",
+        "UTF-16",
+        "seems to end early",
+        "large",
+        "too large for the server",
+    ],
 )
 def test_no_payload_is_lost_on_the_way(serve, hook, padding, encode):
     serve()
@@ -324,3 +353,102 @@ def test_an_excluded_project_is_left_alone(serve, hook, project, data):
 
     assert hook(TEACH).reply == hook(BEFORE_TOOL).reply == {}
     assert not any(RULE.encode() in content for content in snapshot(data).values())
+
+
+def test_the_persons_model_runs_with_the_hooks_login(serve, hook):
+    needs_login = "import os, sys; sys.exit('the login is ' + os.environ['LOGIN'])"
+    vecmory("llm", "use", "--", sys.executable, "-c", needs_login)
+    serve(LOGIN="the server's")
+
+    answer = hook(STOP, LOGIN="mine")
+
+    assert answer.by_server
+    assert "the login is mine" in answer
+    assert story.FAILURE in answer
+
+
+def test_the_models_verdict_comes_back_through_the_hook(llm, serve, hook):
+    serve()
+    llm.upholds()
+
+    answer = hook(STOP)
+
+    assert (answer.by_server, answer.reply, len(llm.calls)) == (True, {}, 1)
+
+
+def test_a_hook_that_is_interrupted_ends_quietly_and_is_no_fault(llm, serve, hook, start_hook):
+    serve()
+    llm.upholds()
+    llm.stall()
+    interrupted = start_hook(STOP)
+    eventually(lambda: llm.calls)
+
+    interrupted.send_signal(signal.SIGINT)
+    assert (interrupted.wait(HANG), interrupted.stdout.read()) == (0, b"")
+    llm.go_on()
+
+    answer = hook(STOP)
+    assert (answer.by_server, answer.reply, len(llm.calls)) == (True, {}, 2)
+
+
+def test_the_check_of_a_late_report_holds_up_no_tool_call(llm, serve, hook, start_hook, project):
+    serve(f"""from vecmory_mcp import handover, moments
+import vecmory_mcp.moments.report
+moments.report._SECONDS_FOR_REPORT = 0
+handover.SECONDS_FOR_WORK = {HANG * 2}""")
+    chat = {"conversation_id": "c", "generation_id": "g", "workspace_roots": [str(project)]}
+    hook(chat | ENDED)
+    llm.stall()
+    late = start_hook(chat | REPLIED)
+    eventually(lambda: llm.calls)
+    late.send_signal(signal.SIGSTOP)  # so that it does not give up on the model
+
+    assert hook(BEFORE_TOOL).by_server
+
+
+def test_dates_are_in_the_hooks_time_zone(serve, hook):
+    serve(TZ="EAST-12")
+
+    east = hook(ASK | {"session_id": "east"}, TZ="EAST-12")
+    west = hook(ASK | {"session_id": "west"}, TZ="WEST+12")
+
+    assert east.by_server and story.FACT in west
+    [in_east, in_west] = [re.search(r"\d{4}-\d\d-\d\d", str(a.reply))[0] for a in (east, west)]
+    assert in_west < in_east
+
+
+@pytest.mark.parametrize("fate", ["excluded", "removed"])
+def test_the_fate_of_the_servers_subfolder_does_not_touch_the_checkout(
+    serve, hook, project, data, fate
+):
+    (folder := project / "src").mkdir()
+    serve(folder=folder)
+    if fate == "excluded":
+        (data / "settings.toml").write_text(f"exclude = ['{folder}']", encoding="utf-8")
+    else:
+        folder.rmdir()
+
+    answer = hook(STOP)
+
+    assert (answer.by_server, story.FAILURE in answer) == (False, True)
+
+
+def test_a_lost_server_leaves_other_hosts_projects_alone(serve, hook, tmp_path):
+    serve("", "--project", "${workspaceFolder}", folder=tmp_path)
+
+    answer = hook(BEFORE_TOOL)
+
+    assert (answer.by_server, story.RULE in answer) == (False, True)
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [lambda text: codecs.BOM_UTF8 * 2 + text.encode(), lambda text: text.encode("utf-16")],
+    ids=["two byte order marks", "UTF-16"],
+)
+def test_an_unusual_payload_is_answered_though_the_input_stays_open(serve, start_hook, encode):
+    serve()
+
+    process = start_hook(BEFORE_TOOL, encode)
+
+    assert story.RULE in process.stdout.read().decode()

@@ -61,6 +61,8 @@ _SERVER_VARIABLES = (
     # Where a login may be kept.
     "DBUS_SESSION_BUS_ADDRESS",
     "XDG_RUNTIME_DIR",
+    # Dates are the person's own.
+    "TZ",
 )
 
 _TRANSCRIPT_TAIL = 2**21  # bytes

@@ -42,7 +42,7 @@ def is_available(workspace: Workspace, purpose: "Purpose") -> bool:
 
 def ask(workspace: Workspace, purpose: "Purpose", request: str, seconds: float) -> list[wire.Json]:
     """The items of the model's reply."""
-    from vecmory_mcp.llm import call
+    from vecmory_mcp.llm import relay
 
     if (model := choice.chosen(workspace.home)) is None:
         raise LlmError(NO_CONSENT)
@@ -52,7 +52,7 @@ def ask(workspace: Workspace, purpose: "Purpose", request: str, seconds: float) 
         if number is None:
             raise LlmError(f"the limit of {cap:,} calls a day is reached; llm_calls_a_day sets it")
         try:
-            reply = call.ask(model, request, seconds)
+            reply = relay.ask(model, request, seconds)
             items = wire.listed(reply, _LISTS[purpose])
         except (LlmError, OSError) as error:
             cause = f"your language model ({model.name}): {redaction.redact(describe(error))}"

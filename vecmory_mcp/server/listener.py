@@ -13,9 +13,14 @@ import psutil
 from vecmory_mcp import handover
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.hosts import faults
+from vecmory_mcp.llm import relay
 from vecmory_mcp.server.service import Service
 
 _SECONDS_FOR_HOOK = 1
+
+
+class _HookEnded(BaseException):
+    """As when the person interrupts. No handler may take it for a fault, and tell of it later."""
 
 
 class Listener:
@@ -54,7 +59,7 @@ class Listener:
 
     def _serve(self, service: Service, connection: socket.socket) -> None:
         """Whatever goes wrong, it hangs up, and the hook answers by itself."""
-        with suppress(Exception), connection, connection.makefile("rb") as incoming:
+        with suppress(Exception, _HookEnded), connection, connection.makefile("rb") as incoming:
             connection.settimeout(_SECONDS_FOR_HOOK)
             request = json.loads(incoming.readline(handover.LARGEST_REQUEST))
             if request["identity"] != self._identity:
@@ -64,6 +69,15 @@ class Listener:
                 connection.sendall(handover.READY)
                 return incoming.read(1) == handover.GO
 
+            def ask_model(question: bytes) -> bytes:
+                with suppress(OSError):
+                    connection.settimeout(handover.SECONDS_FOR_WORK)
+                    connection.sendall(handover.QUESTION + question + b"\n")
+                    if (line := incoming.readline()).endswith(b"\n"):
+                        return line
+                raise _HookEnded
+
+            relay.go_through(ask_model)
             reply = service.take_over(request["fields"], request["environment"], is_still_wanted)
             if reply is not None:
                 connection.sendall(f"{reply}\n".encode())

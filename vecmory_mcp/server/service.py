@@ -52,6 +52,8 @@ class Service:
         self._reading = Lane(SERVER_READS, self._model)
         self._writing = Lane(_WRITES, self._model)
         self._checking = Lane(_CHECKS, self._model)
+        # A report that comes apart is checked if it is late, and awaited by a check if it is not.
+        self._keeping = Lane(_CHECKS, self._model)
         self._has_tried_model = threading.Event()
         self._was_used = threading.Event()
         self._visited: set[Path] = set() if is_lost else {folder}
@@ -69,7 +71,7 @@ class Service:
         for folder in self._folders():
             with faults.recording(folder, "sync"):
                 syncing.push_before_ending(folder)
-        for lane in (self._reading, self._writing, self._checking):
+        for lane in (self._reading, self._writing, self._checking, self._keeping):
             lane.close()
 
     def call(self, name: str, arguments: Json, meta: Json) -> str:
@@ -118,17 +120,26 @@ class Service:
             return question.answer(opener) if is_free and is_still_wanted() else None
 
     def _is_ours(self, event: Event, environment: Environment) -> bool:
-        if not all(path.is_absolute() for path in (event.folder, event.cwd) if path):
+        roots = (event.folder, *event.other_roots)
+        if not all(path.is_absolute() for path in (*roots, event.cwd) if path):
             return False  # only the hook knows where that is
         if event.moment == "start" and environment.get(TEAM_VARIABLE):
             return False  # it may wait seconds for the team
-        roots = (event.folder, *event.other_roots)
-        if self._is_lost or self._started_in in roots:
+        settings = Settings.read(home.data_folder())
+        if not self._started_in.is_dir() or is_excluded(self._started_in, settings):
+            return False  # the rest of the checkout has a memory all the same
+        if self._started_in in roots or (self._is_lost and event.server_may_be_lost):
             return True
         return any(locate(root)[0] == self.checkout for root in roots)
 
     def _lane_for(self, event: Event | None) -> Lane:
-        return self._checking if event and event.moment in ("report", "plan") else self._reading
+        match event.moment if event else None:
+            case "report" | "plan":
+                return self._checking
+            case "response":
+                return self._keeping
+            case _:
+                return self._reading
 
     def _folder_of(self, arguments: Json) -> Path:
         return whereabouts.of_call(self._started_in, digest_of(arguments), is_lost=self._is_lost)
@@ -181,6 +192,10 @@ class Service:
                 self._was_used.set()  # to try again, though no call may come
 
     def _warm_up(self) -> None:
+        # Reading every vector takes long in a large store, so it holds no lane.
+        if not is_excluded(self.folder, Settings.read(home.data_folder())):
+            with Workspace(self.folder, SERVER_READS, self._model) as own:
+                upkeep.write_caches(own, with_hnsw=False)
         with self._opened(self._reading, self.folder) as workspace:
             for index in workspace.searcher().indexes:
                 if index.vectors:
