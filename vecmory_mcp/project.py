@@ -58,7 +58,7 @@ def locate_resolved(real: str) -> tuple[Path, Path | None]:
     for top in _upwards(real):
         git = _git_folder(top)
         # Dotfiles kept in git must not make one project of everything in the home folder.
-        if git and (top == real or not _is_home(top)):
+        if git and (top == real or not is_home(top)):
             return Path(top), Path(_shared_folder(git))
     return Path(real), None
 
@@ -70,7 +70,7 @@ def _upwards(folder: str) -> Iterator[str]:
         folder = above
 
 
-def _is_home(folder: str) -> bool:
+def is_home(folder: str | Path) -> bool:
     try:
         return os.path.samefile(folder, os.path.expanduser("~"))
     except OSError:

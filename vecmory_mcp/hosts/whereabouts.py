@@ -14,7 +14,7 @@ from vecmory_mcp import clock, home
 from vecmory_mcp.errors import StoreError
 from vecmory_mcp.memory.callers import HOOK
 from vecmory_mcp.moments.event import Event
-from vecmory_mcp.project import locate
+from vecmory_mcp.project import is_home, locate
 from vecmory_mcp.store.activity import Activity
 
 _FOLDER = "whereabouts"
@@ -63,7 +63,7 @@ def of_call(started_in: Path, arguments: str, *, is_lost: bool) -> Path:
 def is_repository(folder: Path) -> bool:
     """Dotfiles kept in git do not make one of the home folder."""
     top, git = locate(folder)
-    return git is not None and top != Path.home().resolve()
+    return git is not None and not is_home(top)
 
 
 def _record() -> Activity:

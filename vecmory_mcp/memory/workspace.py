@@ -104,9 +104,11 @@ class Workspace:
     def stores(self) -> list[Store]:
         """The stores to read: those that exist, or should, as they have backups."""
         self._close_if_replaced()
-        files = self._files
-        scopes = [each for each in SCOPES if files.is_open(each) or was_created(self.folder(each))]
-        return [files.store(scope, self.caller) for scope in scopes]
+        return [self._files.store(scope, self.caller) for scope in SCOPES if self._has_store(scope)]
+
+    def _has_store(self, scope: Scope) -> bool:
+        folder = self.folder(scope)
+        return self._files.is_open(scope) or (folder.exists() and was_created(folder))
 
     def _close_if_replaced(self) -> None:
         if self._files.has_replaced_store():
