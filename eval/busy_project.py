@@ -37,9 +37,9 @@ _RULES = [
     {"text": "Never edit generated code.", "avoid": "generated/**"},
     {"text": "Lock files are written by their tools.", "avoid": "*.lock"},
     {"text": "Do not silence the type checker.", "avoid_text": "# type: ignore"},
-    {"text": "Never sleep in the event loop.", "avoid_text": "time.sleep(", "paths": ["asyncio/"]},
-    {"text": "Headers are compared without regard to case.", "paths": ["email/", "http/"]},
-    {"text": "Parsers must not load external entities.", "paths": ["xml/**/*.py"]},
+    {"text": "Never sleep in the event loop.", "avoid_text": "time.sleep(", "paths": ["lib/"]},
+    {"text": "Headers are compared without regard to case.", "paths": ["lib/email/", "lib/http/"]},
+    {"text": "Parsers must not load external entities.", "paths": ["lib/xml/**/*.py"]},
     {"text": "Write commit subjects in the imperative."},
 ]
 
@@ -91,7 +91,10 @@ def some_edit(text: str, chance: random.Random) -> tuple[str, str]:
 def _check_out(root: Path) -> list[Path]:
     library = Path(sysconfig.get_path("stdlib"))
     for package in _PACKAGES:
-        shutil.copytree(library / package, root / package, ignore=lambda *_: ["__pycache__"])
+        # Not at the top, where Python would import the edited copies.
+        shutil.copytree(
+            library / package, root / "lib" / package, ignore=lambda *_: ["__pycache__"]
+        )
     files = [file for file in sorted(root.rglob("*.py")) if _can_be_edited(file.read_text("utf-8"))]
     for file in files:
         short = root / _SHORT / file.relative_to(root)
