@@ -131,7 +131,7 @@ def _serving(texts: Texts, size: int) -> Iterator[Served]:
         try:
             yield Served(server.stdout.readline().strip(), size, linked, unlinked, import_name)
         finally:
-            server.kill()
+            server.terminate()  # not a kill, so that it still prints a fault
 
 
 def _commit(folder: Path) -> None:

@@ -9,7 +9,6 @@ _LONGEST_TEXT = 2_000
 _MOST = 8
 # Not a part of a URL, of an absolute path, of a glob or of a path that leads outside.
 _PATH = re.compile(r"(?<![\w./\\:~@$*}>-])(?:\./)?(\.?\w[\w.-]*(?:[/\\]\.?\w[\w.-]*)*/?)")
-_SIGN_OF_A_PATH = re.compile(r"[/\\]|\.\w")
 _WANTS_IT_ABSENT = re.compile(
     r"(?i)\b(?:never|not|don['\u2019]t|no|avoid|stop)\b(?: \w+){0,2} "
     r"(?:(?:re-?)?(?:creat|add|introduc|generat)|commit|restor|bring|check(?:ing)? in)"
@@ -19,10 +18,8 @@ _WANTS_IT_ABSENT = re.compile(
 
 
 def in_text(text: str, exists: Callable[[str], bool]) -> list[str]:
-    text = text[:_LONGEST_TEXT]
-    if not _SIGN_OF_A_PATH.search(text):  # most texts, and far quicker than trying each word
-        return []
     found = []
+    text = text[:_LONGEST_TEXT]
     for match in _PATH.finditer(text):
         path = match[1].rstrip(".-").replace("\\", "/")
         if _is_plainly_a_path(path, exists):

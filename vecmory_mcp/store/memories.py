@@ -113,6 +113,10 @@ _EVIDENCE = "SELECT body FROM memories m JOIN texts t ON t.n = m.evidence WHERE 
 _PATHS_WITH_EVIDENCE = """
     SELECT m.id, t.body FROM memories m INDEXED BY idx_evidence CROSS JOIN texts t ON t.n = m.paths
     WHERE m.evidence IS NOT NULL AND t.body IS NOT NULL"""
+_WITH_A_PLACE = r"""
+    SELECT m.id FROM memories m JOIN texts t ON t.n = m.text
+    WHERE m.paths IS NOT NULL OR m.branch IS NOT NULL
+    OR instr(t.body, '/') OR instr(t.body, '\') OR t.body GLOB '*.[^ ]*'"""
 _FAMILY = "SELECT family FROM memories WHERE id = :id"
 # In two halves, as only the later versions are indexed by family.
 _RELATIVES = """
@@ -237,6 +241,10 @@ class Memories:
     def branch(self, id: str) -> str | None:
         branch: str | None = self._db.value("SELECT branch FROM memories WHERE id = :id", id=id)
         return branch
+
+    def with_a_place(self) -> list[str]:
+        """The ids of those with paths, a branch, or a text that may name a file."""
+        return self._db.column(_WITH_A_PLACE)
 
     def prunable(self, before: str) -> list[Record]:
         """Those stored before a time that prune may archive. An import's age starts at import."""

@@ -108,7 +108,9 @@ def memories(workspace: Workspace, fields: Fields) -> Page:
 
     def read(start: int, end: int) -> list[Record]:
         if only_stale:
-            return staleness.only_stale(workspace, listings.newest(workspace, kind, state))[start:]
+            placed = [id for store in workspace.stores() for id in store.memories.with_a_place()]
+            suspects = listings.newest(workspace, kind, state, among=placed)
+            return staleness.only_stale(workspace, suspects)[start:]
         if by_repeats:
             return listings.corrections(workspace, end)[start:]
         return listings.newest(workspace, kind, state, end - start, offset=start)
