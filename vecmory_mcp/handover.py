@@ -35,6 +35,15 @@ _SECONDS_FOR_PAYLOAD = 1.0
 _SECONDS_FOR_READY = 0.3
 _SECONDS_FOR_ALL_SERVERS = 0.7
 _SHARED_VARIABLES = ("HOME", "XDG_DATA_HOME", "VECMORY_TEAM", "TZ")
+_TELLING_NAMES = (
+    "_PROJECT_DIR",
+    "_SESSION_ATTENDED",
+    "_PLUGIN_ROOT",
+    "_PLUGIN_DATA",
+    "_CONFIG_DIR",
+    "VECMORY_DISABLE",
+)
+"""How the variables end that bear on an answer. The others may hold keys, and are not sent."""
 
 
 class Attempt:
@@ -97,17 +106,21 @@ def identity() -> str:
     code = os.stat(__file__)
     data = os.environ.get("VECMORY_HOME")
     data = os.path.abspath(os.path.expanduser(data)) if data else ""
-    variables = [os.environ.get(name, "") for name in _SHARED_VARIABLES]
+    # As digests, since a team's address may hold a password.
+    variables = [digest(os.environ.get(name, "")) for name in _SHARED_VARIABLES]
     return ascii([code.st_dev, code.st_ino, code.st_mtime_ns, data, *variables])
 
 
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name.endswith(_TELLING_NAMES)}
+
+
 def digest(text: str) -> str:
-    """Only narrows the choice of servers. Each checks for itself what it is asked."""
     return f"{zlib.crc32(os.fsencode(text)):08x}"
 
 
 def _sockets() -> list[str]:
-    """Their names are IDENTITY-CHECKOUT-PROCESS, the first two as digests."""
+    """Their names are IDENTITY-CHECKOUT-PROCESS-RANDOM, the first two as digests."""
     if sys.platform == "win32" or not is_private(folder()):
         return []
     ours = digest(identity())
@@ -121,7 +134,7 @@ def _hand_over(made: Attempt) -> _socket.socket | None:
     fields = made.fields = _read_payload(made)
     if not isinstance(fields, dict):
         return None
-    request = {"identity": identity(), "environment": dict(os.environ), "fields": fields}
+    request = {"identity": identity(), "environment": environment(), "fields": fields}
     line = f"{json.dumps(request)}\n".encode()
     deadline = time.monotonic() + _SECONDS_FOR_ALL_SERVERS
     for checkout in map(digest, _likely_checkouts(fields)):

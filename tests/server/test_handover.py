@@ -19,6 +19,8 @@ from tests.hosts.outside import HANG, patched, posix_only, snapshot
 from tests.scripted_llm import eventually
 from tests.support import git, vecmory, vecmory_json
 from vecmory_mcp import handover
+from vecmory_mcp.hosts import surroundings
+from vecmory_mcp.hosts.answer import Question
 
 pytestmark = posix_only
 
@@ -452,3 +454,22 @@ def test_an_unusual_payload_is_answered_though_the_input_stays_open(serve, start
     process = start_hook(BEFORE_TOOL, encode)
 
     assert story.RULE in process.stdout.read().decode()
+
+
+def test_the_server_gets_every_variable_that_a_host_reads_and_no_secret(monkeypatch):
+    class Watched(dict):
+        def get(self, name, default=None):
+            self[name] = "set"
+            return default
+
+    read = Watched()
+    surroundings.is_switched_off(read)
+    for path in (Path(__file__).parents[1] / "hosts/payloads").glob("*/*.json"):
+        Question.read(json.loads(path.read_bytes()), read)
+    secrets = {"GEMINI_API_KEY": "hunter2", "VECMORY_TEAM": "postgresql://me:hunter2@db/team"}
+    for name, value in (read | secrets).items():
+        monkeypatch.setenv(name, value)
+
+    assert "CLAUDE_CODE_SESSION_ATTENDED" in read
+    assert read.items() <= handover.environment().items()
+    assert "hunter2" not in f"{handover.environment()} {handover.identity()}"

@@ -1,5 +1,6 @@
 """Runs tool calls and hook events against warm workspaces, and does chores in between."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -107,7 +108,7 @@ class Service:
             return silence(fields) if is_still_wanted() else None
         question = Question.read(fields, environment)
         event = question.event
-        if event and not self._is_ours(event, environment):
+        if event and not self._is_ours(event):
             return None
         lane = self._lane_for(event)
 
@@ -119,11 +120,11 @@ class Service:
         with lane.reserved(_SECONDS_FOR_LANE) as is_free:
             return question.answer(opener) if is_free and is_still_wanted() else None
 
-    def _is_ours(self, event: Event, environment: Environment) -> bool:
+    def _is_ours(self, event: Event) -> bool:
         roots = (event.folder, *event.other_roots)
         if not all(path.is_absolute() for path in (*roots, event.cwd) if path):
             return False  # only the hook knows where that is
-        if event.moment == "start" and environment.get(TEAM_VARIABLE):
+        if event.moment == "start" and os.environ.get(TEAM_VARIABLE):
             return False  # it may wait seconds for the team
         settings = Settings.read(home.data_folder())
         if not self._started_in.is_dir() or is_excluded(self._started_in, settings):
