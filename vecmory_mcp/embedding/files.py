@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -32,7 +33,7 @@ def chosen(data: Path) -> Spec | None:
     """The model in use, or None before the first has been fetched."""
     path = _choice(data)
     try:
-        return Spec(**json.loads(path.read_bytes()))
+        return _parsed(path.read_bytes())
     except FileNotFoundError:
         return None
     except (OSError, ValueError, TypeError) as error:
@@ -44,5 +45,11 @@ def choose(data: Path, spec: Spec) -> None:
         draft.write_text(json.dumps(asdict(spec), indent=2), encoding="utf-8")
 
 
+@lru_cache(maxsize=1)  # every search asks
+def _parsed(choice: bytes) -> Spec:
+    return Spec(**json.loads(choice))
+
+
+@lru_cache(maxsize=1)
 def _choice(data: Path) -> Path:
     return data / "models" / "chosen.json"

@@ -25,6 +25,9 @@ class Model:
     def embedder(self, *, download: bool) -> "Embedder":
         """The chosen model, or a `ModelError` that says why there is none."""
         spec = files.chosen(self._data)
+        loaded = self._loaded
+        if loaded and loaded.spec == spec and loaded.folder.is_dir():
+            return loaded
         if spec is None or not spec.folder(self._data).is_dir():
             if not download or time.monotonic() < self._next_download:
                 raise ModelError(self._why_missing)

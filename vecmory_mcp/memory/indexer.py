@@ -20,11 +20,12 @@ class Indexer:
         self._model = model
         self._notices = notices
         self._searcher: Searcher | None = None
+        self._in_step_with: object = None
 
     def close(self) -> None:
         if self._searcher:
             self._searcher.close()
-        self._searcher = None
+        self._searcher = self._in_step_with = None
 
     def embedder(self, caller: Caller) -> "Embedder | None":
         try:
@@ -43,10 +44,18 @@ class Indexer:
             searcher.use(self.embedder(caller))
         except ModelError as error:
             self._do_without_model(error)
-        if searcher.embedder:
-            for store in stores:
-                self._catch_up(store, searcher.embedder.spec.id, caller)
-        searcher.refresh(stores, tend=caller.tends_caches)
+        state = searcher.embedder, [(store, store.state()) for store in stores]
+        if state != self._in_step_with:
+            self._in_step_with = None
+            missing = 0
+            if searcher.embedder:
+                for store in stores:
+                    missing += self._catch_up(store, searcher.embedder.spec.id, caller)
+            searcher.refresh(stores)
+            if not missing:
+                self._in_step_with = state
+        if caller.tends_caches:
+            searcher.tend()
         return searcher
 
     def fill_in(self, store: Store, most: int, caller: Caller) -> int:
@@ -58,10 +67,11 @@ class Indexer:
 
         return store.vectors.fill_in(embedder.spec.id, embed, most)
 
-    def _catch_up(self, store: Store, model: str, caller: Caller) -> None:
+    def _catch_up(self, store: Store, model: str, caller: Caller) -> int:
+        """Returns how many vectors are still missing."""
         missing = store.vectors.missing(model)
         if not missing:
-            return
+            return 0
         if store.vectors.model() not in ("", model):
             self._notices.add(
                 "the model has changed, so this store's vectors are being computed anew"
@@ -74,6 +84,7 @@ class Indexer:
                 "some memories have no vector yet and are found by keyword only; "
                 "`vecmory reindex` fills them in now"
             )
+        return max(0, missing)
 
     def _do_without_model(self, error: ModelError) -> None:
         self._notices.add(f"working by keyword only: {error}")

@@ -88,7 +88,7 @@ class Hnsw:
     def _ready(self, matrix: Matrix, size: int) -> Child | None:
         child = self._start("search", self._path(size), subprocess.PIPE, subprocess.PIPE)
         with suppress(OSError):
-            if _ask(child, matrix.rows(np.array([size]))) == size:
+            if _ask(child, matrix.row(size)) == size:
                 return child
         _end(child)
         return None

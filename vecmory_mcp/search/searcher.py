@@ -11,6 +11,7 @@ import numpy as np
 from vecmory_mcp.errors import ModelError
 from vecmory_mcp.records import KINDS, Kind, Record, State
 from vecmory_mcp.search import fusion, gate, reference
+from vecmory_mcp.search.background import Background
 from vecmory_mcp.search.matrix import Floats, Numbers
 from vecmory_mcp.search.signals import Query, Signals
 from vecmory_mcp.search.store_index import StoreIndex
@@ -73,8 +74,10 @@ class Searcher:
         self.embedder: Embedder | None = None
         self._reference: Floats | None = None
         self._complain = complain
+        self._background = Background()
 
     def close(self) -> None:
+        self._background.close()
         for index in self.indexes:
             index.close()
 
@@ -83,13 +86,16 @@ class Searcher:
             self._reference = reference.vectors(embedder) if embedder else None
             self.embedder = embedder
 
-    def refresh(self, stores: Sequence[Store], *, tend: bool) -> None:
+    def refresh(self, stores: Sequence[Store]) -> None:
         known = {index.store: index for index in self.indexes}
         self.indexes = [known.get(store) or StoreIndex(store) for store in stores]
         model = self.embedder.spec.id if self.embedder else None
         for index in self.indexes:
             index.refresh(model, 0 if self._reference is None else self._reference.shape[1])
-            if tend and index.vectors:
+
+    def tend(self) -> None:
+        for index in self.indexes:
+            if index.vectors:
                 index.vectors.tend()
 
     def embed(self, texts: Sequence[str]) -> Sequence[Floats | None]:
@@ -101,7 +107,12 @@ class Searcher:
             return [None] * len(texts)
 
     def query(self, text: str, vector: Floats | None = None) -> Query:
-        return Query(text, self.embed([text])[0] if vector is None else vector, self.indexes)
+        query = Query(text, vector, self.indexes)
+        if vector is None and self.embedder:
+            # The model leaves Python's interpreter lock free, and the other cores idle.
+            with self._background.meanwhile(query.match_keywords):
+                [query.vector] = self.embed([text])
+        return query
 
     def ranked(
         self, query: Query, recipe: fusion.Recipe, allowed: Filter, wanted: int

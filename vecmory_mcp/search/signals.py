@@ -1,9 +1,12 @@
 """What one query has in common with memories, measured alike over every store."""
 
 import math
+from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -35,9 +38,17 @@ class Query:
     def __init__(self, text: str, vector: Floats | None, indexes: Sequence[StoreIndex]) -> None:
         self.text = text
         self.vector = vector
-        self.terms = words.weighted_terms(text)
         self._indexes = indexes
         self._matches: dict[StoreIndex, tuple[Numbers, Floats]] = {}
+
+    @cached_property
+    def terms(self) -> Counter[str]:
+        return words.weighted_terms(self.text)
+
+    def match_keywords(self) -> None:
+        """Do ahead of time all that needs no vector."""
+        for index in self._indexes:
+            self._keyword_matches(index)
 
     def candidates(self, index: StoreIndex, depth: int, *, by_keyword: bool = True) -> Numbers:
         """The best by vector together with the best by keyword."""
@@ -98,8 +109,8 @@ class Query:
         known = [term for term in self.terms if frequencies[term]]
         rarest = sorted(known, key=frequencies.__getitem__)[:_MOST_TERMS]
         affordable = _POSTINGS_PER_TERM * max(len(rarest), 4)
-        spent = np.cumsum([frequencies[term] for term in rarest])
-        return rarest[: max(1, int(np.sum(spent <= affordable)))]
+        spent = list(accumulate(frequencies[term] for term in rarest))
+        return rarest[: max(1, bisect(spent, affordable))]
 
     def _keyword_matches(self, index: StoreIndex) -> tuple[Numbers, Floats]:
         if index not in self._matches:

@@ -51,10 +51,14 @@ class VectorIndex:
             return found
         return np.concatenate([found, self.matrix.nearest(vector, k, after=searched)])
 
-    def tend(self, *, staying: bool = False) -> None:
-        """Bring the cache files up to date in the background, if they are behind."""
+    def tend(self, *, staying: bool | None = None) -> None:
+        """Bring the cache files up to date in the background, if they are behind.
+
+        Only a process that is staying gets HNSW. Unless it says, that is judged by its age.
+        """
         self._first_tended = self._first_tended or time.monotonic()
-        staying = staying or time.monotonic() > self._first_tended + _WARM_AFTER
+        if staying is None:
+            staying = time.monotonic() > self._first_tended + _WARM_AFTER
         covered = self._hnsw.size if self._hnsw else 0
         with_hnsw = staying and len(self.matrix) >= max(LARGE, covered + _LAG)
         if with_hnsw and self._hnsw is None:

@@ -69,6 +69,8 @@ def _fields_as_meant(fields: Json, schema: Json) -> Json:
 
 def _has_run_on(value: str, name: str, schema: Json) -> bool:
     """Whether a wrong closing tag made this argument swallow the rest of the call."""
+    if "<" not in value:
+        return False
     prose = _CODE.sub("", value)
     arguments = "|".join(schema["properties"])
     own_tag = rf"{_PREFIX}(?:{name}|parameter)"

@@ -81,7 +81,8 @@ def build(service: Service | None) -> Server[Any]:
 
 async def _run(service: Service | None, listener: Listener) -> None:
     server = build(service)
-    async with stdio_server(anyio.wrap_file(wire.take_stdin())) as (read, write):
+    server.middleware.clear()  # only the SDK's tracing, which we send nowhere
+    async with stdio_server(wire.take_stdin(), wire.take_stdout()) as (read, write):
         if service:
             service.start()  # only now, when stray output can no longer reach the protocol
             listener.start(service)

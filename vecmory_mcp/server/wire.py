@@ -1,8 +1,10 @@
-"""The host's messages, mended where the protocol's parser would refuse a whole one."""
+"""The pipes to the host. Its messages are mended where the parser would refuse a whole one."""
 
 import io
 import os
 import re
+
+import anyio
 
 # An escaped backslash and a whole pair are matched too, so that no half is found inside them.
 _ESCAPE = re.compile(
@@ -21,10 +23,23 @@ class _MendedLines(io.TextIOWrapper):
         return without_lone_surrogates(super().readline(size))
 
 
-def take_stdin() -> io.TextIOWrapper:
+class _FlushedLines(anyio.AsyncFile[str]):
+    async def flush(self) -> None:
+        """Writing a line flushes it, which saves each reply a second trip to a thread."""
+
+
+def take_stdin() -> anyio.AsyncFile[str]:
     """The messages on stdin, which no child process can read from then on."""
     private = os.fdopen(os.dup(0), "rb")
     nothing = os.open(os.devnull, os.O_RDONLY)
     os.dup2(nothing, 0)
     os.close(nothing)
-    return _MendedLines(private, encoding="utf-8", errors="replace")
+    return anyio.wrap_file(_MendedLines(private, encoding="utf-8", errors="replace"))
+
+
+def take_stdout() -> anyio.AsyncFile[str]:
+    """The way to reply. From then on, whatever else is printed goes to stderr."""
+    private = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    replies = io.TextIOWrapper(private, encoding="utf-8", newline="\n", line_buffering=True)
+    return _FlushedLines(replies)

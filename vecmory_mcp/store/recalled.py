@@ -13,20 +13,22 @@ FILE_NAME = "recalled.txt"
 
 
 def ids(folder: Path) -> set[str]:
-    return set(_content(folder).split())
+    return set(_content(folder / FILE_NAME).decode("utf-8", "replace").split())
 
 
 def add(folder: Path, memories: Iterable[str]) -> None:
-    content = _content(folder)
-    if new := [id for id in memories if f"\n{id}\n" not in content]:
-        home.make_file(folder / FILE_NAME)
+    path = folder / FILE_NAME
+    content = _content(path)
+    if new := [id for id in memories if f"\n{id}\n".encode() not in content]:
+        if not content:
+            home.make_file(path)
         # The first line break ends whatever a full disk cut short.
-        with (folder / FILE_NAME).open("a", encoding="utf-8") as file:
-            file.write("\n" + "\n".join(new) + "\n")
+        with path.open("ab") as file:
+            file.write(("\n" + "\n".join(new) + "\n").encode())
 
 
-def _content(folder: Path) -> str:
+def _content(path: Path) -> bytes:
     try:
-        return (folder / FILE_NAME).read_text("utf-8", "replace")
+        return path.read_bytes().replace(b"\r", b"")  # earlier releases wrote CRLF on Windows
     except FileNotFoundError:
-        return ""
+        return b""

@@ -162,6 +162,10 @@ class Store:
     def is_replaced(self) -> bool:
         return self._db.is_replaced()
 
+    def state(self) -> object:
+        """Differs whenever the data may."""
+        return self._db.state()
+
     def check(self) -> None:
         self._db.check()
 
