@@ -2,19 +2,22 @@
 
 import time
 from argparse import Namespace
+from contextlib import closing
 
 import numpy as np
 
 from eval import figures, scratch
-from eval.timing import medians
+from eval.timing import medians, while_busy
 from vecmory_mcp.records import Actor, Draft
 from vecmory_mcp.search.store_index import StoreIndex
+from vecmory_mcp.search.vector_index import VectorIndex
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.store import Store
 
 _DIMENSION = 384
 _LATENT = 24  # real embeddings lie near a space of few dimensions; uniform ones would defeat HNSW
 _BATCH = 5_000
+_NAP = 0.001  # seconds
 _MODEL = "synthetic"
 
 
@@ -47,14 +50,26 @@ def run(options: Namespace) -> None:
 
 
 def _searches(store: Store, queries: list[np.ndarray]) -> list[list[str]]:
-    rows = []
-    for label in ("building HNSW, one thread", "loading it again"):
-        store_index, start = StoreIndex(store), time.perf_counter()
-        store_index.refresh(_MODEL, _DIMENSION)
-        store_index.vectors.tend(staying=True)
-        store_index.vectors.wait()
-        rows.append([label, f"{time.perf_counter() - start:.1f} s"])
-    index = store_index.vectors
+    with closing(StoreIndex(store)) as building:
+        rows = _indexing("building HNSW, one thread", building)
+    with closing(StoreIndex(store)) as loading:
+        rows += _indexing("loading it again", loading)
+        return rows + _warm(store, loading.vectors, queries)
+
+
+def _indexing(label: str, store_index: StoreIndex) -> list[list[str]]:
+    store_index.refresh(_MODEL, _DIMENSION)
+    index, start = store_index.vectors, time.perf_counter()
+    index.tend(staying=True)
+    # A search would scan meanwhile, and a stall would be hard to tell from the scan's own time.
+    naps = while_busy(time.sleep, [_NAP], lambda: index.is_tending)
+    return [
+        [label, f"{time.perf_counter() - start:.1f} s"],
+        ["the longest that the caller was held up", f"{max(naps) - _NAP * 1000:.0f} ms"],
+    ]
+
+
+def _warm(store: Store, index: VectorIndex, queries: list[np.ndarray]) -> list[list[str]]:
     calls = {
         "HNSW, top 50": lambda query: index.nearest(query, 50),
         "exact scan, top 50": lambda query: index.matrix.nearest(query, 50),
@@ -63,7 +78,6 @@ def _searches(store: Store, queries: list[np.ndarray]) -> list[list[str]]:
         ),
         "counting the active, for the brief": lambda _: store.memories.count(),
     }
-    rows += [[name, f"{ms:.2f} ms"] for name, ms in medians(calls, queries).items()]
+    rows = [[name, f"{ms:.2f} ms"] for name, ms in medians(calls, queries).items()]
     found = [np.isin(index.matrix.nearest(q, 10), index.nearest(q, 10)).mean() for q in queries]
-    store_index.close()
     return [*rows, ["HNSW recall@10", f"{np.mean(found):.3f}"]]

@@ -1,6 +1,7 @@
 """vecmory beside other tools: the same texts, the same model, one run.
 
 Each tool is installed from its package into an environment of its own in the cache folder.
+The peers are pinned, with the libraries that do their embedding, storing and talking.
 """
 
 import json
@@ -9,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+import tomllib
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,7 +21,7 @@ import numpy as np
 
 from eval import figures, scratch
 from eval.corpus import corpora
-from eval.timing import Texts, in_turns
+from eval.timing import Texts, in_turns, ratio
 
 _STORED = 1_000
 _TIMED = 300
@@ -45,14 +47,33 @@ TOOLS = {
     "vecmory, library": Tool("vecmory-mcp", [[_CHECKOUT]], ["python", _LIBRARY, "vecmory"]),
     "mem0ai, library": Tool(
         "mem0ai",
-        [["torch==2.13.0"], ["mem0ai", "sentence-transformers"]],
+        [
+            ["torch==2.13.0"],
+            [
+                "mem0ai==2.2.1",
+                "sentence-transformers==6.3.0",
+                "transformers==5.27.1",
+                "tokenizers==0.23.3",
+                "qdrant-client==1.21.0",
+                "numpy==2.4.6",
+            ],
+        ],
         ["python", _LIBRARY, "mem0"],
         variables={"MEM0_TELEMETRY": "False", "OPENAI_API_KEY": "unused"},
     ),
     "vecmory, MCP": Tool("vecmory-mcp", [[_CHECKOUT]], ["vecmory", "serve"]),
     "mcp-memory-service, MCP": Tool(
         "mcp-memory-service",
-        [["mcp-memory-service[sqlite]", "tokenizers<1"]],
+        [
+            [
+                "mcp-memory-service[sqlite]==12.4.0",
+                "onnxruntime==1.32.0",
+                "tokenizers==0.23.3",
+                "sqlite-vec==0.1.9",
+                "mcp==1.30.0",
+                "numpy==2.4.6",
+            ]
+        ],
         ["memory", "server"],
         ("memory_store", "content"),
         ("memory_search", {"limit": 5}),
@@ -70,6 +91,7 @@ TOOLS = {
         },
     ),
 }
+_RIVALS = {"vecmory, library": "mem0ai, library", "vecmory, MCP": "mcp-memory-service, MCP"}
 
 
 @dataclass(frozen=True)
@@ -95,30 +117,49 @@ def run(options: Namespace) -> None:
             if "automobile" not in (answer := tools[-1].recall("car engine trouble")):
                 raise SystemExit(f"{tool.package} is not searching by meaning: {answer[:300]}")
             starts.append(f"{time.perf_counter() - start:.1f}")
+        recalls = {name: tool.recall for name, tool in zip(TOOLS, tools, strict=True)}
+        remembers = {name: tool.remember for name, tool in zip(TOOLS, tools, strict=True)}
+        times = {
+            "recall": in_turns(recalls, texts.queries, _TURN),
+            "remember": in_turns(remembers, stored[-_TIMED:], _TURN),
+        }
         rows = [
             ["version", *map(_version, TOOLS.values(), environments)],
-            ["recall, median / p95 ms", *_times([t.recall for t in tools], texts.queries)],
-            ["remember, median / p95 ms", *_times([t.remember for t in tools], stored[-_TIMED:])],
+            ["recall, median / p95 ms", *map(_spread, times["recall"].values())],
+            ["remember, median / p95 ms", *map(_spread, times["remember"].values())],
             ["start to first answer, s", *starts],
             *_at_rest([tool.process for tool in tools]),
             ["install, MB", *map(_megabytes, environments)],
         ]
     figures.table(f"At {_STORED:,} memories", ["", *TOOLS], rows)
+    rows = []
+    for ours, theirs in _RIVALS.items():
+        ratios = [ratio(np.median(ms[theirs]), np.median(ms[ours])) for ms in times.values()]
+        rows.append([ours, theirs, *ratios])
+    figures.table("Times as quick, by median", ["", "against", *times], rows)
 
 
 def _environment(tool: Tool) -> Path:
     folder = scratch.cache_folder() / tool.package
-    if not (folder / "ready").exists():
+    built_from, wanted = folder / "built-from.json", json.dumps(_requirements(tool))
+    if not built_from.exists() or built_from.read_text("utf-8") != wanted:
         # The system's Python can load the SQLite extension that mcp-memory-service needs.
         system = shutil.which("python3", path=os.defpath) if "service" in tool.package else None
         subprocess.run([system or sys.executable, "-m", "venv", "--clear", folder], check=True)
         for packages in tool.installs:
             subprocess.run([folder / "bin/pip", "install", "-q", *packages], check=True)
-        (folder / "ready").touch()
+        built_from.write_text(wanted, "utf-8")
     elif tool.package == "vecmory-mcp":
         again = ["install", "-q", "--no-deps", "--force-reinstall", _CHECKOUT]
         subprocess.run([folder / "bin/pip", *again], check=True, capture_output=True)
     return folder.resolve()
+
+
+def _requirements(tool: Tool) -> list:
+    if tool.package != "vecmory-mcp":
+        return tool.installs
+    project = tomllib.loads(Path(_CHECKOUT, "pyproject.toml").read_text("utf-8"))["project"]
+    return project["dependencies"]
 
 
 @contextmanager
@@ -168,9 +209,8 @@ def _started(tool: Tool, environment: Path) -> Iterator[Running]:
                 process.kill()
 
 
-def _times(calls: list[Callable[[str], str]], inputs: list[str]) -> list[str]:
-    times = in_turns(dict(enumerate(calls)), inputs, _TURN)
-    return ["{:.1f} / {:.1f}".format(*np.quantile(ms, [0.5, 0.95])) for ms in times.values()]
+def _spread(milliseconds: list[float]) -> str:
+    return "{:.1f} / {:.1f}".format(*np.quantile(milliseconds, [0.5, 0.95]))
 
 
 def _at_rest(processes: list[int]) -> list[list[str]]:

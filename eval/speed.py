@@ -1,12 +1,7 @@
 """Latency by store size. Each figure is a ratio to a baseline that is timed in turn with it."""
 
-import json
 import os
 import random
-import subprocess
-import sys
-import time
-import uuid
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -16,8 +11,7 @@ import numpy as np
 
 from eval import figures, plots, scratch
 from eval.corpus import Corpus, corpora
-from eval.reports import CASES
-from eval.timing import Texts, medians, ratio
+from eval.timing import Texts, medians, ratio, while_busy
 from vecmory_mcp import Memory
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.memory.workspace import Workspace
@@ -25,7 +19,6 @@ from vecmory_mcp.records import Actor
 from vecmory_mcp.store import operations
 
 SIZES = (1_000, 10_000, 100_000)
-_PROCESS_RUNS = 15
 _BULK = 1_500
 
 
@@ -38,9 +31,7 @@ def run(options: Namespace) -> None:
             projects = {size: scratch.project(texts.lines(size)) for size in sizes}
         largest = projects[sizes[-1]]
         _while_indexing(largest, texts.queries)
-        scratch.command(largest, "reindex")
         warm(projects, texts.queries, options.plots)
-        processes(largest, sizes[-1], texts.queries)
         _hnsw_against_scan(largest, texts.queries)
         _bulk_import(sources[0])
 
@@ -73,62 +64,19 @@ def warm(projects: dict[int, Path], queries: list[str], folder: Path) -> None:
     plots.latency_by_size(lines, folder / "latency.png")
 
 
-def processes(project: Path, size: int, queries: list[str]) -> None:
-    case = json.loads((CASES / "reports-untuned.json").read_bytes())[0]
-    report = " ".join("\n\n".join(sorted(case["innocent"], key=len)[::-1]).split(" ")[:500])
-    rule = ["Use uv, not pip.", "--kind", "correction", "--avoid", "pip install"]
-    scratch.command(project, "remember", *rule)
-
-    def hook(event: str, **fields: object) -> Callable[[str], object]:
-        def call(query: str) -> None:
-            payload = {"hook_event_name": event, "cwd": str(project), "prompt": query}
-            payload |= {"session_id": str(uuid.uuid4()), **fields}
-            _process("-m", "vecmory_mcp", "hook", stdin=json.dumps(payload))
-
-        return call
-
-    check = hook("Stop", last_assistant_message=report, prompt=None)
-    light = {
-        "import json, sqlite3": lambda _: _process("-c", "import json, sqlite3"),
-        "session start": hook("SessionStart"),
-        "before a tool, no match": hook(
-            "PreToolUse", tool_name="Bash", tool_input={"command": "ls"}
-        ),
-        "report check, nothing to compare with": check,
-    }
-    times = medians(light, queries[:_PROCESS_RUNS])
-    for failure in case["failures"]:
-        scratch.command(project, "remember", failure["memory"], "--kind", "failure")
-    heavy = {
-        "import onnxruntime, tokenizers": lambda _: _process(
-            "-c", "import onnxruntime, tokenizers"
-        ),
-        "cold prompt hook": hook("UserPromptSubmit"),
-        "report check, 500 words": check,
-    }
-    times |= medians(heavy, queries[:_PROCESS_RUNS])
-    pairs = [(name, "import json, sqlite3") for name in list(light)[1:]]
-    pairs += [("cold prompt hook", "import onnxruntime, tokenizers")]
-    pairs += [("report check, 500 words", "cold prompt hook")]
-    rows = [
-        [a, f"{times[a]:.0f}", b, f"{times[b]:.0f}", ratio(times[a], times[b])] for a, b in pairs
-    ]
-    figures.table(f"Whole processes at {size:,}", ["hook", "ms", "against", "ms", "ratio"], rows)
-
-
 def _while_indexing(project: Path, queries: Sequence[str]) -> None:
-    times = []
-    with Memory.open(project) as memory:
-        memory.recall(queries[0])
-        [index] = _workspace(memory).searcher().indexes
-        index.vectors.tend(staying=True)
-        while not times or index.vectors.is_tending:
-            start = time.perf_counter()
-            memory.recall(queries[len(times) % len(queries)])
-            times.append((time.perf_counter() - start) * 1000)
-            time.sleep(0.05)
-    row = [len(times), *(f"{value:.0f}" for value in np.quantile(times, [0.5, 0.95, 1]))]
-    figures.table("Recall while HNSW is built: ms", ["calls", "median", "p95", "slowest"], [row])
+    rows = []
+    for stage in ("built", "loaded"):
+        with Memory.open(project) as memory:
+            memory.recall(queries[0])
+            [index] = _workspace(memory).searcher().indexes
+            index.vectors.wait()
+            index.vectors.tend(staying=True)
+            times = while_busy(memory.recall, queries, lambda v=index.vectors: v.is_tending)
+        quantiles = np.quantile(times, [0.5, 0.95, 1])
+        rows.append([stage, len(times), *(f"{ms:.0f}" for ms in quantiles)])
+    heads = ["while HNSW is", "calls", "median", "p95", "slowest"]
+    figures.table("Recall without a pause: ms", heads, rows)
 
 
 def _hnsw_against_scan(project: Path, queries: Sequence[str]) -> None:
@@ -182,12 +130,3 @@ def _settle(workspace: Workspace) -> None:
         index.vectors.wait()
         index.vectors.tend(staying=True)
         index.vectors.wait()
-
-
-def _process(*arguments: str, stdin: str = "") -> None:
-    # An installed package has its bytecode.
-    environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-    command = [sys.executable, *arguments]
-    done = subprocess.run(command, input=stdin.encode(), capture_output=True, env=environment)
-    if done.returncode or b"not working" in done.stdout:
-        raise SystemExit(f"{arguments} failed: {done.stdout + done.stderr!r}")

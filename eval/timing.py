@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle, pairwise
 
 from eval import figures
 from eval.corpus import Corpus
@@ -61,6 +62,18 @@ def medians(
 ) -> dict:
     times = in_turns(calls, inputs)
     return {name: statistics.median(ms[int(len(ms) * warm_up) :]) for name, ms in times.items()}
+
+
+def while_busy(call: Callable, inputs: Sequence, is_busy: Callable[[], bool]) -> list[float]:
+    """Milliseconds for each call. One begins as the last ends, so no stall can fall between."""
+    ends = [time.perf_counter()]
+    for each in cycle(inputs):
+        call(each)
+        is_last = not is_busy()
+        ends.append(time.perf_counter())
+        if is_last:
+            break
+    return [(end - start) * 1000 for start, end in pairwise(ends)]
 
 
 def ratio(measure: float, baseline: float) -> str:
