@@ -14,7 +14,6 @@ Floats = NDArray[np.float32]
 Numbers = NDArray[np.int64]
 
 _BLOCK = 10_000  # rows
-_WORTH_THREADS = 5_000  # rows
 _SCAN_OVER_COPY = 6  # rows that are scanned in the time that it takes to pick one out
 
 
@@ -44,7 +43,7 @@ class Matrix:
 
     def cosines(self, vector: Floats, numbers: Numbers) -> Floats:
         if len(numbers) * _SCAN_OVER_COPY < len(self):
-            return self.rows(numbers) @ vector
+            return _products(self.rows(numbers), vector)
         parts = [_products(part, vector) for part in (self.saved, self.recent)]
         return np.concatenate(parts)[numbers - 1]
 
@@ -77,9 +76,7 @@ class Matrix:
 
 def _products(rows: Floats, vector: Floats) -> Floats:
     """`@` wakes other threads, and on a busy machine waits for them far longer than they save."""
-    if len(rows) > _WORTH_THREADS:
-        return rows @ vector
-    products: Floats = np.einsum("ij,j", rows, vector)
+    products: Floats = np.vecdot(rows, vector)
     return products
 
 
