@@ -131,7 +131,7 @@ def run(options: Namespace) -> None:
             *_at_rest([tool.process for tool in tools]),
             ["install, MB", *map(_megabytes, environments)],
         ]
-    figures.table(f"At {_STORED:,} memories", ["", *TOOLS], rows)
+    figures.table(f"At {len(stored[:-_TIMED]):,} memories", ["", *TOOLS], rows)
     rows = []
     for ours, theirs in _RIVALS.items():
         ratios = [ratio(np.median(ms[theirs]), np.median(ms[ours])) for ms in times.values()]
