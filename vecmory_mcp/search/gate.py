@@ -6,7 +6,7 @@ A raw cosine cannot say so: its level drifts with the model, the subject and the
 import math
 from collections.abc import Sequence
 
-# At most 5% false alarms from 5 to 2,000 memories: `python -m eval gate`.
+# About 5% false alarms at most from 5 to 2,000 memories: `python -m eval gate`.
 BAR = 0.2
 LOW_BAR = 0.12
 """Where a miss costs more than a false alarm, and few memories can raise one."""
