@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from subprocess import Popen
 
 import numpy as np
@@ -132,6 +133,24 @@ def test_the_search_process_ends_when_its_parent_is_gone(vectors, warm):
     child = warm()._hnsw._searching
     child.stdin.close()
     assert child.wait(60) == 0
+
+
+def test_a_builder_gives_up_when_its_parent_is_gone(tmp_path):
+    unit_vectors(5_000, seed=1).tofile(tmp_path / "vectors")
+    command = [sys.executable, *hnsw._PROGRAM, "build", str(DIMENSION), ""]
+    with (tmp_path / "vectors").open("rb") as stdin, (tmp_path / "draft").open("wb") as stdout:
+        builder = Popen(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
+    builder.stderr.close()
+    assert builder.wait(60) != 0
+    assert (tmp_path / "draft").read_bytes() == b""
+
+
+def test_a_build_does_not_bring_back_the_cache_that_a_purge_has_deleted(tmp_path):
+    vectors = unit_vectors(100, seed=1)
+    index = hnsw.Hnsw(tmp_path / "deleted", "before-the-purge", DIMENSION)
+    with closing(index), pytest.raises(ChildProcessError):
+        index.extend(Matrix(vectors, vectors[:0]), lag=1)
+    assert not (tmp_path / "deleted").exists()
 
 
 def test_usearch_is_never_loaded_into_the_caller(vectors, warm):

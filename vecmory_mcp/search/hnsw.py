@@ -104,25 +104,34 @@ class Hnsw:
         last = min(len(matrix), max(size + _LEAST_STEP, int(size * _GROWTH)))
         # The child creates no file itself, so that it can leave none behind after a purge.
         with (
+            # First, as it fails if a purge has deleted the folder, which a draft would create.
+            tempfile.TemporaryFile(dir=self._folder) as vectors,
             home.replacing(self._path(last), like="*.usearch") as draft,
             draft.open("wb") as output,
-            tempfile.TemporaryFile(dir=self._folder) as vectors,
         ):
             for first in range(size, last, _LEAST_STEP):
                 numbers = np.arange(first, min(first + _LEAST_STEP, last)) + 1
                 vectors.write(matrix.rows(numbers).data)
             vectors.seek(0)
-            if self._start("build", self._path(size) if size else "", vectors, output).wait():
+            former = self._path(size) if size else ""
+            builder = self._start("build", former, vectors, output, stderr=subprocess.PIPE)
+            builder.communicate()  # it goes on only while its stderr is read
+            if builder.returncode:
                 raise ChildProcessError("the HNSW index was not built")
 
     def _start(
-        self, task: str, file: Path | str, stdin: IO[bytes] | int, stdout: IO[bytes] | int
+        self,
+        task: str,
+        file: Path | str,
+        stdin: IO[bytes] | int,
+        stdout: IO[bytes] | int,
+        stderr: int = subprocess.DEVNULL,
     ) -> Child:
         self._newest = subprocess.Popen(
             [sys.executable, *_PROGRAM, task, str(self._dimension), file],
             stdin=stdin,
             stdout=stdout,
-            stderr=subprocess.DEVNULL,
+            stderr=stderr,
             start_new_session=True,  # a Ctrl-C is meant for this process, which may go on
         )
         if self._is_stopped:

@@ -4,6 +4,7 @@ Never import it. USearch holds Python's interpreter lock while it loads or saves
 the C++ runtime can crash libraries that are loaded after it, such as ONNX Runtime.
 """
 
+import os
 import pickle
 import sys
 import zlib
@@ -20,6 +21,7 @@ _SEARCH_BREADTH = 100
 _PRECISION = "bf16"  # enough to find candidates, whose cosines are then computed in full
 _ROUNDING = 0.01
 _CHECKSUM_BYTES = 4
+_BATCH = 1_000  # vectors, about a second's work
 
 
 def build(dimension: int, former: Path | None) -> None:
@@ -28,7 +30,10 @@ def build(dimension: int, former: Path | None) -> None:
     index = _empty(dimension)
     if former:
         index.load(_checked(former))
-    index.add(np.arange(len(vectors)) + len(index) + 1, vectors, threads=1)
+    for first in range(0, len(vectors), _BATCH):
+        os.write(sys.stderr.fileno(), b".")  # fails, and ends the work, once the parent is gone
+        batch = vectors[first : first + _BATCH]
+        index.add(np.arange(len(batch)) + len(index) + 1, batch, threads=1)
     content = index.save()
     assert content
     sys.stdout.buffer.writelines([content, _checksum(content)])
