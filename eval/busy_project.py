@@ -23,8 +23,6 @@ from vecmory_mcp.code.fingerprint import Change, Fingerprint
 from vecmory_mcp.memory.workspace import Workspace
 from vecmory_mcp.records import Turn
 
-SHORT_LINES = 20
-_SHORT = "short"
 _PACKAGES = ("asyncio", "email", "http", "importlib", "logging", "multiprocessing", "urllib", "xml")
 _STATEMENT = re.compile(r"(?m)^( +)(?:return \w[\w.]*|[\w.]+ = [\w.]+(?:\([\w., ]*\))?)\n")
 _FEWEST_STATEMENTS = 6
@@ -49,10 +47,8 @@ class BusyProject:
     root: Path
     files: list[Path]
     """Those that can be edited, shuffled."""
-
-    def short_file(self, file: Path) -> Path:
-        """A few lines of a file, in a file of their own. No failure is about it."""
-        return self.root / _SHORT / file.relative_to(self.root)
+    troubled: list[Path]
+    """Those of them that have failures."""
 
     @classmethod
     def of(cls, failures: Sequence[str], log: Sequence[turns.Turn], size: int) -> "BusyProject":
@@ -73,7 +69,7 @@ class BusyProject:
             with conversations.exclusively():
                 for turn in islice(_repeated(log), size):
                     conversations.add(turn)
-        return cls(root, files)
+        return cls(root, files, troubled)
 
 
 def some_edit(text: str, chance: random.Random) -> tuple[str, str]:
@@ -96,20 +92,11 @@ def _check_out(root: Path) -> list[Path]:
             library / package, root / "lib" / package, ignore=lambda *_: ["__pycache__"]
         )
     files = [file for file in sorted(root.rglob("*.py")) if _can_be_edited(file.read_text("utf-8"))]
-    for file in files:
-        short = root / _SHORT / file.relative_to(root)
-        short.parent.mkdir(parents=True, exist_ok=True)
-        short.write_text(_excerpt(file.read_text("utf-8")), encoding="utf-8")
     (root / ".gitignore").write_text("__pycache__/\nbuild/\n*.log\n", encoding="utf-8")
     git = ["git", "-C", root, "-c", "user.name=Ada", "-c", "user.email=ada@example.org"]
     for arguments in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Begin"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)
     return files
-
-
-def _excerpt(text: str) -> str:
-    lines = text[: _statements(text)[-1].end()].splitlines(keepends=True)
-    return "".join(lines[-SHORT_LINES:])
 
 
 def _statements(text: str) -> list[re.Match[str]]:

@@ -21,7 +21,7 @@ from pathlib import Path
 import psutil
 
 from eval import figures, scratch, timing, turns
-from eval.busy_project import SHORT_LINES, BusyProject, some_edit
+from eval.busy_project import BusyProject, some_edit
 from eval.corpus import corpora
 from vecmory_mcp import home
 from vecmory_mcp.embedding.model import Model
@@ -58,17 +58,17 @@ def inside_the_server(
     embedder = Model(home.data_folder()).embedder(download=False)
     chance = random.Random(figures.SEED)
     service = Service(project.root)
-    agent = _Agent(service, project.root)
+    agent = _Agent(service, project)
     for file, query, turn in zip(project.files[:files], cycle(queries), cycle(talk)):
-        agent.work_on(file, project.short_file(file), turn, chance)
+        agent.work_on(file, turn, chance)
         start = time.perf_counter()
         embedder.embed([query])
-        agent.times[_EMBEDDING].append((time.perf_counter() - start) * 1000)
+        agent.times[_EMBEDDING].append(_ms_since(start))
     service.stop()
     baseline = statistics.median(agent.times[_EMBEDDING])
     rows = [
         [name, len(ms), *(f"{each:.2f}" for each in _median_and_p90(ms)), _ratio(ms, baseline)]
-        for name, ms in agent.times.items()
+        for name, ms in sorted(agent.times.items())
     ]
     lines = statistics.median(file.read_bytes().count(b"\n") for file in project.files[:files])
     title = f"Inside the server, with files of a median {lines:.0f} lines: ms"
@@ -100,20 +100,21 @@ def whole_processes(project: BusyProject, talk: Sequence[turns.Turn], runs: int)
 class _Agent:
     """Sends Claude Code's events. A tool call is timed only if memory has nothing to say to it."""
 
-    def __init__(self, service: Service, root: Path) -> None:
+    def __init__(self, service: Service, project: BusyProject) -> None:
         self.times: dict[str, list[float]] = defaultdict(list)
         self._service = service
-        self._common = {"session_id": str(uuid.uuid4()), "cwd": str(root)}
+        self._project = project
+        self._common = {"session_id": str(uuid.uuid4()), "cwd": str(project.root)}
 
-    def work_on(self, file: Path, short: Path, turn: turns.Turn, chance: random.Random) -> None:
+    def work_on(self, file: Path, turn: turns.Turn, chance: random.Random) -> None:
         self._common["prompt_id"] = str(uuid.uuid4())
         self._send("a prompt", "UserPromptSubmit", prompt=turn.prompt)
         with self._calling("a read", "Read", file_path=str(file)):
             pass
-        self._edit("a file's first edit", file, chance)
-        self._edit("a further edit", file, chance)
-        self._edit("a further edit", file, chance)
-        self._edit(f"an edit to a {SHORT_LINES}-line file", short, chance)
+        has = "with" if file in self._project.troubled else "without"
+        self._edit(f"a first edit to a file {has} dead ends", file, chance)
+        for _ in range(2):
+            self._edit(f"a further edit to a file {has} dead ends", file, chance)
         with self._calling("a command", "Bash", command=chance.choice(_COMMANDS).format(file)):
             pass
         with self._calling("a test run", "Bash", command=f"python -m pytest -k {file.stem}"):
@@ -123,25 +124,33 @@ class _Agent:
     def _edit(self, name: str, file: Path, chance: random.Random) -> None:
         text = file.read_text("utf-8")
         old, new = some_edit(text, chance)
-        with self._calling(name, "Edit", file_path=str(file), old_string=old, new_string=new):
+        change = {"file_path": str(file), "old_string": old, "new_string": new}
+        with self._calling(name, "Edit", after="an edit", **change):
+            start = time.perf_counter()
+            self._service.run_errands()
+            self.times["following an edit, after the reply"].append(_ms_since(start))
             file.write_text(text.replace(old, new), encoding="utf-8")
 
     @contextmanager
-    def _calling(self, name: str, tool: str, **arguments: str) -> Iterator[None]:
+    def _calling(self, name: str, tool: str, after: str = "", **arguments: str) -> Iterator[None]:
         call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": str(uuid.uuid4())}
         self._send(f"before {name}", "PreToolUse", **call)
         yield
-        self._send(f"after {name}", "PostToolUse", tool_response={"stdout": "ok"}, **call)
+        self._send(f"after {after or name}", "PostToolUse", tool_response={"stdout": "ok"}, **call)
 
     def _send(self, name: str, event: str, **fields: object) -> None:
         payload = {"hook_event_name": event, **self._common, **fields}
         start = time.perf_counter()
         reply = self._service.hook(payload)
-        taken = time.perf_counter() - start
+        taken = _ms_since(start)
         if "memory is not working" in reply:
             raise SystemExit(reply)
         if not (reply and "tool_name" in fields):
-            self.times[name].append(taken * 1000)
+            self.times[name].append(taken)
+
+
+def _ms_since(start: float) -> float:
+    return (time.perf_counter() - start) * 1000
 
 
 def _next_prompt(prompts: Iterator[str]) -> dict:

@@ -41,6 +41,8 @@ PATIENT_HOOK = f"""from vecmory_mcp import handover
 handover._SECONDS_FOR_READY = handover._SECONDS_FOR_ALL_SERVERS = {HANG}
 handover._SECONDS_FOR_PAYLOAD = handover.SECONDS_FOR_WORK = {HANG}
 """
+# A test run in the background hands down that Ctrl-C is ignored.
+AS_IN_A_TERMINAL = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 BEFORE_RESPONDING = """import os, pathlib, threading
 from vecmory_mcp import moments
 respond = moments.respond
@@ -128,9 +130,8 @@ def start_hook(project):
 
         def start_hook(payload, encode=str.encode):
             payload = {"session_id": "one", "cwd": str(project)} | payload
-            process = subprocess.Popen(
-                [*patched(PATIENT_HOOK), "hook"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-            )
+            command = [*patched(PATIENT_HOOK + AS_IN_A_TERMINAL), "hook"]
+            process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             stack.enter_context(process)
             stack.callback(process.kill)
             process.stdin.write(encode(json.dumps(payload)))

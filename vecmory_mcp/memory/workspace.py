@@ -1,6 +1,6 @@
 """One project, and the way to its files and to the search over them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -45,6 +45,8 @@ class Workspace:
         self._files = OpenFiles(self.folder)
         self._notices = Notices()
         self._opened_indexer: Indexer | None = None
+        self.errands: list[Callable[[], None]] | None = None
+        """A list only where the process outlives its reply, and will run them."""
 
     def __enter__(self) -> Self:
         return self
@@ -144,6 +146,13 @@ class Workspace:
         for scope in {memory.scope for memory in memories}:
             with suppress(OSError):
                 recalled.add(self.folder(scope), [m.id for m in memories if m.scope == scope])
+
+    def after_replying(self, errand: Callable[[], None]) -> None:
+        """For work that has no bearing on this reply. It is done before the next is worked out."""
+        if self.errands is None:
+            errand()
+        else:
+            self.errands.append(errand)
 
     def notice(self, text: str) -> None:
         """Something that the caller should pass on, though its call succeeded."""

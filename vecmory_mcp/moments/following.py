@@ -59,6 +59,14 @@ def _editing(session: Session) -> None:
     ]
     if not changes:
         return
+    if session.is_unsettled():  # this very edit may repeat what has just been thrown away
+        _add_to_trail(session, changes)
+    else:
+        session.workspace.after_replying(partial(_add_to_trail, session, changes))
+
+
+def _add_to_trail(session: Session, changes: list[Change]) -> None:
+    root = session.workspace.project.root
     with _reviewing(session, session.event.session) as review:
         trail = review.trail
         review.keep_dead_ends(before_editing=changes)

@@ -330,6 +330,10 @@ class Session:
         for name, attempt in attempts.items():
             self.activity.claim(conversation, self._attempt(name), attempt, holds_text=True)
 
+    def is_unsettled(self) -> bool:
+        """Whether this conversation's edits to this checkout may yet be thrown away."""
+        return self.activity.is_unsettled(str(self.workspace.project.root), self.event.session)
+
     def unsettled_conversations(self) -> list[str]:
         """The latest others whose edits to this checkout may yet be thrown away."""
         since = clock.ago(days=_DAYS_UNSETTLED)

@@ -1,13 +1,17 @@
 """Workspaces that stay open in the server, each for one caller at a time."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vecmory_mcp.embedding.model import Model
+from vecmory_mcp.errors import StoreError
+from vecmory_mcp.hosts import faults
 from vecmory_mcp.memory.callers import Caller
 from vecmory_mcp.memory.workspace import Workspace
+
+_SECONDS_FOR_REPLY = 0.005  # to leave, before other work takes the interpreter
 
 
 class Lane:
@@ -16,19 +20,37 @@ class Lane:
         self._model = model
         self._folder: Path | None = None
         self._workspace: Workspace | None = None
+        self._errands: list[Callable[[], None]] = []
         self._lock = threading.RLock()
 
     @contextmanager
     def entered(self, folder: Path) -> Iterator[Workspace]:
         with self._lock:
+            self.run_errands()
             if self._workspace and folder != self._folder:
                 self._workspace.close()
                 self._workspace = None
             if self._workspace is None:
                 self._workspace = Workspace(folder, self._caller, self._model)
+                self._workspace.errands = self._errands
                 self._folder = folder
             self._workspace.follow_project()
             yield self._workspace
+            if self._errands:
+                timer = threading.Timer(_SECONDS_FOR_REPLY, self.run_errands)
+                timer.daemon = True
+                timer.start()
+
+    def run_errands(self) -> None:
+        """Do what was put off until after a reply. Without any, it does not wait for the lane."""
+        if not self._errands:
+            return
+        with self._lock:
+            for errand in self._errands:
+                # A store's fault is told by the next moment's own work, which may do without.
+                with faults.recording(self._folder or Path(), faults.HOOK), suppress(StoreError):
+                    errand()
+            self._errands.clear()
 
     @contextmanager
     def reserved(self, seconds: float) -> Iterator[bool]:
@@ -42,4 +64,5 @@ class Lane:
 
     def close(self) -> None:
         if self._lock.acquire(timeout=1) and self._workspace:
+            self.run_errands()
             self._workspace.close()

@@ -120,6 +120,10 @@ class Service:
         with lane.reserved(_SECONDS_FOR_LANE) as is_free:
             return question.answer(opener) if is_free and is_still_wanted() else None
 
+    def run_errands(self) -> None:
+        """What an edit has left to do comes before any later event, on whichever lane."""
+        self._reading.run_errands()
+
     def _is_ours(self, event: Event) -> bool:
         roots = (event.folder, *event.other_roots)
         if not all(path.is_absolute() for path in (*roots, event.cwd) if path):
@@ -161,6 +165,7 @@ class Service:
             raise InputError(SWITCHED_OFF)
         if folder != self._started_in:
             self._visited.add(folder)
+        self.run_errands()
         with lane.entered(folder) as workspace:
             try:
                 yield workspace

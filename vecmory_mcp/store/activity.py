@@ -181,6 +181,9 @@ class Activity:
         else:
             self.take(_NO_SESSION, f"unsettled:{checkout}:{session}")
 
+    def is_unsettled(self, checkout: str, session: str) -> bool:
+        return self.has(_NO_SESSION, f"unsettled:{checkout}:{session}")
+
     def unsettled(self, checkout: str, since: str) -> list[str]:
         """Those sessions, oldest first."""
         notes = self.notes(_NO_SESSION, f"unsettled:{checkout}:")
