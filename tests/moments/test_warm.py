@@ -9,12 +9,17 @@ from vecmory_mcp.server.service import Service
 
 
 @pytest.fixture
-def hook(project):
+def service(project):
     git(project, "init", "-b", "main")
     (project / "stock.py").write_text(BASE, "utf-8")
     service = Service(project)
-    yield service.hook
+    yield service
     service.stop()
+
+
+@pytest.fixture
+def hook(service):
+    return service.hook
 
 
 def is_stopped(hook, project, command):
@@ -43,13 +48,14 @@ def test_a_failure_from_another_process_stops_the_next_edit(hook, project, agent
     assert editing.is_denial(hook(edit))
 
 
-def test_a_server_and_other_processes_keep_one_trail(hook, project):
+def test_a_server_and_other_processes_keep_one_trail(service, hook, project):
     work, file = Work(project), project / "stock.py"
 
     def write_through_the_server(text):
         edit = editing.edit("claude-code", project, file, file.read_text("utf-8"), text)
         assert "not working" not in hook(edit | {"session_id": work.session})
         file.write_text(text, "utf-8")
+        service.run_errands()  # as it would within milliseconds, before another process has started
 
     write_through_the_server(CACHED)
     work.fails(error=ERROR)
