@@ -3,6 +3,7 @@
 import pytest
 
 from tests import support
+from tests.hosts import editing
 from tests.hosts.outside import HANG
 from tests.moments.test_dead_ends import BASE, CACHED, TASK, Work, failures
 from tests.scripted_llm import eventually
@@ -67,3 +68,17 @@ def test_an_edit_is_followed_after_the_reply_and_before_the_server_ends(work, wo
     service.stop()
 
     assert is_followed(workspace, work)
+
+
+def test_an_edit_is_followed_although_its_hook_then_meets_a_fault(
+    work, workspace, service, project, monkeypatch
+):
+    monkeypatch.setattr(lanes, "_SECONDS_FOR_REPLY", 0)
+    workspace.store()
+    workspace.close()
+    (workspace.folder("project") / "memory.db").write_bytes(b"damaged" * 1000)
+    edit = editing.edit("claude-code", project, project / "stock.py", BASE, CACHED)
+
+    assert "not working" in service.hook(edit | {"session_id": work.session})
+
+    eventually(lambda: is_followed(workspace, work))

@@ -35,11 +35,13 @@ class Lane:
                 self._workspace.errands = self._errands
                 self._folder = folder
             self._workspace.follow_project()
-            yield self._workspace
-            if self._errands:
-                timer = threading.Timer(_SECONDS_FOR_REPLY, self.run_errands)
-                timer.daemon = True
-                timer.start()
+            try:
+                yield self._workspace
+            finally:  # an edit goes ahead although its hook has met a fault
+                if self._errands:
+                    timer = threading.Timer(_SECONDS_FOR_REPLY, self.run_errands)
+                    timer.daemon = True
+                    timer.start()
 
     def run_errands(self) -> None:
         """Do what was put off until after a reply. Without any, it does not wait for the lane."""
