@@ -77,7 +77,7 @@ def test_writes_that_keep_failing_give_one_notice_until_doctor_finds_all_well(ag
 @pytest.mark.parametrize("payload", [b"", json.dumps(PROMPT).encode()], ids=["silent", "prompt"])
 def test_a_hook_ends_though_stdin_stays_open_and_another_process_is_writing(agent, payload):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    hasty = patched("from vecmory_mcp.hosts import command; command._SECONDS_FOR_WORK = 0.1")
+    hasty = patched("from vecmory_mcp import handover; handover.SECONDS_FOR_WORK = 0.1")
     command = [*(VECMORY if payload else hasty), "hook"]
     with agent.store()._db.transaction(), subprocess.Popen(command, **pipes) as process:
         process.stdin.write(payload)
@@ -89,8 +89,8 @@ def test_a_hook_ends_though_stdin_stays_open_and_another_process_is_writing(agen
 
 def test_a_hook_whose_work_hangs_gives_up_and_says_so():
     hanging = patched(
-        "import threading; from vecmory_mcp import moments; from vecmory_mcp.hosts import command\n"
-        "moments.respond = lambda *_: threading.Event().wait(); command._SECONDS_FOR_WORK = 0.1"
+        "import threading; from vecmory_mcp import handover, moments\n"
+        "moments.respond = lambda *_: threading.Event().wait(); handover.SECONDS_FOR_WORK = 0.1"
     )
 
     assert "a hook timed out" in hook(STOP, command=hanging)["systemMessage"]

@@ -3,7 +3,6 @@
 import json
 import os
 import threading
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
@@ -11,8 +10,6 @@ from typing import NoReturn
 from vecmory_mcp import handover, limits, textfiles
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.hosts import answer, surroundings
-
-_SECONDS_FOR_WORK = handover.SECONDS_FOR_WORK
 
 
 @dataclass
@@ -36,7 +33,7 @@ def _answer_in_time(attempt: handover.Attempt) -> str:
     if not attempt.has_timed_out:
         worker = threading.Thread(target=_work, args=(progress, attempt.received), daemon=True)
         worker.start()
-        worker.join(attempt.began + _SECONDS_FOR_WORK - time.monotonic())
+        worker.join(attempt.seconds_left())
     if progress.output is None:
         return answer.Question.read(progress.fields).apologise(VecmoryError("a hook timed out"))
     return progress.output
