@@ -94,11 +94,11 @@ def _follow_edits(session: Session) -> None:
     if event.moment == "before_tool":
         is_concerned = bool(event.edits)
     elif event.moment == "start":
-        is_concerned = bool(session.unsettled_conversations())
+        is_concerned = bool(session.trail_notes.unsettled_others())
     elif event.moment in ("tool_failed", "tool_passed"):
-        is_concerned = bool(event.command) and session.has_trail()
+        is_concerned = bool(event.command) and session.trail_notes.exist()
     else:
-        is_concerned = event.moment == "prompt" or session.has_trail()
+        is_concerned = event.moment == "prompt" or session.trail_notes.exist()
     if is_concerned and session.settings.learn:
         from vecmory_mcp.moments import following
 

@@ -25,7 +25,7 @@ _SCRATCH = re.compile(r"(?i)(?<![a-z])(?:te?mp|scratch|debug|repro\w*|probe|test
 def observe(session: Session) -> None:
     event = session.event
     if event.moment in ("start", "prompt") and not event.agent:
-        for conversation in session.unsettled_conversations():
+        for conversation in session.trail_notes.unsettled_others():
             with _reviewing(session, conversation) as review:
                 review.keep_dead_ends()
                 review.keep_sequels(is_accepted=True)
@@ -41,13 +41,14 @@ def observe(session: Session) -> None:
 
 @contextmanager
 def _reviewing(session: Session, conversation: str) -> Iterator[Review]:
+    notes = session.of_conversation(conversation).trail_notes
     with session.activity.exclusively():
-        trail = Trail.decode(session.trail(conversation), partial(session.attempt, conversation))
+        trail = Trail.decode(notes.trail(), notes.attempt)
         known = trail.names()
         trail.step += 1
         yield Review(session, conversation, trail)
-        session.keep_trail(conversation, trail.encode(), is_unsettled=trail.is_unsettled)
-        session.keep_attempts(conversation, trail.packed_attempts(), dropped=known - trail.names())
+        notes.keep_trail(trail.encode(), is_unsettled=trail.is_unsettled)
+        notes.keep_attempts(trail.packed_attempts(), dropped=known - trail.names())
 
 
 def _editing(session: Session) -> None:
@@ -59,7 +60,7 @@ def _editing(session: Session) -> None:
     ]
     if not changes:
         return
-    if session.is_unsettled():  # this very edit may repeat what has just been thrown away
+    if session.trail_notes.is_unsettled():  # this edit may repeat what has just been thrown away
         _add_to_trail(session, changes)
     else:
         session.workspace.after_replying(partial(_add_to_trail, session, changes))
@@ -144,7 +145,7 @@ def _prompted(session: Session) -> None:
 
     event = session.event
     prompt = redaction.redact(event.text)
-    has_edited = session.has_trail()
+    has_edited = session.trail_notes.exist()
     complaint = setbacks.complaint(prompt) if has_edited else ""
     if session.settings.conversation_log and not complaint and (task := setbacks.task(prompt)):
         session.keep_task(render.one_line(task, _QUOTED))
