@@ -1,0 +1,1 @@
+"""Calls that cannot work in a project, and what works instead."""

@@ -1,0 +1,158 @@
+"""What a call depends on: its programs, subcommands, flags, paths and names."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Literal, NamedTuple, cast
+
+from vecmory_mcp.guards import programs, shell
+
+Kind = Literal["program", "subcommand", "flag", "field", "module", "path", "name", "tool"]
+
+# All that can reach a brief: one word, with nothing that a shell or a frame gives meaning to.
+_PLAIN = re.compile(r"[\w.~/@-][\w./@:+-]{0,119}", re.ASCII)
+_SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,29}")
+_LEVELS = {"gh": 2, "glab": 2, "aws": 2, "gcloud": 3, "az": 3, "git": 1, "go": 1, "cargo": 1}
+_GROUPS = "run compose stash worktree remote submodule mod tool pip"
+_NO_SUBCOMMANDS = (
+    "ls cat head tail grep egrep rg ag find fd sed awk sort uniq cut tr wc jq yq cp mv rm mkdir "
+    "cd echo printf date stat du df ps diff tar xargs timeout curl wget which test pytest "
+    "python node ruby base64 readlink touch tree sqlite3"
+)
+_TAKES_NO_PATH = "echo printf which type export mkdir touch tee test [ rm"
+_NAMING_TOOLS = ("skill", "agent", "task")
+_IMPORT = re.compile(
+    r"""(?:^|;)\s*(?:import|from) +(\w+)|(?:require\(|from )['"]([\w@][\w/-]*)""", re.M
+)
+_MOST_WORDS = 60
+
+
+class Call(NamedTuple):
+    tool: str
+    """Empty for a command line."""
+    line: str
+    """The command line, or the path or name that another tool was called on."""
+    folder: str = ""
+    """In which it began, from the top of the worktree."""
+    root: str = ""
+    """The worktree's own path. With it, a file has one trait however it is spelled."""
+
+
+class Trait(NamedTuple):
+    kind: Kind
+    owner: str
+    """The words that it depends on: `gh pr diff` for a flag, `uv run` for a program."""
+    name: str
+    """A path is from the top of the worktree, unless it lies outside."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind}:{self.words}"
+
+    @property
+    def words(self) -> str:
+        return f"{self.owner} {self.name}".strip()
+
+    @property
+    def is_of_the_machine(self) -> bool:
+        """Only a path in the checkout is the same for a teammate."""
+        return self.kind != "path" or is_outside(self.name)
+
+    @classmethod
+    def from_key(cls, key: str) -> "Trait":
+        kind, _, words = key.partition(":")
+        owner, _, name = words.rpartition(" ")
+        return cls(cast(Kind, kind), owner, name)
+
+
+def of(call: Call) -> tuple[Trait, ...]:
+    """Within each command, the most general first."""
+    if not call.tool:
+        return tuple(dict.fromkeys(t for each in commands(call) for t in of_command(each, call)))
+    tool = Trait("tool", "", call.tool)
+    if call.tool.lower() in _NAMING_TOOLS:
+        return _plain([tool, Trait("name", call.tool, call.line)])
+    return _plain([tool, *_path(call.line, call.folder, call.root)])
+
+
+def commands(call: Call) -> list[shell.Command]:
+    return [each for each in shell.commands(call.line, call.folder) if each.words]
+
+
+def of_command(command: shell.Command, call: Call) -> tuple[Trait, ...]:
+    return _plain(list(_of_command(command, call)))
+
+
+def is_plain(words: str) -> bool:
+    return all(_PLAIN.fullmatch(word) for word in words.split(" "))
+
+
+def is_outside(path: str) -> bool:
+    return path.startswith(("/", "~", "../"))
+
+
+def resolved(word: str, folder: str, root: str) -> str:
+    path = posixpath.normpath(word if word.startswith("~") else posixpath.join(folder, word))
+    return posixpath.relpath(path, root) if root and f"{path}/".startswith(f"{root}/") else path
+
+
+def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
+    first, *rest = command.words[:_MOST_WORDS]
+    runner = _runner(command)
+    if "/" in first:
+        yield from _path(first, command.folder, call.root)
+    elif not any(word.startswith("PATH=") for word in command.before):
+        yield Trait("program", runner, first)
+    if inner := programs.wrapped(command.program, rest)[1]:
+        rest = rest[: -len(inner)]  # those words come again, as a command of their own
+    owner = command.program
+    for word in _subcommands(command.program, rest):
+        yield Trait("subcommand", owner, word)
+        owner += f" {word}"
+    for before, word in zip(["", *rest], takewhile("--".__ne__, rest), strict=False):
+        if re.match(r"--?[A-Za-z]", word):
+            yield Trait("flag", owner, word.partition("=")[0])
+        elif before == "--json":
+            yield from (Trait("field", f"{owner} --json", name) for name in word.split(","))
+        elif before in ("-c", "-e") and command.program in ("python", "node", "bun"):
+            for names in _IMPORT.findall(word):
+                yield Trait("module", f"{runner} {first}".strip(), "".join(names))
+    if command.program not in _TAKES_NO_PATH.split():
+        for word in rest:
+            if command.program == "cd" or re.match(r"(?!-)[^:]*[./][^:]*$", word):
+                yield from _path(word, command.folder, call.root)
+
+
+def _runner(command: shell.Command) -> str:
+    """What decides where a program is looked for. `timeout` and its like do not."""
+    last = command.runners[-1] if command.runners else ""
+    if last == "python -m":
+        pythons = (w for w in command.before if programs.name(w) in ("python", "py"))
+        outer = _runner(command._replace(runners=command.runners[:-1]))
+        return f"{outer} {next(pythons, 'python')} -m".strip()
+    return last if last in (*programs.RUNNERS, *programs.RUN_AFTER_DASHES) else ""
+
+
+def _subcommands(program: str, rest: Sequence[str]) -> list[str]:
+    if program in _NO_SUBCOMMANDS.split():
+        return []
+    is_known = re.fullmatch(f"{programs.UNMISTAKABLE}|make|just|mise", program)
+    operands = programs.arguments(program, [program, *rest])[1] if is_known else rest
+    words = list(takewhile(_SUBCOMMAND.fullmatch, operands))
+    is_group = bool(words) and words[0] in _GROUPS.split() and program not in ("go", "gh")
+    return words[: _LEVELS.get(program, 1) + is_group]
+
+
+def _path(word: str, folder: str, root: str) -> Iterator[Trait]:
+    """With the folders above it, which must be there too."""
+    if not word or re.search(r"\.\.\.|\w\.\.\w", word):  # Go's packages, git's ranges
+        return
+    parts = resolved(word, folder, root).split("/")
+    for length in range(1, len(parts) + 1):
+        if parts[length - 1] not in ("", ".", "..", "~"):
+            yield Trait("path", "", "/".join(parts[:length]))
+
+
+def _plain(traits: Sequence[Trait]) -> tuple[Trait, ...]:
+    return tuple(each for each in traits if is_plain(each.name) and is_plain(each.words))
