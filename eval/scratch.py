@@ -93,6 +93,12 @@ def set_clock() -> Iterator[Callable[[str], None]]:
         yield move_to
 
 
+def start_steady_clock(time: str) -> None:
+    """Its first reading is otherwise a file's time, which is today's whatever `set_clock` says."""
+    file = Path(os.environ["VECMORY_HOME"], "clock.json")
+    file.write_text(json.dumps([time] * 2), encoding="utf-8")
+
+
 def command(project: Path, *arguments: object) -> str:
     result = CliRunner().invoke(cli, ["--project", *map(str, (project, *arguments))])
     if result.exit_code:

@@ -1,7 +1,6 @@
 """Real tool calls, replayed in order through the hooks. No command in them is ever run."""
 
 import argparse
-import json
 import os
 import tempfile
 from pathlib import Path
@@ -45,10 +44,7 @@ def _replay(
         with scratch.home(options.model) as home, Replay(name, played, home) as replay:
             if options.calls_only:
                 (replay.workspace.home / "settings.toml").write_text(_CALLS_ONLY, encoding="utf-8")
-            # The steady clock's first reading is a file's time, which would be today's.
-            (replay.workspace.home / "clock.json").write_text(
-                json.dumps([played[0].time] * 2), encoding="utf-8"
-            )
+            scratch.start_steady_clock(played[0].time)
             replay.workspace.embedder()  # as a server does before the first event
             for watcher in watchers:
                 watcher.begin(replay)
