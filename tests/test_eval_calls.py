@@ -16,6 +16,14 @@ def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("EVAL_CACHE", str(tmp_path / "cache"))
 
 
+def _data(folder, rows):
+    common = {"conversation": 1, "kind": "call"}
+    timed = [common | {"time": f"2025-03-01T09:{n:02}:00Z"} | row for n, row in enumerate(rows)]
+    (folder / "calls").mkdir()
+    (folder / "calls" / "a__b.jsonl").write_text("\n".join(map(json.dumps, timed)), "utf-8")
+    return str(folder)
+
+
 def test_a_rule_from_one_conversation_stops_a_call_in_the_next(tmp_path, capsys):
     main(["calls", "--out", str(tmp_path)])
     assert "| made-up/shop | 9 | 111 |" in capsys.readouterr().out
@@ -40,6 +48,22 @@ def test_a_watcher_sees_the_files_and_the_clock_follow_the_rows(monkeypatch):
     assert seen[13][1].endswith("round(sum(items), 2)\nimport httpx\nTIMEOUT = 5\n")
 
 
+def test_a_path_that_a_tool_did_not_find_is_away_until_a_call_finds_it(tmp_path, monkeypatch):
+    is_there = []
+
+    class Files(Watcher):
+        def see(self, replay, row, answers):
+            is_there.append((replay.checkout.root / "old/a.py").exists())
+
+    read = {"tool": "Read", "input": {"file_path": "<PROJECT>/old/a.py"}, "output": "1\tpass"}
+    grep = {"tool": "Grep", "input": {"pattern": "x", "path": "old"}}
+    missing = grep | {"failed": True, "output": "Path does not exist: old"}
+    data = _data(tmp_path, [read, missing, grep | {"output": "No files found"}, read])
+    monkeypatch.setitem(calls.FIGURES, "files", Files)
+    main(["calls", "--data", data, "--calls-only", "--figures", "files"])
+    assert is_there == [True, False, False, True]
+
+
 def test_a_fault_in_a_hook_ends_the_run_and_names_its_row(monkeypatch):
     monkeypatch.setattr(moments, "respond", lambda *_: 1 / 0)
     with pytest.raises(SystemExit, match=r"(?s)ZeroDivisionError.*row 1 of made-up/shop"):
@@ -56,11 +80,8 @@ def test_the_data_runs_no_command_and_writes_nothing_outside_the_scratch_folder(
         ("Write", {"file_path": ".git/config", "content": "no configuration"}),
         ("Bash", {"command": "git commit"}),
     ]
-    common = {"conversation": 1, "time": "2025-03-01T09:00:00Z", "kind": "call"}
-    lines = [json.dumps(common | {"tool": tool, "input": each}) for tool, each in given]
-    (tmp_path / "calls").mkdir()
-    (tmp_path / "calls" / "a__b.jsonl").write_text("\n".join(lines), "utf-8")
-    main(["calls", "--data", str(tmp_path)])
+    data = _data(tmp_path, [{"tool": tool, "input": each} for tool, each in given])
+    main(["calls", "--data", data])
     assert "0 of 4 edits" in capsys.readouterr().out
     assert not target.exists()
 

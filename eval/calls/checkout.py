@@ -13,9 +13,15 @@ from eval.calls.rows import PROJECT, Row
 from vecmory_mcp.conversations.event import Edit
 from vecmory_mcp.hosts import edits, patches
 
+FOUND_NOTHING = ("No files found", "No matches found")
+"""Older clients say so, and do not fail, when the folder to search is missing."""
+
 _COMMIT = re.compile(r"(?m)(?:^|[;&] *)git commit\b")
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+(?:\t|→|: )")
 _PATCHED_FILE = re.compile(r"(?m)^(\*\*\* (?:\w+ File|Move to): )(.+)$")
+_NOT_THERE = re.compile(
+    r"(?:<tool_use_error>|Error: )?(?:File|Path|Directory) (?:does not exist|not found)"
+)
 _FILE_ARGUMENTS = ("file_path", "notebook_path", "path")
 # A name that is too long, or that was a file at one time and a folder at another.
 _UNWRITABLE = (OSError, ValueError)
@@ -28,6 +34,8 @@ class Checkout:
         self.edits = 0
         self.patched_up = 0
         """Edits whose passage was missing, and had to be put into the file first."""
+        self._aside = home / "aside"
+        self._set_aside: dict[Path, Path] = {}
         self.root.mkdir(parents=True)
         self._git(rows[0], "init", "--initial-branch=main")
         for path, text in self._first_texts(rows).items():
@@ -55,11 +63,20 @@ class Checkout:
             return {
                 "command": _PATCHED_FILE.sub(lambda m: f"{m[1]}{self._inside(m[2], cwd)}", patch)
             }
-        named = [name for name in _FILE_ARGUMENTS if isinstance(given.get(name), str)]
-        return given | {name: str(self._inside(given[name], cwd)) for name in named}
+        return given | {name: str(path) for name, path in self._files(row).items()}
+
+    def output(self, row: Row) -> str:
+        """An error names a file as its call did, so it has to follow the file's move."""
+        output = self.placed(row.output)
+        for name, path in self._files(row).items() if row.failed else ():
+            given = re.escape(self.placed(row.arguments[name]))
+            parts = re.split(rf"(?<![^\s'\"]){given}(?![^\s'\"<])", output) if given else [output]
+            output = str(path).join(parts)
+        return output
 
     def prepare(self, row: Row) -> None:
         """An edit that passed had its passage in the file, however that got there."""
+        self._match_existence(row)
         texts: dict[Path, str] = {}
         for edit in self._edits(row):
             text = texts.get(edit.path) or _read(edit.path)
@@ -78,6 +95,28 @@ class Checkout:
                 _write(edit.path, _edited(_read(edit.path), edit), row)
         if not row.failed and _COMMIT.search(row.command):
             self._commit(row)
+
+    def _match_existence(self, row: Row) -> None:
+        """What a tool did not find is away until a call finds it: another branch had it, say."""
+        if row.failed:
+            for path in self._files(row).values() if _NOT_THERE.match(row.output) else ():
+                if not self.root.is_relative_to(path):
+                    with suppress(*_UNWRITABLE):
+                        self._aside.mkdir(exist_ok=True)
+                        self._set_aside[path] = path.rename(self._aside / str(row.number))
+        elif self._set_aside and not row.output.startswith(FOUND_NOTHING):
+            found = [*self._files(row).values(), *(edit.path for edit in self._edits(row))]
+            for path in sorted(self._set_aside):
+                if any(each.is_relative_to(path) for each in found):
+                    with suppress(*_UNWRITABLE):
+                        self._set_aside.pop(path).rename(path)
+
+    def _files(self, row: Row) -> dict[str, Path]:
+        return {
+            name: self._inside(self.placed(given), self.root / row.cwd)
+            for name in _FILE_ARGUMENTS
+            if isinstance(given := row.arguments.get(name), str)
+        }
 
     def _first_texts(self, rows: Sequence[Row]) -> dict[Path, str]:
         """Made at the start, as a file that grew later would look like an edit by the shell."""

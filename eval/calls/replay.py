@@ -107,7 +107,7 @@ class Replay(ExitStack):
             yield "UserPromptSubmit", common | {"prompt": self.checkout.placed(row.input)}
 
     def _call(self, row: Row, common: dict[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:
-        id, output = f"call-{row.number}", self.checkout.placed(row.output)
+        id, output = f"call-{row.number}", self.checkout.output(row)
         given = self.checkout.arguments(row)
         call = common | {"tool_name": row.tool, "tool_input": given, "tool_use_id": id}
         self.checkout.prepare(row)
