@@ -12,6 +12,17 @@ Moment = Literal[
 ]
 Unfinished = Literal["refused", "interrupted", "unknown"]
 
+NAMING_ARGUMENTS = (
+    "file_path",
+    "notebook_path",
+    "path",
+    "skill",
+    "subagent_type",
+    "pattern",
+    "url",
+)
+"""The first of these that a tool is given says what it was called on."""
+
 
 class Edit(NamedTuple):
     """One change that a tool call is about to make to a file."""

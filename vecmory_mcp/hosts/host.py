@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from vecmory_mcp import limits, redaction, settings, words
-from vecmory_mcp.conversations.event import Event, Reply
+from vecmory_mcp.conversations.event import NAMING_ARGUMENTS, Event, Reply
 from vecmory_mcp.hosts import edits
 
 Json = dict[str, Any]
@@ -67,15 +67,6 @@ _SERVER_VARIABLES = (
     "TZ",
 )
 
-_NAMING_ARGUMENTS = (
-    "file_path",
-    "notebook_path",
-    "path",
-    "skill",
-    "subagent_type",
-    "pattern",
-    "url",
-)
 _TRANSCRIPT_TAIL = 2**21  # bytes
 
 
@@ -201,7 +192,7 @@ class Payload:
             "call": self.name("tool_use_id"),
             "arguments": digest_of(given.fields) if mcp_tool and not files else "",
             "command": given.text("command", "cmd") if tool in shells else "",
-            "gist": given.text(*_NAMING_ARGUMENTS),
+            "gist": given.text(*NAMING_ARGUMENTS),
             "seconds": self.seconds("duration_ms", "duration"),
             "paths": files,
             "edits": edits.changes(mcp_tool or tool, given.fields),

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from vecmory_mcp import limits, textfiles
+from vecmory_mcp.conversations.event import NAMING_ARGUMENTS
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers.messages import Message, Prompt, Prose
+from vecmory_mcp.importers.messages import Message, Prompt, Prose, ToolCall, ToolResult
 
 Row = dict[str, Any]
 
@@ -40,6 +41,12 @@ def transcripts(roots: set[Path]) -> list[Path]:
     return list(filter(Path.is_file, found))
 
 
+def subagents(transcript: Path) -> list[Path]:
+    """Each subagent has a transcript of its own, in a folder beside the conversation's."""
+    found = (transcript.with_suffix("") / "subagents").rglob("*.jsonl")
+    return sorted(filter(Path.is_file, found))
+
+
 def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
     """Each whole row from a byte offset on, with the offset after it. A damaged row is empty."""
     with _opened(path) as file:
@@ -48,7 +55,7 @@ def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
             file.seek(0)
             for text in textfiles.pieces(file, limits.IMPORTED_ITEM):
                 is_cut = len(text) == limits.IMPORTED_ITEM
-                yield TOO_LONG if is_cut else _parsed(text), 0
+                yield TOO_LONG if is_cut else parsed(text), 0
             return
         file.seek(start if _is_compressed(path) or start <= path.stat().st_size else 0)
         while line := file.readline(limits.PAYLOAD):
@@ -59,7 +66,7 @@ def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
                     line = file.readline(limits.IMPORTED_ITEM)
                 yield TOO_LONG, file.tell()
                 continue
-            row = _parsed(textfiles.decode(line, "replace"))
+            row = parsed(textfiles.decode(line, "replace"))
             if row or line.endswith(b"\n"):  # else it is still being written
                 yield row, file.tell()
 
@@ -105,6 +112,42 @@ def message(row: Row) -> Message | None:
     return None
 
 
+def tool_use(row: Row) -> Iterator[ToolCall | ToolResult]:
+    match row:
+        case {"message": {"content": list(blocks)}}:
+            yield from filter(None, (_tool_block(block, row) for block in blocks))
+
+
+def _tool_block(block: Any, row: Row) -> ToolCall | ToolResult | None:
+    match block:
+        case {"type": "tool_use", "id": str(id), "name": str(tool), "input": dict(given)}:
+            is_shell = tool in ("Bash", "PowerShell")
+            named = map(given.get, ("command",) if is_shell else NAMING_ARGUMENTS)
+            return ToolCall(
+                id=id,
+                tool="" if is_shell else tool,
+                line=next((each for each in named if each and isinstance(each, str)), ""),
+                cwd=str(row.get("cwd")),
+                session=str(row.get("sessionId") or ""),
+                agent=str(row.get("agentId") or ""),
+            )
+        case {"type": "tool_result", "tool_use_id": str(id)} if _ran_to_its_end(row):
+            return ToolResult(
+                id=id,
+                output=_text(block.get("content")),
+                has_failed=bool(block.get("is_error")),
+                time=str(row.get("timestamp")),
+            )
+    return None
+
+
+def _ran_to_its_end(row: Row) -> bool:
+    match row.get("toolUseResult"):
+        case {"interrupted": True} | {"backgroundTaskId": str()}:
+            return False
+    return not row.get("toolDenialKind")
+
+
 def is_scripted(row: Row) -> bool:
     return row.get("promptSource") == "sdk" and str(row.get("entrypoint")).startswith("sdk")
 
@@ -126,7 +169,7 @@ def persons_words(row: Row) -> str:
     return ""
 
 
-def _parsed(line: str) -> Row:
+def parsed(line: str) -> Row:
     with suppress(ValueError, RecursionError):
         return row if isinstance(row := json.loads(line), dict) else {}
     return {}

@@ -1,11 +1,22 @@
 """Where Codex keeps its transcripts, which it calls rollouts, and what was said in them."""
 
 import os
+import re
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
-from vecmory_mcp.importers.claude_files import Row
-from vecmory_mcp.importers.messages import Message, Prompt, Prose
+from vecmory_mcp.importers.claude_files import Row, parsed
+from vecmory_mcp.importers.messages import Message, Prompt, Prose, ToolCall, ToolResult
+
+_SHELL_TOOLS = ("exec_command", "shell", "shell_command")
+_RESULT = re.compile(
+    r"(?:(?!Output:)[^\n]*\n){0,4}?(?:Process exited with code|Exit code:) (-?\d{1,10})\n"
+    r"(?:[^\n]*\n){0,4}?Output:\n?"
+)
 
 
 def folder() -> Path:
@@ -43,6 +54,48 @@ def message(row: Row, session: Row) -> Message | None:
             return Prose(_text(content))
         case {"type": "agent_message", "message": str(text)}:
             return Prose(text)
+    return None
+
+
+def tool_use(row: Row, session: Row) -> Iterator[ToolCall | ToolResult]:
+    """Commands only. Older rollouts have no event for them, just what the model sent and got."""
+    time = str(row.get("timestamp"))
+    match row.get("payload"):
+        case {"item": {"type": "CommandExecution", "id": str(id), "exit_code": int(code)} as item}:
+            if item.get("status") != "declined" and item.get("source") != "user_shell":
+                yield _command(id, item.get("command"), item.get("cwd"), session)
+                output = str(item.get("aggregated_output") or "")
+                yield ToolResult(id=id, output=output, has_failed=code != 0, time=time)
+        case {"type": "function_call", "call_id": str(id), "arguments": str(text), "name": name}:
+            if name in _SHELL_TOOLS:
+                given = parsed(text)
+                command = given.get("cmd") or given.get("command")
+                yield _command(id, command, given.get("workdir"), session)
+        case {"type": "function_call_output", "call_id": str(id), "output": str(text)}:
+            if ending := _ending(text):
+                yield ToolResult(id=id, output=ending[1], has_failed=ending[0] != 0, time=time)
+
+
+def _command(id: str, command: Any, folder: Any, session: Row) -> ToolCall:
+    match command:
+        case str(line) | [_, "-c" | "-lc", str(line)] | [*_, "-Command", str(line)]:
+            pass
+        case _:
+            line = shlex.join(map(str, command)) if isinstance(command, list) else ""
+    folder = folder if isinstance(folder, str) else ""
+    if folder.startswith("file:///"):
+        folder = url2pathname(urlsplit(folder).path)
+    cwd = os.path.join(str(session.get("cwd")), folder)
+    return ToolCall(id=id, tool="", line=line, cwd=cwd, session=str(session.get("id") or ""))
+
+
+def _ending(text: str) -> tuple[int, str] | None:
+    """The exit code and the output. None if the command was refused, or is still running."""
+    if header := _RESULT.match(text):
+        return int(header[1]), text[header.end() :]
+    match parsed(text):
+        case {"metadata": {"exit_code": int(code)}, "output": str(output)}:
+            return code, output
     return None
 
 

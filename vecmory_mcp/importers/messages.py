@@ -1,4 +1,4 @@
-"""What was said in a transcript, in no host's terms."""
+"""What was said and done in a transcript, in no host's terms."""
 
 from dataclasses import dataclass
 
@@ -22,3 +22,25 @@ class Prose:
 
 
 Message = Prompt | Prose
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    id: str
+    tool: str
+    """Empty for a command line."""
+    line: str
+    """The command line, or what another tool was called on."""
+    cwd: str
+    session: str
+    agent: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolResult:
+    """Of a call that ran to its end: not refused, interrupted or sent to the background."""
+
+    id: str
+    output: str
+    has_failed: bool
+    time: str
