@@ -29,14 +29,6 @@ from vecmory_mcp.records import Draft, Record, new_id
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.operations import Operation
 
-_NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md", ".cursorrules")
-_NESTED = (
-    ".claude/CLAUDE.md",
-    ".claude/rules/**/*.md",
-    ".cursor/rules/**/*.md*",
-    ".github/copilot-instructions.md",
-    ".github/instructions/**/*.instructions.md",
-)
 _LOADED_ON_REQUEST = (".mdc", ".instructions.md")  # unless their front matter says otherwise
 _INCLUDERS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "GEMINI.md")
 _PERSONAL = re.compile(r"(?i)^\.\.\./|\.local\.mdc?$")
@@ -166,9 +158,7 @@ def _ref(names: Iterable[str]) -> str:
 
 def _found(root: Path) -> list[Path]:
     memory = claude_files.projects() / claude_files.folder_name(main_checkout(root)) / "memory"
-    paths = sorted(path for path in root.iterdir() if path.name.lower() in _NAMES)
-    paths += [path for glob in _NESTED for path in sorted(root.glob(glob))]
-    paths += nested_rules.found(root)
+    paths = [*rule_sources.of_folder(root), *nested_rules.found(root)]
     return [path for path in (*paths, *sorted(memory.glob("*.md"))) if path.is_file()]
 
 

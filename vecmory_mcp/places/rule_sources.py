@@ -16,6 +16,20 @@ from vecmory_mcp.workspace import Workspace
 FOUND = "rule files"
 """Names those that an import found by itself."""
 _READ = "rule files read"
+_NAMES = ("claude.md", "claude.local.md", "agents.md", "gemini.md", ".cursorrules")
+_NESTED = (
+    ".claude/CLAUDE.md",
+    ".claude/rules/**/*.md",
+    ".cursor/rules/**/*.md*",
+    ".github/copilot-instructions.md",
+    ".github/instructions/**/*.instructions.md",
+)
+
+
+def of_folder(folder: Path) -> list[Path]:
+    """Where the hosts look for rules when they start in it."""
+    paths = sorted(path for path in folder.iterdir() if path.name.lower() in _NAMES)
+    return paths + [path for glob in _NESTED for path in sorted(folder.glob(glob))]
 
 
 def note(store: Store, paths: Mapping[str, str]) -> None:
