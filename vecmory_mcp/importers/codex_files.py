@@ -85,7 +85,7 @@ def _command(id: str, command: Any, folder: Any, session: Row) -> ToolCall:
     folder = folder if isinstance(folder, str) else ""
     if folder.startswith("file:///"):
         folder = url2pathname(urlsplit(folder).path)
-    cwd = os.path.join(str(session.get("cwd")), folder)
+    cwd = str(Path(str(session.get("cwd")), folder))
     return ToolCall(id=id, tool="", line=line, cwd=cwd, session=str(session.get("id") or ""))
 
 
