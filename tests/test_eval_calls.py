@@ -2,11 +2,13 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from eval import calls
 from eval.__main__ import main
+from eval.calls import rows, told
 from eval.calls.watcher import Watcher
 from vecmory_mcp import clock, moments
 
@@ -16,9 +18,9 @@ def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("EVAL_CACHE", str(tmp_path / "cache"))
 
 
-def _data(folder, rows):
+def _data(folder, given):
     common = {"conversation": 1, "kind": "call"}
-    timed = [common | {"time": f"2025-03-01T09:{n:02}:00Z"} | row for n, row in enumerate(rows)]
+    timed = [common | {"time": f"2025-03-01T09:{n:02}:00Z"} | row for n, row in enumerate(given)]
     (folder / "calls").mkdir()
     (folder / "calls" / "a__b.jsonl").write_text("\n".join(map(json.dumps, timed)), "utf-8")
     return str(folder)
@@ -99,3 +101,41 @@ def test_a_models_filed_reply_becomes_a_check_that_catches_a_labelled_breach(tmp
 
     assert "| made-up/shop | 2 | 1 | 1 | 1 | 1 | 0 | 0 | 1 |" in capsys.readouterr().out
     assert "row 10" in (tmp_path / "filed" / "made-up__shop.fired.txt").read_text("utf-8")
+
+
+def _bash(folder, command, **fields):
+    data = _data(folder, [{"tool": "Bash", "input": {"command": command}} | fields])
+    return rows.read(rows.files(Path(data), None)["a/b"])[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "command", "culprits", "is_named"),
+    [
+        ("`gh pr diff` has no `--stat`.", "gh pr diff 4 --stat", ["stat"], True),
+        ("`gh pr diff` has no `--stat`.", "bd status --stat", ["stat"], False),
+        ("`gh pr diff` has no `--stat`.", "gh pr diff --stat; jq .", ["jq"], False),
+        ("`old` does not exist.", "cat <PROJECT>/old/a.py", ["<PROJECT>/old/a.py"], True),
+        ("`old` does not exist.", "cat older/a.py", ["older/a.py"], False),
+        ("`pytest` is not found; `uv run pytest` worked.", "uv sync", ["uv"], False),
+    ],
+)
+def test_a_line_foretells_only_a_call_whose_culprit_it_names(
+    tmp_path, line, command, culprits, is_named
+):
+    assert told.names_culprit(line, _bash(tmp_path, command, culprits=culprits)) is is_named
+
+
+@pytest.mark.parametrize(
+    ("command", "fields", "is_contradicted"),
+    [
+        ("cd shop && pytest -q", {}, True),
+        ("uv run pytest -q", {}, False),
+        ("pytest -q || true", {}, False),
+        ("pytest -q | tail", {"cause": "missing tool"}, False),
+    ],
+)
+def test_only_a_pass_of_the_same_form_contradicts_a_line(
+    tmp_path, command, fields, is_contradicted
+):
+    row = _bash(tmp_path, command, **fields)
+    assert told.is_contradicted("`pytest` is not found.", row) is is_contradicted

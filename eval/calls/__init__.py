@@ -10,13 +10,18 @@ from eval import scratch
 from eval.calls import rows
 from eval.calls.checks import Checks
 from eval.calls.claims import Claims
+from eval.calls.failed_calls import FailedCalls
 from eval.calls.replay import Replay
 from eval.calls.totals import Totals
 from eval.calls.watcher import Watcher
 from eval.calls.writing import Writing
 
-FIGURES: dict[str, type[Watcher]] = {"checks": Checks, "claims": Claims}
-"""Further sets of figures, by their names in `--figures`."""
+FIGURES: dict[str, type[Watcher]] = {
+    "checks": Checks,
+    "claims": Claims,
+    "failed-calls": FailedCalls,
+}
+"""Sets of figures, by their names in `--figures`."""
 
 _RAM_DISK = Path("/dev/shm")
 _CALLS_ONLY = "prompt_recall = false\nreport_check = false\n"
@@ -25,7 +30,7 @@ _CALLS_ONLY = "prompt_recall = false\nreport_check = false\n"
 def run(options: argparse.Namespace) -> None:
     if unknown := set(options.figures) - set(FIGURES):
         raise SystemExit(f"there are no figures {min(unknown)!r}; there are: {', '.join(FIGURES)}")
-    kinds = [Totals, *(FIGURES[name] for name in options.figures)]
+    kinds = [Totals, *(FIGURES[name] for name in options.figures or ["failed-calls"])]
     watchers = [kind(options) for kind in ([*kinds, Writing] if options.out else kinds)]
     folder = str(_RAM_DISK) if os.access(_RAM_DISK, os.W_OK) else None
     with scratch.cached_vectors(), mock.patch.object(tempfile, "tempdir", folder):

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -150,10 +151,7 @@ class Checkout:
 
     def _inside(self, name: str, cwd: Path) -> Path:
         """The data must reach neither this machine's files nor git's own, which name programs."""
-        path = Path(os.path.normpath(cwd / name))
-        if not path.is_relative_to(self._top):
-            path = self._top.joinpath("elsewhere", *path.parts[1:])
-        return Path(*("_git" if part.lower() == ".git" else part for part in path.parts))
+        return _within(self._top, os.path.normpath(cwd / name))
 
     def _commit(self, row: Row) -> None:
         self._git(row, "add", "--all")
@@ -165,6 +163,14 @@ class Checkout:
         kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         command = ["git", "-c", "maintenance.auto=false", *arguments]
         subprocess.run(command, cwd=self.root, env=kept | own, check=True, capture_output=True)
+
+
+@lru_cache(maxsize=4_096)
+def _within(top: Path, name: str) -> Path:
+    path = Path(name)
+    if not path.is_relative_to(top):
+        path = top.joinpath("elsewhere", *path.parts[1:])
+    return Path(*("_git" if part.lower() == ".git" else part for part in path.parts))
 
 
 def _missing(text: str, edit: Edit) -> str:
