@@ -202,6 +202,8 @@ def _error_line(lines: list[str]) -> str:
         for before, line in zip(["", *own], own, strict=False)
         if not (re.match(_LOGGED, line) or (before.endswith(":") and re.match(_LOGGED, before)))
     ]
+    if ignored := _first("^The following paths are ignored by", lines[:-1]):
+        return f"{ignored} {lines[lines.index(ignored) + 1]}"
     if _first("^Traceback", lines):
         own, unlogged = own[::-1], unlogged[::-1]
     telling = (_first(pattern, each) for each in (unlogged, own) for pattern in _TELLING)

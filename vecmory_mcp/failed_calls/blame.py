@@ -16,6 +16,19 @@ _BLAMED: dict[str, tuple[Kind, ...]] = {
     "name": ("tool", "name"),
     "path": ("path",),
 }
+# Set-up failures that are told in too many ways to have a cause. Each must name its trait too.
+_MISUSED: tuple[tuple[Kind, str], ...] = (
+    ("ignored", r"ignored by one of your \.gitignore"),
+    ("route", r"^(?:gh|glab): .*\(HTTP 40[45]\)"),
+    ("subcommand", r"Script not found|(?i:no such|unknown) task|^GraphQL: .* deprecated"),
+    (
+        "flag",
+        r"(?i)\b(?:not (?:supported|allowed|valid|available)|unsupported|cannot (?:be used|use)"
+        r"|mutually exclusive|only one of|no longer|been removed|(?:can )?only (?:be used|works)"
+        r"|requires? \W?--|bad option|invalid \w+ .*for)",
+    ),
+)
+_NO_SUCH_PATH = r"(?i)no such file|not exist|did not match any|path not in the working tree"
 _TEMPORARY = (
     r"^/(?:private/)?(?:tmp|var/(?:tmp|folders)|dev|proc)\b|(?:^|/)\.?te?mp/|\.(?:log"
     r"|lock|pid|tmp)$"
@@ -46,7 +59,10 @@ _UNPROVEN = r"\|\||[2&]> ?/dev/null|/dev/null 2>&1|&\s*$|^\s*(?:if|then|else|eli
 
 def suspects(call: Call, cause: str, error: str) -> tuple[Trait, ...]:
     """The traits that the error names, the most general first."""
-    kinds = _BLAMED.get(cause, ())
+    if cause in ("", "path") and _is_in_the_wrong_folder(call, error):
+        return (traits.DOUBLED_FOLDER,)
+    misused = tuple(kind for kind, told in _MISUSED if not cause and re.search(told, error))
+    kinds = _BLAMED.get(cause, misused)
     if not kinds or re.search(_NOT_ABOUT_ABSENCE, error):
         return ()
     if call.tool:
@@ -54,17 +70,30 @@ def suspects(call: Call, cause: str, error: str) -> tuple[Trait, ...]:
     found = [
         trait
         for command in traits.commands(call)
+        if not _is_incidental(command, call)
         for trait in traits.of_command(command, call)
         if trait.kind in kinds and _is_named(trait, command, call, cause, error)
     ]
+    if traits.DOUBLED_FOLDER in traits.of(call):  # where its paths lead is in doubt
+        found = [trait for trait in found if trait.kind != "path"]
     return tuple(dict.fromkeys(found))
 
 
 def cleared(call: Call) -> tuple[Trait, ...]:
     """The traits that a pass of this call proves to work."""
     if call.tool:
-        return traits.of(call)
-    return tuple(dict.fromkeys(t for each in _proven(call) for t in traits.of_command(each, call)))
+        return tuple(trait for trait in traits.of(call) if trait != traits.DOUBLED_FOLDER)
+    proven = dict.fromkeys(t for each in _proven(call) for t in traits.of_command(each, call))
+    if re.search(r"\b(?:cd|pushd) ", call.line):  # a host may tell the folder in which it ended
+        proven.pop(traits.DOUBLED_FOLDER, None)
+    return tuple(proven)
+
+
+def is_lesson_at_once(trait: Trait, cause: str, works: str | None) -> bool:
+    """Otherwise it may be a slip or a guess, until a second conversation makes it too."""
+    if works:
+        return not _is_typo(trait.words, works)
+    return trait.kind in ("ignored", "folder", "field") or (not cause and trait.kind == "flag")
 
 
 def working_form(trait: Trait, failed: Call, passed: Call) -> str | None:
@@ -85,6 +114,20 @@ def working_form(trait: Trait, failed: Call, passed: Call) -> str | None:
     return form if form and traits.is_plain(form) and len(form) <= 120 else None
 
 
+def _is_in_the_wrong_folder(call: Call, error: str) -> bool:
+    if not re.search(_NO_SUCH_PATH, error) or traits.DOUBLED_FOLDER not in traits.of(call):
+        return False
+    folders = [call.folder] if call.tool else [each.folder for each in traits.commands(call)]
+    names = {traits.resolved(folder, "", call.root) for folder in folders}
+    return any(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", error) for name in names)
+
+
+def _is_incidental(command: shell.Command, call: Call) -> bool:
+    """A throwaway program, or prose in backticks that the shell took for a command."""
+    first = command.words[0]
+    return f"`{first}" in call.line or bool(re.search(_TEMPORARY, first))
+
+
 def _of_a_tool(call: Call, kinds: tuple[Kind, ...], error: str) -> tuple[Trait, ...]:
     found = [trait for trait in traits.of(call) if trait.kind in kinds]
     if "path" in kinds:  # a tool has one path, which its error need not repeat
@@ -100,11 +143,23 @@ def _is_named(trait: Trait, command: shell.Command, call: Call, cause: str, erro
             traits.resolved(word, command.folder, call.root) == trait.name and _says(error, word)
             for word in words
         )
+    if trait.kind == "route":
+        return True
+    if trait.kind == "ignored":
+        return trait.name in error.split()
+    if trait.kind == "flag" and trait.name == "--":
+        return bool(re.search(r"accepts (?:at most )?\d+ arg", error))
+    if trait.kind == "flag" and not cause:
+        return _says(error, trait.name)
+    if trait.kind == "subcommand" and error.startswith("GraphQL"):
+        return trait.owner.startswith("gh ")
     if trait.kind == "flag":
         is_about_a_flag = re.search(r"(?i)flag|option|switch|argument", error)
-        return bool(is_about_a_flag) and (
-            _says(error, trait.name) or _says(error, trait.name.lstrip("-"))
-        )
+        signer = re.match(r"([\w.-]+): ", error)
+        is_anothers = signer and signer[1] != command.program and f"{signer[1]} " in call.line
+        is_said = _says(error, trait.name) or _says(error, trait.name.lstrip("-"))
+        is_its_value = re.search(r"invalid (?:choice|argument \W.* for)|are required", error)
+        return bool(is_about_a_flag and is_said and not is_anothers and not is_its_value)
     # A program signs its complaints, so its name at their start blames nothing.
     if trait.kind == "subcommand":
         lack = (
@@ -145,9 +200,9 @@ def _other_path(trait: Trait, failed: Call, passed: Call) -> str | None:
         if other.kind != "path" or other in tried or re.search(_TEMPORARY, other.name):
             continue
         its_folder, its_file = posixpath.split(other.name)
-        is_respelled = its_folder == folder and _stem(its_file) == _stem(file)
-        is_moved = its_file == file and _is_alike(trait.name, other.name)
-        if is_respelled or is_moved:
+        is_respelled = its_folder == folder and _stem(its_file) == _stem(file) and "." in its_file
+        is_moved = its_file == file and _is_within(folder.split("/"), its_folder.split("/"))
+        if is_respelled or is_moved or (its_file == file and _is_typo(folder, its_folder)):
             return other.name
     return None
 
@@ -168,15 +223,31 @@ def _other_command(
         return path if "/" in after.words[0] and not re.search(_TEMPORARY, path) else None
     if after.program != before.program:
         return None
-    others = [t for t in its if t[:2] == trait[:2] and t.name not in before.words]
-    if trait.kind == "flag":
-        owners = {t.words for t in its if t.kind in ("program", "subcommand")}
-        return (
-            " ".join([trait.owner, *(t.name for t in others[:2])])
-            if trait.owner in owners
-            else None
-        )
-    return next((t.words for t in others if _is_alike(trait.name, t.name)), None)
+    tried = traits.of_command(before, passed)
+    new = [each for each in its if each[:2] == trait[:2] and each not in tried]
+    if trait.kind in ("flag", "field"):
+        is_same_job = any(trait.owner in (each.words, each.owner) for each in its)
+        if not is_same_job:
+            return None
+        # One flag in the place of another. Among more changes, nobody knows which one mattered.
+        gone = [each for each in tried if each[:2] == trait[:2] and each not in its]
+        is_swap = trait.kind == "flag" and len(new) == len(gone) == 1
+        return new[0].words if is_swap else trait.owner
+    return next((each.words for each in new if _is_alike(trait.name, each.name)), None)
+
+
+def _is_within(one: list[str], other: list[str]) -> bool:
+    """Whether one path is the other with some folders left out."""
+    shorter, longer = sorted((one, other), key=len)
+    rest = iter(longer)
+    return all(folder in rest for folder in shorter if folder)
+
+
+def _is_typo(wrong: str, right: str) -> bool:
+    """A letter or two astray. Another ending, as in `.yml` or `python3`, is a habit."""
+    wrong, right = (re.sub(r"\.\w+$|\d+$", "", each) for each in (wrong, right))
+    blocks = SequenceMatcher(None, wrong, right).get_matching_blocks()
+    return wrong != right and max(len(wrong), len(right)) - sum(b.size for b in blocks) <= 1
 
 
 def _stem(file: str) -> str:

@@ -8,7 +8,10 @@ from typing import Literal, NamedTuple, cast
 
 from vecmory_mcp.guards import programs, shell
 
-Kind = Literal["program", "subcommand", "flag", "field", "module", "path", "name", "tool"]
+Kind = Literal[
+    "program", "subcommand", "flag", "field", "route", "module",
+    "path", "ignored", "folder", "name", "tool",
+]  # fmt: skip
 
 # All that can reach a brief: one word, with nothing that a shell or a frame gives meaning to.
 _PLAIN = re.compile(r"[\w.~/@-][\w./@:+-]{0,119}", re.ASCII)
@@ -66,6 +69,10 @@ class Trait(NamedTuple):
         return cls(cast(Kind, kind), owner, name)
 
 
+DOUBLED_FOLDER = Trait("folder", "", "cd")
+"""A path that begins with the folder that the shell is already in."""
+
+
 def of(call: Call) -> tuple[Trait, ...]:
     """Within each command, the most general first."""
     if not call.tool:
@@ -73,6 +80,8 @@ def of(call: Call) -> tuple[Trait, ...]:
     tool = Trait("tool", "", call.tool)
     if call.tool.lower() in _NAMING_TOOLS:
         return _plain([tool, Trait("name", call.tool, call.line)])
+    if call.tool.lower() == "glob":  # it passes whether or not anything is there
+        return (tool,)
     return _plain([tool, *_path(call.line, call.folder, call.root)])
 
 
@@ -110,18 +119,26 @@ def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
     for word in _subcommands(command.program, rest):
         yield Trait("subcommand", owner, word)
         owner += f" {word}"
-    for before, word in zip(["", *rest], takewhile("--".__ne__, rest), strict=False):
-        if re.match(r"--?[A-Za-z]", word):
+    for before, word in zip(["", *rest], rest, strict=False):
+        if re.match(r"--?[A-Za-z]|--$", word):
             yield Trait("flag", owner, word.partition("=")[0])
+            if word == "--":
+                break
         elif before == "--json":
             yield from (Trait("field", f"{owner} --json", name) for name in word.split(","))
-        elif before in ("-c", "-e") and command.program in ("python", "node", "bun"):
+        elif before in ("-c", "-e", "-p") and command.program in ("python", "node", "bun"):
             for names in _IMPORT.findall(word):
                 yield Trait("module", f"{runner} {first}".strip(), "".join(names))
-    if command.program not in _TAKES_NO_PATH.split():
+    if owner.startswith(("gh api", "glab api")):
+        routes = [word.partition("?")[0].strip("/") for word in rest if "/" in word]
+        yield from (Trait("route", owner, re.sub(r"/\d+\b", "/N", each)) for each in routes[:1])
+    elif command.program not in _TAKES_NO_PATH.split():
         for word in rest:
             if command.program == "cd" or re.match(r"(?!-)[^:]*[./][^:]*$", word):
-                yield from _path(word, command.folder, call.root)
+                paths = list(_path(word, command.folder, call.root))
+                yield from paths
+                if owner == "git add" and not {"-f", "--force"} & set(rest):
+                    yield from (Trait("ignored", "", t.name) for t in paths if t.kind == "path")
 
 
 def _runner(command: shell.Command) -> str:
@@ -141,12 +158,19 @@ def _subcommands(program: str, rest: Sequence[str]) -> list[str]:
     operands = programs.arguments(program, [program, *rest])[1] if is_known else rest
     words = list(takewhile(_SUBCOMMAND.fullmatch, operands))
     is_group = bool(words) and words[0] in _GROUPS.split() and program not in ("go", "gh")
+    if words[:1] == ["api"]:
+        return ["api"]
     return words[: _LEVELS.get(program, 1) + is_group]
 
 
 def _path(word: str, folder: str, root: str) -> Iterator[Trait]:
     """With the folders above it, which must be there too."""
     if not word or re.search(r"\.\.\.|\w\.\.\w", word):  # Go's packages, git's ranges
+        return
+    here = resolved(folder, "", root)
+    if here != "." and f"{posixpath.normpath(word)}/".startswith(f"{here.lstrip('/')}/"):
+        yield DOUBLED_FOLDER
+    if not is_plain(word.replace(root, ".") if root else word):
         return
     parts = resolved(word, folder, root).split("/")
     for length in range(1, len(parts) + 1):

@@ -9,14 +9,23 @@ _LACKS: dict[Kind, str] = {
     "field": "`{owner}` has no field `{name}`",
     "module": "`{owner}` cannot import `{name}`",
     "path": "`{name}` does not exist",
+    "route": "`{words}` answers that there is no such route",
+    "ignored": "Git ignores `{name}`, so `git add` fails there",
+    "folder": "The shell stays where `cd` left it, and paths from the top then fail",
     "name": "The {owner} tool knows no `{name}`",
     "tool": "There is no tool `{name}`",
 }
 
 
 def sentence(trait: Trait, cause: str, works: str | None) -> str:
-    is_module = trait.kind == "program" and cause == "module"
-    pattern = _LACKS["module" if is_module else trait.kind]
-    owner = trait.owner.removesuffix(" -m") if is_module else trait.owner
+    pattern, owner = _LACKS[trait.kind], trait.owner
+    if trait.kind == "program" and cause == "module":
+        pattern, owner = _LACKS["module"], owner.removesuffix(" -m")
+    elif trait.name == "--":
+        pattern = "`{owner}` takes no paths after `--`"
+    elif trait.kind in ("flag", "subcommand") and not cause:
+        pattern = "`{words}` was rejected"
     lack = pattern.format(words=trait.words, owner=owner, name=trait.name)
+    if works == trait.owner and works:
+        return f"{lack}; it worked without."
     return f"{lack}; `{works}` worked." if works else f"{lack}."
