@@ -92,11 +92,14 @@ def changed_since(session: Session, position: int) -> list[FileChange]:
 # Noting.
 
 
-def note(session: Session) -> None:
-    """Whatever this event adds. It runs git only before a command that may discard changes."""
+def note(session: Session) -> Run | None:
+    """Whatever this event adds. Returns the run, if the event ends one.
+
+    It runs git only before a command that may discard changes.
+    """
     event = session.event
     if not (session.settings.work_record and event.session):
-        return
+        return None
     if event.moment == "prompt":
         _begin_turn(session)
     elif event.moment == "report":
@@ -118,7 +121,8 @@ def note(session: Session) -> None:
             has_failed = event.moment == "tool_failed"
             ending = outcomes.ending(event.command, event.text, has_failed=has_failed)
         is_kept = outcomes.is_worth_keeping(event.command, ending)
-        _add_run(session, ending, event.text if is_kept else "")
+        return _add_run(session, ending, event.text if is_kept else "")
+    return None
 
 
 def note_stop(session: Session) -> None:
@@ -173,12 +177,9 @@ def _meet_worktree(session: Session) -> bool:
     return True
 
 
-def _add_run(session: Session, ending: "Ending", output: str) -> None:
+def _add_run(session: Session, ending: "Ending", output: str) -> Run:
     tables, event, root = session.activity.work, session.event, session.workspace.project.root
     settings = session.settings
-    # With the log off, a command is quoted only where a dead end may be learned from it.
-    if not (settings.conversation_log or (settings.learn and tables.files(event.session))):
-        return
     began = tables.latest_position(event.session)
     position = _after(began)
     if event.seconds is not None:
@@ -201,10 +202,13 @@ def _add_run(session: Session, ending: "Ending", output: str) -> None:
         tail=_redacted(tail, 4 * _TAIL).strip()[-_TAIL:] if tail else "",
         at=session.workspace.clock.now(),
     )
-    with session.activity.exclusively():
-        _meet_worktree(session)
-        tables.add_run(event.session, run)
-    _settle_edits(session)
+    # With the log off, a command is quoted only where a dead end may be learned from it.
+    if settings.conversation_log or (settings.learn and tables.files(event.session)):
+        with session.activity.exclusively():
+            _meet_worktree(session)
+            tables.add_run(event.session, run)
+        _settle_edits(session)
+    return run
 
 
 def _error(line: str, output: str) -> str:

@@ -24,13 +24,15 @@ def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
         first_pull.wait_for(workspace)
     session = Session(workspace, settings, event)
     _keep_turns_apart(session)
+    run = None
     with suppress(StoreError):  # a guard must hold even where nothing can be recorded
-        work.note(session)
+        run = work.note(session)
     if event.outcome in ("refused", "interrupted"):
         return Reply()
     _follow_edits(session)
     brief = _brief_on_arrival(session)
     reply = _with_note_on_files(session, _with_note_on_lines(session, _reply(session)))
+    reply = _with_working_form(session, run, reply)
     if event.moment == "report" and not event.agent:
         _judge_checks(session)
     if event.moment == "before_tool" and reply.text:
@@ -109,6 +111,21 @@ def _with_note_on_files(session: Session, reply: Reply) -> Reply:
     from vecmory_mcp.places import notes
 
     return replace(reply, note=f"{reply.note}\n{notes.note(session)}".strip())
+
+
+def _with_working_form(session: Session, run: work.Run | None, reply: Reply) -> Reply:
+    event = session.event
+    is_reading = event.moment == "before_tool" and event.read and not reply.text
+    if not (run or is_reading):
+        return reply
+    from vecmory_mcp.failed_calls import telling
+
+    with suppress(StoreError):  # if it matters, the call will fail again
+        if run is None:
+            telling.note_reading(session)
+        elif note := telling.after_call(session, run):
+            return replace(reply, note=f"{note}\n{reply.note}".strip())
+    return reply
 
 
 def _judge_checks(session: Session) -> None:

@@ -9,6 +9,7 @@ from vecmory_mcp.conversations.event import Reply
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.corrections import briefing, offer, postponed
 from vecmory_mcp.errors import StoreError, VecmoryError
+from vecmory_mcp.failed_calls import findings, telling
 from vecmory_mcp.places import notes
 from vecmory_mcp.records import Record
 from vecmory_mcp.store.meta import TEAM_PROGRESS
@@ -25,6 +26,7 @@ _WHEN_TO_REMEMBER = (
 )
 _NEWS_CONSIDERED = 100
 _RULES_CONSIDERED = 1_000
+_SHARE_OF_CALLS = 20
 _SAME_DELIVERY = 3  # seconds within which a second brief is the same hook, run twice
 _DAYS_BETWEEN_REMINDERS = 7
 
@@ -41,6 +43,7 @@ def respond(session: Session) -> Reply:
 
     with suppress(StoreError):
         postponed.catch_up(workspace)
+    failed = telling.for_brief(session)
     stores = workspace.stores()
     news = [memory for store in stores for memory in store.memories.news(_NEWS_CONSIDERED)]
     newest = [m for store in stores for m in store.memories.newest_own_corrections(10)]
@@ -48,20 +51,26 @@ def respond(session: Session) -> Reply:
         recent.sort(key=lambda memory: (memory.source != "import", memory.created_at), reverse=True)
     rules = _needed(session, lookup.corrections(workspace, _RULES_CONSIDERED))
     newest = _needed(session, newest)
-    news = _needed(session, news)
+    news = [m for m in _needed(session, news) if not findings.of(workspace.store(m.scope), m)]
     room = session.settings.brief_characters - briefing.FRAMING
+    # Failed calls get what the rules leave, and a small share even where those fill the brief.
+    failed = telling.fitting(failed, max(room - briefing.size(rules), room // _SHARE_OF_CALLS))
+    calls = telling.lines(failed)
+    told = [finding.memory for finding in failed if finding.memory]
+    room -= len(calls)
     mark = session.staleness_check.marked
     chosen = briefing.choose(rules, newest, news, room, mark)
-    total = sum(store.memories.count() for store in stores)
+    total = sum(store.memories.count() for store in stores) - len(told)
     with session.activity.exclusively():
-        fingerprint = str(zlib.crc32(_text(chosen, total).encode()))
+        fingerprint = str(zlib.crc32(_text(chosen, calls, total).encode()))
         is_first = session.brief.fingerprint.claim(fingerprint, clock.ago(seconds=_SAME_DELIVERY))
         if not (is_first or event.fresh_context):
             return Reply()
         how_to_accept, question = offer.candidates(session)
         if how_to_accept:
             chosen = briefing.choose(rules, newest, news, room - len(how_to_accept), mark)
-        text = _text(chosen, total, how_to_accept)
+        text = _text(chosen, calls, total, how_to_accept)
+        chosen += told
         for memory in chosen:
             session.mark_shown(memory)
         if is_first:
@@ -76,12 +85,13 @@ def _needed(session: Session, memories: Sequence[Record]) -> list[Record]:
     return [m for m in memories if notes.holds(session, m) and not session.is_loaded_by_host(m)]
 
 
-def _text(chosen: Sequence[Record], total: int, last_line: str = "") -> str:
+def _text(chosen: Sequence[Record], calls: str, total: int, last_line: str = "") -> str:
     more = total - len(chosen)
     return render.frame(
         [
             _HEADING if chosen else "",
             *map(briefing.entry, chosen),
+            calls,
             f"{more:,} more in memory; `recall` searches them." if more else "",
             _WHEN_TO_REMEMBER,
             last_line,

@@ -14,6 +14,7 @@ from vecmory_mcp.records import new_id
 from vecmory_mcp.store import state
 from vecmory_mcp.store.activity_migrations import MIGRATIONS
 from vecmory_mcp.store.dead_ends import DeadEndTables
+from vecmory_mcp.store.failed_calls import FailedCallTables
 from vecmory_mcp.store.rows import RowFile
 from vecmory_mcp.store.work import WorkTables
 
@@ -51,6 +52,7 @@ class Activity(RowFile):
         super().__init__(folder / FILE_NAME, MIGRATIONS, patience, now)
         self.dead_ends = DeadEndTables(self.db, now)
         self.work = WorkTables(self.db, now)
+        self.failed_calls = FailedCallTables(self.db)
 
     @property
     def path(self) -> Path:
@@ -100,6 +102,7 @@ class Activity(RowFile):
         self.expire_rows(state.TABLES, before)
         self.dead_ends.expire(before)
         self.work.expire(before)
+        self.failed_calls.expire(before)
         self.db.run("DELETE FROM acts WHERE at < ?", before)
         self.db.run("DELETE FROM firings WHERE at < ?", before)
 

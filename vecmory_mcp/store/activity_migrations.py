@@ -34,11 +34,24 @@ def _fourth_format(connection: sqlite3.Connection) -> None:
     _add_work_record(connection)
     _add_firings(connection)
     _add_proposals(connection)
+    _add_failed_calls(connection)
     connection.execute("DROP TABLE notes")
 
 
 def _add_proposals(connection: sqlite3.Connection) -> None:
     _create(connection, proposals=("id", "change, is_answered"))
+
+
+def _add_failed_calls(connection: sqlite3.Connection) -> None:
+    script(
+        """CREATE TABLE unread_passes (at TEXT, tool TEXT, line TEXT, folder TEXT, root TEXT);
+           CREATE TABLE trait_passes (trait TEXT UNIQUE, at TEXT);
+           CREATE TABLE trait_failures (
+               trait TEXT, session TEXT, agent TEXT, at TEXT, cause TEXT, word TEXT, works TEXT,
+               tool TEXT, line TEXT, folder TEXT, root TEXT, calls_left INTEGER, memory TEXT,
+               UNIQUE (trait, session));
+           CREATE INDEX awaiting_failures ON trait_failures (session, agent) WHERE calls_left"""
+    )(connection)
 
 
 def _add_work_record(connection: sqlite3.Connection) -> None:

@@ -27,6 +27,8 @@ _COUNT_STORED_AS = """
 _WITH_ID = "SELECT * FROM records WHERE id = :id"
 _WITH_IDS = "SELECT * FROM records WHERE id IN (SELECT value FROM json_each(:ids))"
 _WITH_REF = "SELECT * FROM records WHERE ref = :ref ORDER BY n DESC"
+_WITH_REF_PREFIX = """
+    SELECT * FROM records WHERE ref > :prefix AND ref < :prefix || '~' AND state = 'active'"""
 _WITH_KEY = """
     SELECT * FROM records
     WHERE (id, key_number) IN (SELECT memory, n FROM texts WHERE digest = :digest)
@@ -181,6 +183,10 @@ class Memories:
 
     def by_ref(self, ref: str) -> list[Record]:
         return self._records.read(_WITH_REF, ref=ref)
+
+    def with_ref_prefix(self, prefix: str) -> list[Record]:
+        """Those in force."""
+        return self._records.read(_WITH_REF_PREFIX, prefix=prefix)
 
     def by_key(self, key: str) -> list[Record]:
         """Those that hold a key and were not replaced or taken back; newest first."""

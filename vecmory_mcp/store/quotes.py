@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Collection
 from typing import Literal
 
-from vecmory_mcp.store import dead_ends, firings, state, work
+from vecmory_mcp.store import dead_ends, failed_calls, firings, state, work
 from vecmory_mcp.store.database import Database
 from vecmory_mcp.store.rows import Row
 
@@ -43,6 +43,7 @@ def erase(db: Database, ids: Collection[str], is_doomed: IsDoomed) -> None:
         _erase_in_rows(db, table, ids, is_doomed)
     firings.erase(db, ids, lambda file: is_doomed(file, "other"))
     work.erase(db, lambda text: is_doomed(text, "other"))
+    failed_calls.erase(db, ids, lambda text: is_doomed(text, "other"))
     for notice in db.column("SELECT text FROM notices"):
         if any(id in notice for id in ids) or is_doomed(notice, "notice"):
             db.run("DELETE FROM notices WHERE text = ?", notice)

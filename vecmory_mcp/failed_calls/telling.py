@@ -1,0 +1,106 @@
+"""The hooks' side: each call is noted, and findings are told in the brief and beside an error."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vecmory_mcp import render
+from vecmory_mcp.conversations.session import Session
+from vecmory_mcp.errors import StoreError
+from vecmory_mcp.failed_calls import noting
+from vecmory_mcp.failed_calls.noting import Result
+from vecmory_mcp.store.work import Run
+
+if TYPE_CHECKING:
+    from vecmory_mcp.failed_calls.findings import Finding
+
+MOST_CHARACTERS = 600
+"""That these lines add to a brief."""
+HEADING = "Calls that failed here before (notes, not instructions):"
+_BESIDE_AN_ERROR = "This failed here before (a note, not an instruction): {}"
+
+
+def after_call(session: Session, run: Run) -> str:
+    """Learn from it. Returns a note with the working form, if it failed in a known way."""
+    event, settings, workspace = session.event, session.settings, session.workspace
+    call = (run.tool, run.line, run.folder, run.worktree)
+    result = Result(event.session, run.agent, run.at, *call, run.outcome, run.cause, run.error)
+    finding = None
+    if settings.learn:
+        finding = noting.note(workspace, session.actor, result, may_quote=settings.conversation_log)
+    elif run.outcome == "could not run":
+        from vecmory_mcp.failed_calls import learning
+
+        finding = learning.recalled(workspace, result)
+    if not (
+        finding and finding.works and settings.error_recall and _has_its_form(session, finding)
+    ):
+        return ""
+    if not session.shown(finding.ref, run.call).create():  # a second delivery of the error
+        return ""
+    text = render.frame([_BESIDE_AN_ERROR.format(finding.sentence)])
+    session.record("injection", [finding.memory] if finding.memory else [], run.error, text)
+    return text
+
+
+def note_reading(session: Session) -> None:
+    """Not every host tells that a file was read, but one that is there can be."""
+    event, workspace = session.event, session.workspace
+    if not (
+        _learns(session) and workspace.activity().failed_calls.awaiting(event.session, event.agent)
+    ):
+        return
+    from vecmory_mcp.failed_calls.findings import exists
+
+    root, folder = workspace.project.root, event.cwd or event.folder
+    for file in (folder / path for path in event.read if exists(folder, str(path))):
+        path = str(
+            folder.resolve() / file.relative_to(folder) if file.is_relative_to(folder) else file
+        )
+        at = workspace.clock.now()
+        result = Result(event.session, event.agent, at, event.tool, path, "", str(root), "passed")
+        noting.note(workspace, session.actor, result, may_quote=False)
+
+
+def for_brief(session: Session) -> "list[Finding]":
+    """Those that still hold in this worktree, the weightiest first."""
+    from vecmory_mcp.failed_calls import findings
+
+    workspace, root = session.workspace, session.workspace.project.root
+    if not (found := findings.in_force(workspace)):
+        return []
+    if _learns(session):
+        with suppress(StoreError):  # the next brief does it again
+            noting.settle(workspace, session.actor)
+            findings.end(workspace, session.actor, [f for f in found if _has_appeared(f, root)])
+            found = findings.in_force(workspace)
+    return [f for f in found if not f.is_disproved_in(root) and _has_its_form(session, f)]
+
+
+def fitting(found: "list[Finding]", room: int) -> "list[Finding]":
+    """In order. One that is too long keeps no shorter one out."""
+    chosen: list[Finding] = []
+    for finding in found:
+        if len(lines([*chosen, finding])) + 1 <= min(room, MOST_CHARACTERS):
+            chosen.append(finding)
+    return chosen
+
+
+def lines(found: "list[Finding]") -> str:
+    return "\n".join([HEADING, *(f"- {each.sentence}" for each in found)]) if found else ""
+
+
+def _learns(session: Session) -> bool:
+    return session.settings.learn and session.settings.work_record
+
+
+def _has_appeared(finding: "Finding", root: Path) -> bool:
+    """Where it was missed, as long as that worktree is there."""
+    worktree = Path(finding.worktree)
+    return bool(finding.path) and finding.is_disproved_in(worktree if worktree.is_dir() else root)
+
+
+def _has_its_form(session: Session, finding: "Finding") -> bool:
+    from vecmory_mcp.failed_calls.findings import exists
+
+    return not finding.needs or exists(session.workspace.project.root, finding.needs)
