@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from vecmory_mcp.failed_calls.findings import Finding
 
 _MOST_UNREAD = 50  # loading the shell parser takes as long as reading these
-_LONGEST_LINE = 2_000
+LONGEST_LINE = 2_000
 
 
 class Result(NamedTuple):
@@ -45,7 +45,7 @@ def note(
     """
     if result.outcome not in ("passed", "could not run"):
         return None
-    line = redaction.redact(redaction.clip(result.line, _LONGEST_LINE))
+    line = redaction.redact(redaction.clip(result.line, LONGEST_LINE))
     result = result._replace(line=line)
     if result.outcome == "could not run":
         from vecmory_mcp.failed_calls import learning

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from vecmory_mcp import limits, textfiles, words
+from vecmory_mcp import limits, render, textfiles, words
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.failed_calls import traits
+from vecmory_mcp.failed_calls.findings import Finding
 from vecmory_mcp.language import rule_block, speech, stance
 from vecmory_mcp.places import rule_sources
 
@@ -36,6 +37,15 @@ _PREPARES = r"\bactivate\b|\bPATH=|\b(?:nix|poetry|pipenv|hatch|devbox)[ -](?:de
 class Place(NamedTuple):
     file: str
     line: int
+
+
+def notice(finding: Finding, root: Path, folder: str = "") -> str:
+    """Empty unless a rule file asks for the call."""
+    place = asking_for(traits.Trait.from_key(finding.trait), root, folder)
+    if not place:
+        return ""
+    where = f"{render.one_line(place.file)}:{place.line}"
+    return f"{where} leads the agent to a call that fails here: {finding.sentence}"
 
 
 def asking_for(trait: traits.Trait, root: Path, folder: str = "") -> Place | None:

@@ -10,6 +10,7 @@ from vecmory_mcp.errors import StoreError
 from vecmory_mcp.failed_calls import noting
 from vecmory_mcp.failed_calls.noting import Result
 from vecmory_mcp.store.work import Run
+from vecmory_mcp.workspace import Workspace
 
 if TYPE_CHECKING:
     from vecmory_mcp.failed_calls.findings import Finding
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 MOST_CHARACTERS = 600
 """That these lines add to a brief."""
 HEADING = "Calls that failed here before (notes, not instructions):"
+_TOLD = "told"
 _BESIDE_AN_ERROR = "This failed here before (a note, not an instruction): {}"
 
 
@@ -75,6 +77,23 @@ def for_brief(session: Session) -> "list[Finding]":
             findings.end(workspace, session.actor, [f for f in found if _has_appeared(f, root)])
             found = findings.in_force(workspace)
     return [f for f in found if not f.is_disproved_in(root) and _has_its_form(session, f)]
+
+
+def causes_in_rule_files(workspace: Workspace, folder: str = "") -> list[str]:
+    """For the person, once a finding. The files are read again only after another failure."""
+    from vecmory_mcp.failed_calls import findings
+
+    notices = []
+    for finding in findings.in_force(workspace):
+        meta, name = workspace.store().meta, f"rule file of {finding.ref}"
+        if meta.get(name) in (_TOLD, finding.times[-1]):
+            continue
+        from vecmory_mcp.failed_calls import rule_file  # loads two parsers
+
+        notice = rule_file.notice(finding, workspace.project.root, folder)
+        meta.put(name, _TOLD if notice else finding.times[-1])
+        notices += [notice] if notice else []
+    return notices
 
 
 def fitting(found: "list[Finding]", room: int) -> "list[Finding]":

@@ -71,6 +71,10 @@ def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
                 yield row, file.tell()
 
 
+def first_row(path: Path) -> Row:
+    return next((row for row, _ in rows(path, 0) if row), {})
+
+
 def _is_compressed(path: Path) -> bool:
     return path.suffix.lower() == ".zst"
 

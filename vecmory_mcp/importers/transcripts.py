@@ -1,4 +1,4 @@
-"""A project's past conversations with Claude Code and Codex: their turns and corrections."""
+"""A project's past conversations with Claude Code and Codex: turns, corrections, failed calls."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,8 +10,8 @@ from vecmory_mcp import clock, limits, project, redaction, render, words
 from vecmory_mcp.corrections import learn, rules
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import claude_files, codex_files, rewinds
-from vecmory_mcp.importers.claude_files import Row
 from vecmory_mcp.importers.messages import Prompt, Prose
+from vecmory_mcp.importers.past_calls import PastCalls
 from vecmory_mcp.importers.past_turns import PastTurns
 from vecmory_mcp.importers.run import Run, progress
 from vecmory_mcp.language import speech
@@ -25,11 +25,13 @@ def import_transcripts(run: Run, named: Sequence[Path]) -> None:
         for path in paths:
             try:
                 reader.read(path)
+                reader.calls.read(path)
             except InputError as error:
                 if named:
                     raise
                 workspace.notice(f"skipped a transcript: {error}")
             bar.update()
+    reader.calls.learn()
     if not paths:
         workspace.notice(
             f"no transcripts of this project were found in {claude_files.projects()} "
@@ -56,13 +58,14 @@ class _Reader:
         self._filters = f"{from_any_folder} {self._with_scripts}"
         if run.since:
             self._filters += f" {run.since}"
+        self.calls = PastCalls(run, self._is_ours, self._filters)
 
     def find(self) -> list[Path]:
         """The project's transcripts, oldest first."""
         paths = claude_files.transcripts(_checkouts(self._run.workspace.project.root))
         for path in codex_files.rollouts():
             try:
-                session = codex_files.heading(_first_row(path))
+                session = codex_files.heading(claude_files.first_row(path))
             except InputError as error:
                 self._run.workspace.notice(f"skipped a transcript: {error}")
                 continue
@@ -76,7 +79,7 @@ class _Reader:
         bookmark = f"{str(path.resolve())!a} {self._filters} {self._turns.identity()}"
         offset, _, awaiting = meta.bookmark(bookmark).partition(" ")
         place, damaged, whole = int(offset or 0), 0, 0
-        codex = codex_files.heading(_first_row(path))
+        codex = codex_files.heading(claude_files.first_row(path))
         self._turns.awaiting = awaiting
         ahead = (row for row, _ in claude_files.rows(path, place))
         rewound = rewinds.in_codex(ahead, codex) if codex else rewinds.in_claude_code(ahead)
@@ -138,10 +141,6 @@ class _Reader:
             for saying in store.sayings.of(memory.id)
             if words.sameness(saying.text) == words.sameness(text)
         )
-
-
-def _first_row(path: Path) -> Row:
-    return next((row for row, _ in claude_files.rows(path, 0) if row), {})
 
 
 def _cleaned(prompt: Prompt, path: Path) -> Prompt:

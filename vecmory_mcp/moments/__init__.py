@@ -35,6 +35,7 @@ def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
     reply = _with_working_form(session, run, reply)
     if event.moment == "report" and not event.agent:
         _judge_checks(session)
+        reply = _with_causes_in_rule_files(session, reply)
     if event.moment == "before_tool" and reply.text:
         with suppress(StoreError):
             work.note_stop(session)
@@ -125,6 +126,20 @@ def _with_working_form(session: Session, run: work.Run | None, reply: Reply) -> 
             telling.note_reading(session)
         elif note := telling.after_call(session, run):
             return replace(reply, note=f"{note}\n{reply.note}".strip())
+    return reply
+
+
+def _with_causes_in_rule_files(session: Session, reply: Reply) -> Reply:
+    """At the end of a turn, when the working form is known and the person is reading."""
+    event, root = session.event, session.workspace.project.root
+    with suppress(StoreError):  # the next report does it again
+        if session.activity.failed_calls.has_kept(event.session) and not session.is_scripted():
+            from vecmory_mcp.failed_calls import telling
+
+            cwd = (event.cwd or event.folder).resolve()
+            folder = cwd.relative_to(root).as_posix() if cwd.is_relative_to(root) else ""
+            found = telling.causes_in_rule_files(session.workspace, folder)
+            return replace(reply, alerts=(*reply.alerts, *found))
     return reply
 
 

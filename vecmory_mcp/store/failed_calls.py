@@ -112,6 +112,11 @@ class FailedCallTables:
     def mark_kept(self, trait: str, memory: str) -> None:
         self._db.run("UPDATE trait_failures SET memory = ? WHERE trait = ?", memory, trait)
 
+    def has_kept(self, session: str) -> bool:
+        """Whether one of this conversation's failures belongs to a finding."""
+        sql = "SELECT 1 FROM trait_failures WHERE session = ? AND memory != '' LIMIT 1"
+        return bool(self._db.value(sql, session))
+
     def may_end_a_finding(self, line: str) -> bool:
         return bool(self._db.value(_MAY_END, line))
 
