@@ -35,6 +35,15 @@ def test_a_rule_from_one_conversation_stops_a_call_in_the_next(tmp_path, capsys)
     assert re.search(r"row 1, (.+\n)+    Never use `pip install`", stored)
 
 
+def test_a_plain_run_counts_a_repeat_that_was_foretold_and_met_with_its_form(tmp_path, capsys):
+    main(["calls", "--out", str(tmp_path)])
+    printed = capsys.readouterr().out
+    assert "| made-up/shop | 1 | 1 = 100% | 1 = 100% | 1 = 100% |" in printed
+    assert re.search(r"\| made-up/shop \| 1 \| 1 \| 0 \| 0 \| 1\d\d \|", printed)
+    found = (tmp_path / "made-up__shop.findings.txt").read_text("utf-8")
+    assert re.match(r"## `pytest`.*\.venv/bin/pytest.*\nfailed at\nrow 4,", found)
+
+
 def test_a_watcher_sees_the_files_and_the_clock_follow_the_rows(monkeypatch):
     seen = {}
 

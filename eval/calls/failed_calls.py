@@ -141,7 +141,7 @@ class FailedCalls(Watcher):
         """A subagent has only its own brief: it does not see its parent's."""
         briefed = self._briefed.get((row.conversation, row.subagent), [])
         beside = "\n".join(each.text for each in answers if each.event.startswith("PostToolUse"))
-        forms = list(filter(told.has_working_form, self._said_in(beside)))
+        forms = list(filter(told.has_working_form, beside.splitlines()))
         is_foretold = any(told.names_culprit(line, row) for line in briefed)
         is_met = any(told.names_culprit(line, row) for line in forms)
         known = [is_active for line, is_active in earlier if told.names_error(line, row)]
