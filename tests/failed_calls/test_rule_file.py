@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support import Conversation
 from vecmory_mcp.failed_calls.rule_file import asking_for
 from vecmory_mcp.failed_calls.traits import Trait
 
@@ -55,6 +56,7 @@ def test_a_line_that_asks_for_the_call_is_found(tmp_path, text, line):
         "```python\npytest\n```",
         "Run `.venv/bin/pytest` or `uv run pytest`.",
         "Fixtures follow the `pytest` style.",
+        "Run `pytest` if it is installed.",
         "<!-- Run `pytest`. -->",
     ],
 )
@@ -94,3 +96,33 @@ def test_a_file_outside_the_project_is_not_read(tmp_path):
     write(tmp_path / "mine.md", "Run `pytest`.")
     write(tmp_path / "project/CLAUDE.md", "@../mine.md")
     assert asking_for(PYTEST, tmp_path / "project") is None
+
+
+def test_the_person_is_told_once_at_the_end_of_a_turn_and_no_script_uses_that_up(
+    project, monkeypatch
+):
+    write(project / "AGENTS.md", "# Tests\n\nRun `pytest -q`.\n")
+    write(project / ".venv/bin/pytest", "")
+
+    def turn():
+        chat = Conversation(project)
+        chat.bash("pytest -q", "PostToolUseFailure", error="bash: pytest: command not found")
+        chat.bash(".venv/bin/pytest -q", "PostToolUse", tool_response={"stdout": "3 passed"})
+        return chat.report("Done.")
+
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
+    assert not turn().to_person
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "1")
+    said = turn()
+    assert "AGENTS.md:3" in said.to_person
+    assert ".venv/bin/pytest" in said.to_person
+    assert not said.to_model
+    assert not turn().to_person
+
+
+@pytest.mark.parametrize(
+    "text", ["Create `plan.md` first.", "Write your plan to plan.md.", "Read `plan.md` if present."]
+)
+def test_a_file_that_need_not_be_there_is_no_cause(tmp_path, text):
+    write(tmp_path / "AGENTS.md", text)
+    assert asking_for(Trait("path", "", "plan.md"), tmp_path) is None

@@ -176,3 +176,10 @@ def test_codexs_commands_teach(project, form):
     write_lines(codex_files.folder() / "sessions" / "rollout-1.jsonl", rows)
     imported("transcripts")
     assert active() == [LESSON]
+
+
+def test_a_damaged_row_is_reported_and_the_rest_is_read(project):
+    path = transcript(project, search(project))
+    path.write_bytes(b'{"type": "user",}\n\n' + path.read_bytes())
+    assert "skipped 1 damaged row" in vecmory("import", "transcripts").stderr
+    assert active() == [LESSON]

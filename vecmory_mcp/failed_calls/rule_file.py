@@ -31,6 +31,10 @@ _FAILS = (
     r"|\W*(?:is|are|will|must|should|does) (?:not|no|never)\b| (?:no \w+|→ ``|-> ``)"
 )
 _ASKS = r"^\W*$|:\W*$|\b(?:run|use|execute|call|invoke|with|via|ejecuta|usa|con)\W*$"
+_MAY_BE_ABSENT = (
+    r"\b(?:creat(?:e|es|ed)|generat(?:e|es|ed)|(?:writ\w+|saved?|cop(?:y|ied))\b.*\b(?:to|in|as))"
+    r"[ :*]*$|\bif (?:\S+ ){0,3}(?:exists|present|available|installed)\b"
+)
 _PREPARES = r"\bactivate\b|\bPATH=|\b(?:nix|poetry|pipenv|hatch|devbox)[ -](?:develop|shell)\b"
 
 
@@ -128,7 +132,9 @@ def _in_prose(paragraph: str, word: str) -> Iterator[tuple[int, str]]:
         before, after = (re.sub(r"`[^`]*`", "``", " ".join(side.split("\n"))) for side in sides)
         before = re.split(_SENTENCE_END, before)[-1]
         is_only_a_name = code.isidentifier() and not re.search(_ASKS, speech.plain(before))
-        if not (is_only_a_name or _is_ruled_out(before, after)):
+        sentence = f"{before}``{re.split(_SENTENCE_END, after)[0]}".lower()
+        may_be_absent = any(re.search(_MAY_BE_ABSENT, each) for each in (before.lower(), sentence))
+        if not (is_only_a_name or may_be_absent or _is_ruled_out(before, after)):
             yield paragraph.count("\n", 0, mention.start()), code
 
 

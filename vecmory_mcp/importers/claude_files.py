@@ -55,7 +55,8 @@ def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
             file.seek(0)
             for text in textfiles.pieces(file, limits.IMPORTED_ITEM):
                 is_cut = len(text) == limits.IMPORTED_ITEM
-                yield TOO_LONG if is_cut else parsed(text), 0
+                if text.strip():
+                    yield TOO_LONG if is_cut else parsed(text), 0
             return
         file.seek(start if _is_compressed(path) or start <= path.stat().st_size else 0)
         while line := file.readline(limits.PAYLOAD):
@@ -67,7 +68,7 @@ def rows(path: Path, start: int) -> Iterator[tuple[Row, int]]:
                 yield TOO_LONG, file.tell()
                 continue
             row = parsed(textfiles.decode(line, "replace"))
-            if row or line.endswith(b"\n"):  # else it is still being written
+            if row or (line.strip() and line.endswith(b"\n")):  # else empty, or unfinished
                 yield row, file.tell()
 
 

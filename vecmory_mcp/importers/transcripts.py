@@ -97,6 +97,8 @@ class _Reader:
         self._turns.put_report()
         if not whole and (damaged or (not place and path.stat().st_size)):
             self._run.workspace.notice(f"{path} has no new row of a transcript")
+        elif damaged:
+            self._run.workspace.notice(f"{path}: skipped {render.count(damaged, 'damaged row')}")
         meta.put_bookmark(bookmark, f"{place} {self._turns.awaiting}")
 
     def _take(self, prompt: Prompt, *, was_rewound: bool) -> None:
