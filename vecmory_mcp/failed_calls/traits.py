@@ -3,32 +3,37 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple, cast
 
 from vecmory_mcp.guards import programs, shell
 
 Kind = Literal[
-    "program", "subcommand", "flag", "field", "route", "module",
-    "path", "ignored", "folder", "name", "tool",
+    "program", "subcommand", "script", "flag", "usage", "field", "route",
+    "module", "path", "ignored", "folder", "name", "tool",
 ]  # fmt: skip
 
 # All that can reach a brief: one word, with nothing that a shell or a frame gives meaning to.
-_PLAIN = re.compile(r"[\w.~/@-][\w./@:+-]{0,119}", re.ASCII)
+_PLAIN = re.compile(r"[\w.~/@-][\w./@:+-]*", re.ASCII)
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_-]{0,29}")
 _LEVELS = {"gh": 2, "glab": 2, "aws": 2, "gcloud": 3, "az": 3, "git": 1, "go": 1, "cargo": 1}
 _GROUPS = "run compose stash worktree remote submodule mod tool pip"
-_NO_SUBCOMMANDS = (
+_SIMPLE = (
     "ls cat head tail grep egrep rg ag find fd sed awk sort uniq cut tr wc jq yq cp mv rm mkdir "
-    "cd echo printf date stat du df ps diff tar xargs timeout curl wget which test pytest "
-    "python node ruby base64 readlink touch tree sqlite3"
+    "cd echo printf date stat du df ps diff tar xargs timeout curl wget which test base64 "
+    "readlink touch tree sqlite3 sleep true source export set sh bash zsh python node ruby"
 )
+"""These have no subcommands, and are called in too many ways for one way to be a habit."""
+_INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "php", "tsx", "bash", "sh")
+_SCRIPT = r"(?:npm|pnpm|yarn|bun|make|just|task|mise|rake|composer|poe|turbo) (?:run )?(?!run$)\S+"
 _TAKES_NO_PATH = "echo printf which type export mkdir touch tee test [ rm"
+SEARCHES = ("glob", "grep")
 _NAMING_TOOLS = ("skill", "agent", "task")
 _IMPORT = re.compile(
     r"""(?:^|;)\s*(?:import|from) +(\w+)|(?:require\(|from )['"]([\w@][\w/-]*)""", re.M
 )
 _MOST_WORDS = 60
+_LONGEST = 120
 
 
 class Call(NamedTuple):
@@ -62,11 +67,10 @@ class Trait(NamedTuple):
         """Only a path in the checkout is the same for a teammate."""
         return self.kind != "path" or is_outside(self.name)
 
-    @classmethod
-    def from_key(cls, key: str) -> "Trait":
+    @staticmethod
+    def from_key(key: str) -> "Trait":
         kind, _, words = key.partition(":")
-        owner, _, name = words.rpartition(" ")
-        return cls(cast(Kind, kind), owner, name)
+        return _split(cast(Kind, kind), words)
 
 
 DOUBLED_FOLDER = Trait("folder", "", "cd")
@@ -80,8 +84,8 @@ def of(call: Call) -> tuple[Trait, ...]:
     tool = Trait("tool", "", call.tool)
     if call.tool.lower() in _NAMING_TOOLS:
         return _plain([tool, Trait("name", call.tool, call.line)])
-    if call.tool.lower() == "glob":  # it passes whether or not anything is there
-        return (tool,)
+    if call.tool.lower() in SEARCHES and "/" not in call.line and call.line[:1] != ".":
+        return (tool,)  # a pattern, as likely as not
     return _plain([tool, *_path(call.line, call.folder, call.root)])
 
 
@@ -94,7 +98,7 @@ def of_command(command: shell.Command, call: Call) -> tuple[Trait, ...]:
 
 
 def is_plain(words: str) -> bool:
-    return all(_PLAIN.fullmatch(word) for word in words.split(" "))
+    return len(words) <= _LONGEST and all(map(_PLAIN.fullmatch, words.split(" ")))
 
 
 def is_outside(path: str) -> bool:
@@ -108,37 +112,68 @@ def resolved(word: str, folder: str, root: str) -> str:
 
 def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
     first, *rest = command.words[:_MOST_WORDS]
-    runner = _runner(command)
+    program, folder = command.program, command.folder
+    started_as = f"{_runner(command)} {first}".strip()
     if "/" in first:
-        yield from _path(first, command.folder, call.root)
+        yield from _path(first, folder, call.root)
     elif not any(word.startswith("PATH=") for word in command.before):
-        yield Trait("program", runner, first)
-    if inner := programs.wrapped(command.program, rest)[1]:
+        yield Trait("program", _runner(command), first)
+    if inner := programs.wrapped(program, rest)[1]:
         rest = rest[: -len(inner)]  # those words come again, as a command of their own
-    owner = command.program
-    for word in _subcommands(command.program, rest):
-        yield Trait("subcommand", owner, word)
-        owner += f" {word}"
-    for before, word in zip(["", *rest], rest, strict=False):
+    if program in ("git", "make") and rest[1:] and rest[0] == "-C":
+        folder, rest = posixpath.join(folder, rest[1]), rest[2:]
+    if program in _INTERPRETERS and rest and re.search(r"\w\.\w+$", rest[0]):
+        script, *rest = rest
+        yield from _path(script, folder, call.root)
+        script = resolved(script, folder, call.root)
+        yield Trait("script", started_as, script)
+        program = f"{program} {script}"
+    elif program in _INTERPRETERS:
+        code = (word for option, word in pairwise(rest) if option in ("-c", "-e", "-p"))
+        for names in _IMPORT.findall("\n".join(code)):
+            yield Trait("module", started_as, "".join(names))
+    words, certain = _subcommands(program, rest)
+    for place, word in enumerate(words):
+        yield Trait("subcommand", " ".join([program, *words[:place]]), word)
+    owner = " ".join([program, *words[:certain]])
+    if re.fullmatch(_SCRIPT, owner):
+        yield _split("script", owner)
+    flags = list(_flags(owner, rest))
+    yield from flags
+    if not inner and program not in _SIMPLE.split():
+        names = sorted({each.name for each in flags if each.kind == "flag"})
+        yield _split("usage", " ".join([program, *words, *names]))
+        yield _split("usage", " ".join([program, *rest]))
+    yield from _operands(owner, rest, folder, call.root)
+
+
+def _flags(owner: str, rest: Sequence[str]) -> Iterator[Trait]:
+    for before, word in pairwise(["", *rest]):
         if re.match(r"--?[A-Za-z]|--$", word):
             yield Trait("flag", owner, word.partition("=")[0])
-            if word == "--":
-                break
+            if word == "--" and not re.fullmatch(_SCRIPT, owner):
+                return
         elif before == "--json":
             yield from (Trait("field", f"{owner} --json", name) for name in word.split(","))
-        elif before in ("-c", "-e", "-p") and command.program in ("python", "node", "bun"):
-            for names in _IMPORT.findall(word):
-                yield Trait("module", f"{runner} {first}".strip(), "".join(names))
-    if owner.startswith(("gh api", "glab api")):
-        routes = [word.partition("?")[0].strip("/") for word in rest if "/" in word]
-        yield from (Trait("route", owner, re.sub(r"/\d+\b", "/N", each)) for each in routes[:1])
-    elif command.program not in _TAKES_NO_PATH.split():
-        for word in rest:
-            if command.program == "cd" or re.match(r"(?!-)[^:]*[./][^:]*$", word):
-                paths = list(_path(word, command.folder, call.root))
+
+
+def _operands(owner: str, rest: Sequence[str], folder: str, root: str) -> Iterator[Trait]:
+    operands = [word for word in rest if not word.startswith("-")]
+    if owner in ("gh api", "glab api"):
+        for route in [word for word in operands if "/" in word][:1]:
+            yield Trait("route", owner, re.sub(r"/\d+\b", "/N", route.split("?")[0].strip("/")))
+    elif owner not in _TAKES_NO_PATH.split():
+        for word in operands:
+            if ":" not in word and (owner in ("cd", "ls", "cat") or re.search(r"[./]", word)):
+                paths = list(_path(word, folder, root))
                 yield from paths
                 if owner == "git add" and not {"-f", "--force"} & set(rest):
                     yield from (Trait("ignored", "", t.name) for t in paths if t.kind == "path")
+
+
+def _split(kind: Kind, words: str) -> Trait:
+    owner, _, name = words.rpartition(" ")
+    return Trait(kind, owner, name)
 
 
 def _runner(command: shell.Command) -> str:
@@ -151,16 +186,17 @@ def _runner(command: shell.Command) -> str:
     return last if last in (*programs.RUNNERS, *programs.RUN_AFTER_DASHES) else ""
 
 
-def _subcommands(program: str, rest: Sequence[str]) -> list[str]:
-    if program in _NO_SUBCOMMANDS.split():
-        return []
+def _subcommands(program: str, rest: Sequence[str]) -> tuple[list[str], int]:
+    """The words that may be subcommands, and how many of them its flags belong to."""
+    if program in (*_SIMPLE.split(), "pytest"):
+        return [], 0
     is_known = re.fullmatch(f"{programs.UNMISTAKABLE}|make|just|mise", program)
     operands = programs.arguments(program, [program, *rest])[1] if is_known else rest
     words = list(takewhile(_SUBCOMMAND.fullmatch, operands))
     is_group = bool(words) and words[0] in _GROUPS.split() and program not in ("go", "gh")
     if words[:1] == ["api"]:
-        return ["api"]
-    return words[: _LEVELS.get(program, 1) + is_group]
+        return ["api"], 1
+    return words[:3], _LEVELS.get(program, 1) + is_group
 
 
 def _path(word: str, folder: str, root: str) -> Iterator[Trait]:

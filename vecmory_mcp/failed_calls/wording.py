@@ -5,6 +5,8 @@ from vecmory_mcp.failed_calls.traits import Kind, Trait
 _LACKS: dict[Kind, str] = {
     "program": "`{words}` is not found",
     "subcommand": "`{words}` does not exist",
+    "script": "`{words}` could not run, since something that it needs is missing",
+    "usage": "`{words}` was rejected for its arguments",
     "flag": "`{owner}` has no `{name}`",
     "field": "`{owner}` has no field `{name}`",
     "module": "`{owner}` cannot import `{name}`",
