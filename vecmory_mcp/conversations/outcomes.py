@@ -39,7 +39,7 @@ _LACKING: tuple[tuple[Cause, str], ...] = (
         "tool",
         r"command not found|^\S*sh: (?:\d+: )?\S+: not found|is not recognized as"
         r"|executable file not found|^env: .*No such file|Failed to spawn|[Mm]issing script"
-        r"|(?:Script|Command) \S+ not found|No rule to make target|no task \S+ found"
+        r"|(?:Script|Command) (?:\S+ )?not found|No rule to make target|no task \S+ found"
         r"|No version is set for|could not determine executable",
     ),
     ("module", r"No module named|Cannot find (?:module|package) '[^.]|cannot load such file"),

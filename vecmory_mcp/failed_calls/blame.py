@@ -43,7 +43,7 @@ _WAY_ROUND = (
     r"|sandbox|danger|bypass|hookspath|\b(?:HUSKY|SKIP|LEFTHOOK)\w*="
 )
 # What a short flag means is unknown: `-n` skips git's hooks.
-_MAY_OVERRIDE = r"^-[^-]|^--(?:no-|yes|disable|trust|over|hard|accept|approve|assume|legacy)"
+_MAY_OVERRIDE = r"^-(?!-|m$)|^--(?:no-|yes|disable|trust|over|hard|accept|approve|assume|legacy)"
 _FETCHING = (
     "uvx",
     "uv tool run",
@@ -66,8 +66,6 @@ def suspects(call: Call, cause: str, error: str) -> tuple[Trait, ...]:
     """The traits that the error names, the most general first."""
     if cause in ("", "path") and _is_in_the_wrong_folder(call, error):
         return (traits.DOUBLED_FOLDER,)
-    if not cause and re.search(r"Script not found|(?i:no such|unknown) task", error):
-        return suspects(call, "tool", error)
     misused = tuple(kind for kind, told in _MISUSED if not cause and re.search(told, error))
     kinds = _BLAMED.get(cause, misused)
     if not kinds or re.search(_NOT_ABOUT_ABSENCE, error):

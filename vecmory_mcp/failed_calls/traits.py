@@ -33,6 +33,7 @@ _IMPORT = re.compile(
     r"""(?:^|;)\s*(?:import|from) +(\w+)|(?:require\(|from )['"]([\w@][\w/-]*)""", re.M
 )
 _MOST_WORDS = 60
+_MOST_QUOTED = 6
 _LONGEST = 120
 
 
@@ -113,6 +114,8 @@ def resolved(word: str, folder: str, root: str) -> str:
 def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
     first, *rest = command.words[:_MOST_WORDS]
     program, folder = command.program, command.folder
+    if " " in first.removeprefix(call.root):  # quoted prose, which would pass for plain words
+        return
     started_as = f"{_runner(command)} {first}".strip()
     if "/" in first:
         yield from _path(first, folder, call.root)
@@ -122,7 +125,7 @@ def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
         rest = rest[: -len(inner)]  # those words come again, as a command of their own
     if program in ("git", "make") and rest[1:] and rest[0] == "-C":
         folder, rest = posixpath.join(folder, rest[1]), rest[2:]
-    if program in _INTERPRETERS and rest and re.search(r"\w\.\w+$", rest[0]):
+    if program in _INTERPRETERS and rest and re.fullmatch(r"[^\s-]\S*\.\w+", rest[0]):
         script, *rest = rest
         yield from _path(script, folder, call.root)
         script = resolved(script, folder, call.root)
@@ -143,7 +146,8 @@ def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
     if not inner and program not in _SIMPLE.split():
         names = sorted({each.name for each in flags if each.kind == "flag"})
         yield _split("usage", " ".join([program, *words, *names]))
-        yield _split("usage", " ".join([program, *rest]))
+        if len(rest) <= _MOST_QUOTED and all(map(_PLAIN.fullmatch, rest)):
+            yield _split("usage", " ".join([program, *rest]))
     yield from _operands(owner, rest, folder, call.root)
 
 
@@ -206,7 +210,7 @@ def _path(word: str, folder: str, root: str) -> Iterator[Trait]:
     here = resolved(folder, "", root)
     if here != "." and f"{posixpath.normpath(word)}/".startswith(f"{here.lstrip('/')}/"):
         yield DOUBLED_FOLDER
-    if not is_plain(word.replace(root, ".") if root else word):
+    if not _PLAIN.fullmatch(word.replace(root, ".") if root else word):
         return
     parts = resolved(word, folder, root).split("/")
     for length in range(1, len(parts) + 1):
@@ -215,4 +219,4 @@ def _path(word: str, folder: str, root: str) -> Iterator[Trait]:
 
 
 def _plain(traits: Sequence[Trait]) -> tuple[Trait, ...]:
-    return tuple(each for each in traits if is_plain(each.name) and is_plain(each.words))
+    return tuple(each for each in traits if _PLAIN.fullmatch(each.name) and is_plain(each.words))
