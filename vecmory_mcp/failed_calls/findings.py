@@ -1,22 +1,22 @@
 """A finding as a memory: its fields, storing and ending it, and which of them matter most."""
 
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from vecmory_mcp import limits
-from vecmory_mcp.admission import UNWANTED, Matches, Policy, admit
-from vecmory_mcp.records import Actor, Draft, Record, State, new_id
+from vecmory_mcp.records import TAKEN_BACK, Actor, Draft, Record, new_id
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.workspace import Workspace
 
 PREFIX = "call:"
 """Begins a finding's key and its ref."""
 
-_HALF_LIFE = 14  # days after which a failure counts half
+_HALF_LIFE = timedelta(days=14)  # of a failure's weight; see `python -m eval calls`
 _STORED = ("trait", "cause", "works", "sentence", "path", "needs", "worktree")
 
 
@@ -46,6 +46,10 @@ class Finding:
     def conversations(self) -> int:
         return len(self.times)
 
+    @property
+    def is_in_force(self) -> bool:
+        return self.memory is not None and self.memory.state == "active"
+
     def is_disproved_in(self, root: Path) -> bool:
         return bool(self.path) and exists(root, self.path)
 
@@ -71,7 +75,8 @@ def in_force(workspace: Workspace) -> list[Finding]:
 
 def _weight(finding: Finding, latest: str) -> float:
     ages = (datetime.fromisoformat(latest) - datetime.fromisoformat(at) for at in finding.times)
-    return sum(0.5 ** (age.total_seconds() / 86_400 / _HALF_LIFE) for age in ages)
+    weight = sum(math.pow(0.5, age / _HALF_LIFE) for age in ages)
+    return weight / 2 if finding.path and not finding.works else weight  # it tells the least
 
 
 def of(store: Store, memory: Record) -> Finding | None:
@@ -87,7 +92,7 @@ def of(store: Store, memory: Record) -> Finding | None:
     return finding if finding.sentence == memory.text else None
 
 
-def versions(workspace: Workspace, ref: str) -> list[Record]:
+def _versions(workspace: Workspace, ref: str) -> list[Record]:
     """In any state, newest first."""
     stores = (store for store in workspace.stores() if store.scope == "project")
     return [m for store in stores for m in store.memories.by_ref(ref) if not m.author]
@@ -95,46 +100,49 @@ def versions(workspace: Workspace, ref: str) -> list[Record]:
 
 def latest(workspace: Workspace, ref: str) -> Finding | None:
     """The one in force, or the one that has ended."""
-    known = (m for m in versions(workspace, ref) if m.state in ("active", "archived"))
+    known = (m for m in _versions(workspace, ref) if m.state in ("active", "archived"))
     return next((of(workspace.store(), memory) for memory in known), None)
 
 
-def is_unwanted(workspace: Workspace, ref: str) -> bool:
-    states = {memory.state for memory in versions(workspace, ref)}
-    return "active" not in states and not states.isdisjoint([*UNWANTED, "reverted"])
+def is_unwanted(workspace: Workspace, ref: str, actor: Actor) -> bool:
+    """Whether the person took it back."""
+    states = {memory.state for memory in _precedents(workspace, ref, actor)}
+    return "active" not in states and not states.isdisjoint(TAKEN_BACK)
+
+
+def _precedents(workspace: Workspace, ref: str, actor: Actor) -> list[Record]:
+    """An import that was reverted can be made again."""
+    undone = ("reverted", "import", "import")
+    return [m for m in _versions(workspace, ref) if (m.state, m.source, actor.way) != undone]
 
 
 def keep(
     workspace: Workspace, actor: Actor, finding: Finding, at: str, *, is_private: bool
-) -> Record | None:
-    """Returns the memory in force. None if the person took it back, or other words replaced it."""
-    from vecmory_mcp.admission.versions import rewording  # the brief has no time for these
+) -> Finding | None:
+    """Returns the one in force. None if the person took it back, or other words replaced it."""
+    from vecmory_mcp.admission import Matches, Policy, admit, versions  # not for the brief
     from vecmory_mcp.store import operations
 
     store, key = workspace.store(), f"{PREFIX}{finding.trait}"[: limits.LABEL]
     evidence = json.dumps({name: getattr(finding, name) for name in _STORED})
     draft = Draft(finding.sentence, key=key, ref=finding.ref, evidence=evidence, id=new_id())
     draft = replace(draft, private=is_private, created_at=at if actor.way == "import" else None)
-    barred_by: tuple[State, ...] = (*UNWANTED, "reverted")
     policy = Policy(
-        revives=("archived",),
-        rewords=lambda new, old: new.text != old.text,
-        barred_by=barred_by,
+        revives=("archived",), rewords=lambda new, old: new.text != old.text, barred_by=TAKEN_BACK
     )
 
     def keeping() -> Iterator[operations.Operation]:
-        known = versions(workspace, finding.ref)
-        known = [m for m in known if not _is_undone_import(m, actor)]
+        known = _precedents(workspace, finding.ref, actor)
         rivals = [m for m in (*store.memories.by_key(key), *known) if not m.author]
         if any(m.state == "active" and m.text != draft.text and not of(store, m) for m in rivals):
             return
-        if any(m.state in barred_by and m.text == draft.text for m in known):
+        if any(m.state in TAKEN_BACK and m.text == draft.text for m in known):
             return
         admission = admit(draft, Matches(named=known), policy)
         if admission.outcome == "new":
             yield operations.add(draft, actor.source)
         elif admission.outcome == "reworded" and admission.memory:
-            yield from rewording(store, admission.memory, draft, actor.source)
+            yield from versions.rewording(store, admission.memory, draft, actor.source)
         elif admission.outcome != "refused":
             if admission.outcome == "revived":
                 yield operations.change(admission.id, "state", "active")
@@ -143,12 +151,7 @@ def keep(
 
     store.apply("notice", actor, keeping())
     kept = latest(workspace, finding.ref)
-    return kept.memory if kept and kept.memory and kept.memory.state == "active" else None
-
-
-def _is_undone_import(memory: Record, actor: Actor) -> bool:
-    """An import that was reverted can be made again."""
-    return (memory.state, memory.source, actor.way) == ("reverted", "import", "import")
+    return kept if kept and kept.is_in_force else None
 
 
 def end(workspace: Workspace, actor: Actor, findings: Iterable[Finding]) -> None:

@@ -3,10 +3,10 @@
 import hashlib
 import posixpath
 from dataclasses import replace
-from difflib import SequenceMatcher
-from pathlib import Path
+from pathlib import PurePosixPath
 
 from vecmory_mcp import clock, redaction
+from vecmory_mcp.checkout import Checkout
 from vecmory_mcp.failed_calls import blame, findings, traits, wording
 from vecmory_mcp.failed_calls.findings import Finding
 from vecmory_mcp.failed_calls.noting import Result
@@ -15,10 +15,9 @@ from vecmory_mcp.records import Actor
 from vecmory_mcp.store.failed_calls import Failure, UnreadPass
 from vecmory_mcp.workspace import Workspace
 
-# Within these, a call that passes may be the working form.
-_CALLS_AWAITED = 6
+# Within these, a call that passes may be the working form. See `python -m eval calls`.
+_CALLS_AWAITED = 8
 _MINUTES_AWAITED = 10
-_LIKE_A_SLIP = 0.75
 
 
 def from_failure(workspace: Workspace, actor: Actor, result: Result) -> Finding | None:
@@ -30,7 +29,7 @@ def from_failure(workspace: Workspace, actor: Actor, result: Result) -> Finding 
     trait = _blamed(workspace, suspects)
     if trait.kind == "path" and findings.exists(workspace.project.root, trait.name):
         return None
-    if findings.is_unwanted(workspace, _ref(trait)) and actor.way != "import":
+    if findings.is_unwanted(workspace, _ref(trait), actor):
         return None
     failure = Failure(
         trait=_ref(trait),
@@ -49,9 +48,8 @@ def from_failure(workspace: Workspace, actor: Actor, result: Result) -> Finding 
 
 def recalled(workspace: Workspace, result: Result) -> Finding | None:
     """The finding in force that explains a failure. Nothing is learned."""
-    suspects = blame.suspects(_call(result), result.cause, result.error)
-    known = filter(None, (findings.latest(workspace, _ref(trait)) for trait in suspects))
-    return next((each for each in known if each.memory and each.memory.state == "active"), None)
+    trait = _kept_among(workspace, blame.suspects(_call(result), result.cause, result.error))
+    return findings.latest(workspace, _ref(trait)) if trait else None
 
 
 def read_passes(workspace: Workspace, actor: Actor, *more: UnreadPass) -> None:
@@ -88,8 +86,19 @@ def _blamed(workspace: Workspace, suspects: tuple[Trait, ...]) -> Trait:
     """The most general that never passed. If all did, something has changed since."""
     tables = workspace.activity().failed_calls
     untried = (trait for trait in suspects if not tables.passed_at(_ref(trait)))
-    known = (trait for trait in suspects if findings.latest(workspace, _ref(trait)))
-    return next(untried, None) or next(known, suspects[-1])
+    ended = (trait for trait in suspects if findings.latest(workspace, _ref(trait)))
+    return _kept_among(workspace, suspects) or next(untried, None) or next(ended, suspects[-1])
+
+
+def _kept_among(workspace: Workspace, suspects: tuple[Trait, ...]) -> Trait | None:
+    """A folder that is still missing explains every path within it."""
+    paths = (PurePosixPath(trait.name) for trait in suspects if trait.kind == "path")
+    folders = [Trait("path", "", str(folder)) for path in paths for folder in path.parents]
+    for trait in (*suspects, *folders):
+        known = findings.latest(workspace, _ref(trait))
+        if known and known.is_in_force and not known.is_disproved_in(workspace.project.root):
+            return trait
+    return None
 
 
 def _weigh(workspace: Workspace, actor: Actor, trait: Trait, failure: Failure) -> Finding | None:
@@ -105,17 +114,18 @@ def _weigh(workspace: Workspace, actor: Actor, trait: Trait, failure: Failure) -
     finding = _finding(workspace, trait, failure.cause, works)
     if redaction.redact(finding.sentence) != finding.sentence:
         return None
-    was_answered = any(each.works and not _is_a_slip(trait, each.works) for each in since)
-    is_in_force = known and known.memory and known.memory.state == "active"
     # What used to pass may be failing only for now, as in another folder or on another branch.
-    if not (is_in_force or len(since) > 1 or (was_answered and (known or not passed_at))):
+    is_plain = (known or not passed_at) and any(
+        blame.is_lesson_at_once(trait, each.cause, each.works or None) for each in since
+    )
+    if not (is_plain or len(since) > 1 or (known and known.is_in_force)):
         return finding
-    is_private = trait.is_of_the_machine or not _is_in_every_clone(workspace, works)
-    memory = findings.keep(workspace, actor, finding, since[-1].at, is_private=is_private)
-    if not memory:
+    is_private = trait.is_of_the_machine or not _is_tracked(workspace, works)
+    kept = findings.keep(workspace, actor, finding, since[-1].at, is_private=is_private)
+    if not (kept and kept.memory):
         return None
-    tables.mark_kept(ref, memory.id)
-    return replace(finding, memory=memory, times=tuple(each.at for each in failures))
+    tables.mark_kept(ref, kept.memory.id)
+    return replace(kept, times=tuple(each.at for each in failures))
 
 
 def _finding(workspace: Workspace, trait: Trait, cause: str, works: str) -> Finding:
@@ -135,26 +145,10 @@ def _finding(workspace: Workspace, trait: Trait, cause: str, works: str) -> Find
     )
 
 
-def _is_in_every_clone(workspace: Workspace, path: str) -> bool:
-    """Whether git tracks it. Any other file may be this machine's, as a build or a `.venv` is."""
-    from vecmory_mcp.checkout import Checkout
-    from vecmory_mcp.git import OutOfTimeError
-
+def _is_tracked(workspace: Workspace, path: str) -> bool:
+    """Any other file may be this machine's alone, as a build or a `.venv` is."""
     checkout = Checkout.at(workspace.project.root)
-    if not (checkout and path) or traits.is_outside(path):
-        return False
-    try:
-        return bool(checkout.git("ls-files", "--", f":(literal){path}"))
-    except OutOfTimeError:
-        return False
-
-
-def _is_a_slip(trait: Trait, works: str) -> bool:
-    """Whether the form only mends the spelling. Another ending or version is no typo."""
-    wrong, *right = (Path(word).stem.rstrip("0123456789") for word in (trait.name, *works.split()))
-    return wrong not in right and any(
-        SequenceMatcher(None, wrong, word).ratio() >= _LIKE_A_SLIP for word in right
-    )
+    return bool(path and checkout and checkout.surely_tracked([path]))
 
 
 def _call(row: Result | Failure | UnreadPass) -> Call:

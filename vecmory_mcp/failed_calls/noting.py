@@ -11,6 +11,9 @@ from vecmory_mcp.workspace import Workspace
 if TYPE_CHECKING:
     from vecmory_mcp.failed_calls.findings import Finding
 
+FAILING: tuple[Outcome, ...] = ("could not run", "failed")
+"""A few misuses are told only by their error, so `blame` sees both."""
+
 _MOST_UNREAD = 50  # loading the shell parser takes as long as reading these
 LONGEST_LINE = 2_000
 
@@ -39,15 +42,15 @@ class Result(NamedTuple):
 def note(
     workspace: Workspace, actor: Actor, result: Result, *, may_quote: bool = True
 ) -> "Finding | None":
-    """Learn from a call. Of one that could not run, returns what is known, kept or not.
+    """Learn from a call. Of one that failed, returns what is known, kept or not.
 
     Give a conversation's calls in order, and `settle` after the last of an import.
     """
-    if result.outcome not in ("passed", "could not run"):
+    if result.outcome not in ("passed", *FAILING):
         return None
     line = redaction.redact(redaction.clip(result.line, LONGEST_LINE))
     result = result._replace(line=line)
-    if result.outcome == "could not run":
+    if result.outcome in FAILING:
         from vecmory_mcp.failed_calls import learning
 
         return learning.from_failure(workspace, actor, result)

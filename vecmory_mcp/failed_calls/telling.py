@@ -1,6 +1,7 @@
 """The hooks' side: each call is noted, and findings are told in the brief and beside an error."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,12 +31,12 @@ def after_call(session: Session, run: Run) -> str:
     finding = None
     if settings.learn:
         finding = noting.note(workspace, session.actor, result, may_quote=settings.conversation_log)
-    elif run.outcome == "could not run":
+    elif run.outcome in noting.FAILING:
         from vecmory_mcp.failed_calls import learning
 
         finding = learning.recalled(workspace, result)
     if not (
-        finding and finding.works and settings.error_recall and _has_its_form(session, finding)
+        finding and settings.error_recall and (finding := _as_it_is_here(session, finding)).works
     ):
         return ""
     if not session.shown(finding.ref, run.call).create():  # a second delivery of the error
@@ -45,22 +46,25 @@ def after_call(session: Session, run: Run) -> str:
     return text
 
 
-def note_reading(session: Session) -> None:
-    """Not every host tells that a file was read, but one that is there can be."""
+def after_other_call(session: Session) -> None:
+    """Of another tool's call, the work record has only failures."""
     event, workspace = session.event, session.workspace
-    if not (
-        _learns(session) and workspace.activity().failed_calls.awaiting(event.session, event.agent)
-    ):
+    tables, root = workspace.activity().failed_calls, workspace.project.root
+    if not (_learns(session) and event.session):
         return
-    from vecmory_mcp.failed_calls.findings import exists
+    if not event.read:
+        subjects = [event.gist]
+    elif tables.awaiting(event.session, event.agent):
+        from vecmory_mcp.failed_calls.findings import exists
 
-    root, folder = workspace.project.root, event.cwd or event.folder
-    for file in (folder / path for path in event.read if exists(folder, str(path))):
-        path = str(
-            folder.resolve() / file.relative_to(folder) if file.is_relative_to(folder) else file
-        )
-        at = workspace.clock.now()
-        result = Result(event.session, event.agent, at, event.tool, path, "", str(root), "passed")
+        # Some hosts tell of a read only beforehand. It will pass if the file is there.
+        folder = (event.cwd or event.folder).resolve()
+        subjects = [str(folder / path) for path in event.read if exists(folder, str(path))]
+    else:
+        return
+    for subject in subjects:
+        call = (event.tool, subject, "", str(root))
+        result = Result(event.session, event.agent, workspace.clock.now(), *call, "passed")
         noting.note(workspace, session.actor, result, may_quote=False)
 
 
@@ -76,7 +80,7 @@ def for_brief(session: Session) -> "list[Finding]":
             noting.settle(workspace, session.actor)
             findings.end(workspace, session.actor, [f for f in found if _has_appeared(f, root)])
             found = findings.in_force(workspace)
-    return [f for f in found if not f.is_disproved_in(root) and _has_its_form(session, f)]
+    return [_as_it_is_here(session, f) for f in found if not f.is_disproved_in(root)]
 
 
 def causes_in_rule_files(workspace: Workspace, folder: str = "") -> list[str]:
@@ -119,7 +123,13 @@ def _has_appeared(finding: "Finding", root: Path) -> bool:
     return bool(finding.path) and finding.is_disproved_in(worktree if worktree.is_dir() else root)
 
 
-def _has_its_form(session: Session, finding: "Finding") -> bool:
+def _as_it_is_here(session: Session, finding: "Finding") -> "Finding":
+    """Without a working form whose file this worktree lacks."""
     from vecmory_mcp.failed_calls.findings import exists
 
-    return not finding.needs or exists(session.workspace.project.root, finding.needs)
+    if not finding.needs or exists(session.workspace.project.root, finding.needs):
+        return finding
+    from vecmory_mcp.failed_calls import traits, wording
+
+    sentence = wording.sentence(traits.Trait.from_key(finding.trait), finding.cause, None)
+    return replace(finding, works="", sentence=sentence)

@@ -116,14 +116,17 @@ def _with_note_on_files(session: Session, reply: Reply) -> Reply:
 
 def _with_working_form(session: Session, run: work.Run | None, reply: Reply) -> Reply:
     event = session.event
-    is_reading = event.moment == "before_tool" and event.read and not reply.text
-    if not (run or is_reading):
+    is_read = event.moment == "before_tool" and event.read and not reply.text
+    is_other_tools = not (event.command or event.paths) and (
+        is_read or event.moment == "tool_passed"
+    )
+    if not (run or is_other_tools):
         return reply
     from vecmory_mcp.failed_calls import telling
 
     with suppress(StoreError):  # if it matters, the call will fail again
         if run is None:
-            telling.note_reading(session)
+            telling.after_other_call(session)
         elif note := telling.after_call(session, run):
             return replace(reply, note=f"{note}\n{reply.note}".strip())
     return reply

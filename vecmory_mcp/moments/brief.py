@@ -54,13 +54,13 @@ def respond(session: Session) -> Reply:
     news = [m for m in _needed(session, news) if not findings.of(workspace.store(m.scope), m)]
     room = session.settings.brief_characters - briefing.FRAMING
     # Failed calls get what the rules leave, and a small share even where those fill the brief.
-    failed = telling.fitting(failed, max(room - briefing.size(rules), room // _SHARE_OF_CALLS))
-    calls = telling.lines(failed)
-    told = [finding.memory for finding in failed if finding.memory]
+    fitting = telling.fitting(failed, max(room - briefing.size(rules), room // _SHARE_OF_CALLS))
+    calls = telling.lines(fitting)
+    told = [finding.memory for finding in fitting if finding.memory]
     room -= len(calls)
     mark = session.staleness_check.marked
     chosen = briefing.choose(rules, newest, news, room, mark)
-    total = sum(store.memories.count() for store in stores) - len(told)
+    total = sum(store.memories.count() for store in stores) - len(failed)
     with session.activity.exclusively():
         fingerprint = str(zlib.crc32(_text(chosen, calls, total).encode()))
         is_first = session.brief.fingerprint.claim(fingerprint, clock.ago(seconds=_SAME_DELIVERY))
