@@ -17,6 +17,7 @@ from vecmory_mcp.places import rule_sources
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable("inline")
 _LONGEST_BLOCK = 5_000  # characters
+_CONTEXT = 300  # on each side of a mention
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh", "text")
 _MENTION = r"`([^`]+)`|\]\(([^\s()#]+)[^()]*\)|(?<![^\s(])@?((?:[\w.-]+/)*[\w.-]+\.\w{2,5})\b"
 _SENTENCE_END = r"[.!?;](?:\s|$)| - |—|\b(?:but|pero)\b"
@@ -54,6 +55,8 @@ def notice(finding: Finding, root: Path, folder: str = "") -> str:
 
 def asking_for(trait: traits.Trait, root: Path, folder: str = "") -> Place | None:
     """The first line that asks for a call with this trait. `folder` is where it failed."""
+    if trait.kind in ("tool", "folder"):  # no single line is to blame for these
+        return None
     word = trait.name.rpartition("/")[2]
     for file, text in _files(root, folder):
         base = {"", folder, file.parent.relative_to(root).as_posix()}
@@ -61,7 +64,7 @@ def asking_for(trait: traits.Trait, root: Path, folder: str = "") -> Place | Non
             # In prose, it may also be a file to read, or the name of a skill or an agent.
             tools = ["", trait.owner if trait.kind == "name" else "Read"] if is_in_prose else [""]
             calls = (traits.Call(tool, code, each, str(root)) for tool in tools for each in base)
-            if trait.kind != "tool" and any(trait in traits.of(call) for call in calls):
+            if any(trait in traits.of(call) for call in calls):
                 return Place(file.relative_to(root).as_posix(), number)
     return None
 
@@ -128,7 +131,7 @@ def _in_prose(paragraph: str, word: str) -> Iterator[tuple[int, str]]:
         code = " ".join(mention[mention.lastindex or 0].split())
         if word not in code:
             continue
-        sides = paragraph[: mention.start()], paragraph[mention.end() :]
+        sides = paragraph[: mention.start()][-_CONTEXT:], paragraph[mention.end() :][:_CONTEXT]
         before, after = (re.sub(r"`[^`]*`", "``", " ".join(side.split("\n"))) for side in sides)
         before = re.split(_SENTENCE_END, before)[-1]
         is_only_a_name = code.isidentifier() and not re.search(_ASKS, speech.plain(before))
