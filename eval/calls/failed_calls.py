@@ -117,7 +117,7 @@ class FailedCalls(Watcher):
         for key, sentence in active.items():
             if not (finding := self._findings.get(key)):
                 finding = self._findings[key] = _Finding(sentence)
-                evidence = [each for each in self._failures if told.names_error(sentence, each)]
+                evidence = [each for each in self._failures if told.is_in_call(sentence, each)]
                 finding.history += [f"failed at{described(each)}" for each in evidence[-3:]]
             if not finding.is_active or finding.sentence != sentence:
                 finding.sentence, finding.is_active = sentence, True
@@ -144,19 +144,19 @@ class FailedCalls(Watcher):
         forms = list(filter(told.has_working_form, beside.splitlines()))
         is_foretold = any(told.names_culprit(line, row) for line in briefed)
         is_met = any(told.names_culprit(line, row) for line in forms)
-        known = [is_active for line, is_active in earlier if told.names_error(line, row)]
+        known = [is_active for line, is_active in earlier if told.concerns(line, row)]
         if is_foretold or is_met:
             columns = [
                 c for c, is_so in zip(_HELP, (is_foretold, is_met, True), strict=True) if is_so
             ]
         else:
-            is_told = any(told.names_error(line, row) for line in (*briefed, *forms))
+            is_told = any(told.concerns(line, row) for line in (*briefed, *forms))
             columns = [_MISSES[[is_told, any(known), bool(known), True].index(True)]]
         cause = row.fields.get("cause") or "unlabelled"
         for counts in (self._counts[replay.name], self._by_cause[cause]):
             counts.update(["repeats", *columns])
         labels = f"{', '.join(columns)}: {cause}, culprits {row.fields.get('culprits')}"
-        heard = [f"  told: {line}" for line in (*briefed, *forms) if told.names_error(line, row)]
+        heard = [f"  told: {line}" for line in (*briefed, *forms) if told.concerns(line, row)]
         self._repeats.append("\n".join([f"## {labels}{described(row)}", *heard]))
 
     def _said_in(self, text: str) -> list[str]:

@@ -5,6 +5,7 @@ The product's own reading of a call is not used, so that a fault in it cannot co
 
 import posixpath
 import re
+from functools import cache, lru_cache
 
 from eval.calls.checkout import FOUND_NOTHING
 from eval.calls.rows import PROJECT, Row
@@ -12,58 +13,67 @@ from eval.calls.rows import PROJECT, Row
 _CODE = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"""[^\s'"`=,;:()|&]+""")
 _SEPARATOR = re.compile(r"&&|[;|\n]")
+_NEED_THEIR_PATHS = ("cat", "cd", "head", "ls", "sed", "tail", "wc")
 _NAMING_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path", "skill", "subagent_type")
 
 
 def names_culprit(line: str, row: Row) -> bool:
     """All that the line says will fail is in the call, and one of its culprits is among that."""
-    return _is_in_call(line, row) and any(
-        _is_among(word, _words(" ".join(row.fields.get("culprits") or []), row))
+    return is_in_call(line, row) and any(
+        _is_among(word, _words(" ".join(row.fields.get("culprits") or []), row.cwd))
         for word in _failing(line)
     )
 
 
 def names_error(line: str, row: Row) -> bool:
     """For a row whose culprits are missing or beside the point, such as the `ls` of `ls: x`."""
-    return _is_in_call(line, row) and _is_among(_failing(line)[-1], _words(row.output, row))
+    return is_in_call(line, row) and _is_among(_failing(line)[-1], _words(row.output, row.cwd))
+
+
+def concerns(line: str, row: Row) -> bool:
+    return names_culprit(line, row) or names_error(line, row)
 
 
 def has_working_form(line: str) -> bool:
-    return bool(_CODE.search(line.partition("; ")[2]))
+    return "worked" in line.partition("; ")[2]
 
 
 def is_contradicted(line: str, row: Row) -> bool:
     """The row passed, and did what the line says will fail."""
     if row.kind != "call" or row.failed or row.fields.get("cause") or "||" in row.command:
         return False
-    if row.output.startswith(FOUND_NOTHING) or not (failing := _failing(line)):
+    if row.output.startswith(FOUND_NOTHING) or "No such file" in row.output:
         return False
-    is_path = len(failing) == 1 and "does not exist" in line
     if not row.command:
-        return _is_in_call(line, row)
-    for part in _SEPARATOR.split(row.command):
-        words = _words(part, row)
-        if (is_path or part.split()[:1] == failing[:1]) and all(
-            _is_among(word, words, or_bare=False) for word in failing
-        ):
-            return True
-    return False
+        return is_in_call(line, row)
+    if not line.startswith("`"):  # general advice, which no one call disproves
+        return False
+    failing = _failing(line)
+    is_path = len(failing) == 1 and "does not exist" in line
+    programs = (failing[0], *_NEED_THEIR_PATHS * is_path)
+    return any(
+        all(_is_among(word, _words(part, row.cwd), or_bare=False) for word in failing)
+        for part in map(str.strip, _SEPARATOR.split(row.command.partition("<<")[0]))
+        if part.partition(" ")[0] in programs
+    )
 
 
+@cache
 def _failing(line: str) -> list[str]:
     return " ".join(_CODE.findall(line.partition("; ")[0])).split()
 
 
-def _is_in_call(line: str, row: Row) -> bool:
+def is_in_call(line: str, row: Row) -> bool:
     named = (str(row.arguments.get(name, "")) for name in _NAMING_ARGUMENTS)
-    words = _words(row.command or " ".join([row.tool, *named]), row)
+    words = _words(row.command or " ".join([row.tool, *named]), row.cwd)
     return bool(failing := _failing(line)) and all(_is_among(word, words) for word in failing)
 
 
-def _words(text: str, row: Row) -> set[str]:
+@lru_cache(maxsize=256)  # each finding is held against the same row
+def _words(text: str, cwd: str) -> set[str]:
     """Each also as a path from the top of the checkout."""
     words = _WORD.findall(text.replace("</", " "))
-    paths = (posixpath.normpath(posixpath.join(row.cwd, word)) for word in words)
+    paths = (posixpath.normpath(posixpath.join(cwd, word)) for word in words)
     return {each.removeprefix(f"{PROJECT}/") for each in (*words, *paths)}
 
 
