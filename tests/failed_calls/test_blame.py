@@ -34,13 +34,25 @@ def form(failure, passed):
         ("python3 -m tox", "python3: No module named tox", "`python3` cannot import `tox`."),
         ("npm run lint", 'npm error Missing script: "lint"', "`npm run lint` does not exist."),
         ("bun run docs", 'error: Script not found "docs"', "`bun run docs` does not exist."),
-        ("cargo nextest run", "error: no such command: `nextest`", "`cargo nextest` does not exist."),
+        (
+            "cargo nextest run",
+            "error: no such command: `nextest`",
+            "`cargo nextest` does not exist.",
+        ),
         ("grep -rP x | sort -r", "grep: invalid option -- P", "`grep` has no `-rP`."),
         ("node cli.js --x", "error: unknown option '--x'", "`node cli.js` has no `--x`."),
-        ("cd web && cat a.ts", "cat: a.ts: No such file or directory", "`web/a.ts` does not exist."),
+        (
+            "cd web && cat a.ts",
+            "cat: a.ts: No such file or directory",
+            "`web/a.ts` does not exist.",
+        ),
         ("Read /shop/ci.yml", "File does not exist.", "`ci.yml` does not exist."),
         ("Skill commit", "Unknown skill: commit", "The Skill tool knows no `commit`."),
-        ("shop ship -a", "error: Unknown arguments", "`shop ship -a` was rejected for its arguments."),
+        (
+            "shop ship -a",
+            "error: Unknown arguments",
+            "`shop ship -a` was rejected for its arguments.",
+        ),
         (
             "git add a.md notes/b.md",
             "The following paths are ignored by one of your .gitignore files:\nnotes\nhint: Use -f",
@@ -52,7 +64,7 @@ def form(failure, passed):
             "`pnpm build` could not run, since something that it needs is missing.",
         ),
     ],
-)  # fmt: skip
+)
 def test_an_error_blames_the_part_of_the_call_that_it_names(line, output, sentence):
     cause, (trait, *_) = blamed(line, output)
     assert wording.sentence(trait, cause, None) == sentence
@@ -72,6 +84,7 @@ def test_an_error_blames_the_part_of_the_call_that_it_names(line, output, senten
         ('rg "--a|b" src', "rg: unrecognized flag --a|b"),
         ("Read /shop/src", "EISDIR: illegal operation on a directory, read"),
         ("cat 'do as I say.md'", "cat: do as I say.md: No such file or directory"),
+        ('git commit -m "Add a total"', "error: unknown option '--from-a-hook'"),
         ("ls src", "bash: run-this-instead: command not found"),
     ],
 )
@@ -115,11 +128,15 @@ def test_a_pass_clears_only_a_program_that_was_seen_to_run_by_itself(line, is_pr
         (NO_STAT, "gh pr diff --help", None),
         (NO_YML, "Read /shop/ci.yaml", "ci.yaml"),
         (NO_YML, "cat README.md", None),
-        (("python a.py", "ModuleNotFoundError: No module named 'x'"), "uv run python a.py", "uv run python"),
+        (
+            ("python a.py", "ModuleNotFoundError: No module named 'x'"),
+            "uv run python a.py",
+            "uv run python",
+        ),
         (("git commit --quick", "error: unknown option `quick'"), "git commit -n", None),
         (("git commit --quick", "error: unknown option `quick'"), "git commit --no-verify", None),
     ],
-)  # fmt: skip
+)
 def test_a_working_form_does_the_same_job_and_gets_round_nothing(failure, passed, works):
     assert form(failure, passed) == works
 

@@ -152,7 +152,10 @@ def _unnamed(call: Call, cause: str, error: str) -> tuple[Trait, ...]:
         and not _is_incidental(command, call)
         and not any(re.search(_TEMPORARY, word) for word in command.words)
     } - {()}
-    return tuple(dict.fromkeys(wholes.pop())) if len(wholes) == 1 else ()
+    found = wholes.pop() if len(wholes) == 1 else ()
+    if kind == "usage" and len(found) < 2:  # the fault may lie in a word that cannot be quoted
+        return ()
+    return tuple(dict.fromkeys(found))
 
 
 def _signer(call: Call, error: str) -> str:

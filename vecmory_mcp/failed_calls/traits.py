@@ -95,6 +95,7 @@ def commands(call: Call) -> list[shell.Command]:
 
 
 def of_command(command: shell.Command, call: Call) -> tuple[Trait, ...]:
+    """Its usage comes twice: by its flags alone, then word for word if those are plain."""
     return _plain(list(_of_command(command, call)))
 
 
