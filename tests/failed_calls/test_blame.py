@@ -47,6 +47,8 @@ def form(failure, passed):
             "`web/a.ts` does not exist.",
         ),
         ("Read /shop/ci.yml", "File does not exist.", "`ci.yml` does not exist."),
+        ("rtk grep -r a", "error: unexpected argument '-r' found", "`rtk grep` has no `-r`."),
+        ("go run ./shop --x", "unknown flag: --x", "`go run ./shop` has no `--x`."),
         ("Skill commit", "Unknown skill: commit", "The Skill tool knows no `commit`."),
         (
             "shop ship -a",
@@ -126,6 +128,7 @@ def test_a_pass_clears_only_a_program_that_was_seen_to_run_by_itself(line, is_pr
         (NO_STAT, "gh pr diff 7 --name-only", "gh pr diff --name-only"),
         (NO_STAT, "gh pr diff 7", "gh pr diff"),
         (NO_STAT, "gh pr diff --help", None),
+        (("rtk make all", "error: unrecognized subcommand 'make'"), "make all", "make"),
         (NO_YML, "Read /shop/ci.yaml", "ci.yaml"),
         (NO_YML, "cat README.md", None),
         (

@@ -263,6 +263,8 @@ def _other_command(
     fetches = (set(after.runners) - set(before.runners)) & set(_FETCHING)
     if fetches or {"--help", "-h", "--version"} & set(after.words):
         return None
+    if trait.kind in ("subcommand", "flag") and after.program == "".join(before.words[1:2]):
+        return after.program  # without the wrapper that rejected it
     if trait.kind in ("program", "module", "script"):
         # The form would leave out a variable or a runner's option, such as `--with`.
         if after.program != before.program or any(re.match(r"-(?!m$)|\w+=", w) for w in added):
@@ -291,7 +293,8 @@ def _other_start(trait: Trait, after: shell.Command, passed: Call) -> str | None
     """The same program, from another place or through a runner."""
     its = traits.of_command(after, passed)
     if trait.kind != "program":
-        return next((t.owner for t in its if (t.kind, t.name) == (trait.kind, trait.name)), None)
+        same = (t.owner for t in its if (t.kind, t.name) == (trait.kind, trait.name))
+        return next(same, None) if trait.kind == "module" or "." in trait.name else None
     if "/" not in after.words[0]:
         return next((each.words for each in its if each.kind == "program"), None)
     path = traits.resolved(after.words[0], after.folder, passed.root)

@@ -24,6 +24,8 @@ _SIMPLE = (
     "readlink touch tree sqlite3 sleep true source export set sh bash zsh python node ruby"
 )
 """These have no subcommands, and are called in too many ways for one way to be a habit."""
+_PROXIES = frozenset(["rtk"])
+"""These read the words of the command that they wrap, and reject some that it would take."""
 _INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "php", "tsx", "bash", "sh")
 _SCRIPT = r"(?:npm|pnpm|yarn|bun|make|just|task|mise|rake|composer|poe|turbo) (?:run )?(?!run$)\S+"
 _TAKES_NO_PATH = "echo printf which type export mkdir touch tee test [ rm"
@@ -91,7 +93,8 @@ def of(call: Call) -> tuple[Trait, ...]:
 
 
 def commands(call: Call) -> list[shell.Command]:
-    return [each for each in shell.commands(call.line, call.folder) if each.words]
+    found = shell.commands(call.line, call.folder)
+    return [each for each in found if each.words and _PROXIES.isdisjoint(each.runners)]
 
 
 def of_command(command: shell.Command, call: Call) -> tuple[Trait, ...]:
@@ -122,7 +125,7 @@ def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
         yield from _path(first, folder, call.root)
     elif not any(word.startswith("PATH=") for word in command.before):
         yield Trait("program", _runner(command), first)
-    if inner := programs.wrapped(program, rest)[1]:
+    if inner := () if program in _PROXIES else programs.wrapped(program, rest)[1]:
         rest = rest[: -len(inner)]  # those words come again, as a command of their own
     if program in ("git", "make") and rest[1:] and rest[0] == "-C":
         folder, rest = posixpath.join(folder, rest[1]), rest[2:]
@@ -132,6 +135,12 @@ def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
         script = resolved(script, folder, call.root)
         yield Trait("script", started_as, script)
         program = f"{program} {script}"
+    elif (
+        program == "go"
+        and rest[:1] == ["run"]
+        and re.fullmatch(r"[.\w][\w./@-]*", "".join(rest[1:2]))
+    ):
+        program, rest = f"go run {rest[1]}", rest[2:]  # the words after the package are its own
     elif program in _INTERPRETERS:
         code = (word for option, word in pairwise(rest) if option in ("-c", "-e", "-p"))
         for names in _IMPORT.findall("\n".join(code)):
