@@ -170,12 +170,12 @@ def test_a_red_test_and_a_refusal_teach_nothing_however_often(project, error):
 
 
 def test_without_a_working_form_it_takes_two_conversations(project, chat):
-    fails(chat, "rg x", "bash: rg: command not found")
-    fails(chat, "rg y", "bash: rg: command not found")
+    fails(chat, "sift x", "bash: sift: command not found")
+    fails(chat, "sift y", "bash: sift: command not found")
     assert kept(project) == []
 
-    fails(Conversation(project), "rg z", "bash: rg: command not found")
-    assert "`rg`" in brief(project)
+    fails(Conversation(project), "sift z", "bash: sift: command not found")
+    assert "`sift`" in brief(project)
 
 
 def test_a_form_that_is_found_later_rewords_it_and_is_not_news(project):
@@ -194,7 +194,7 @@ def test_only_the_same_agents_next_calls_can_be_the_working_form(project, chat):
         passes(chat, f"echo {number}")
     passes(chat)
 
-    assert kept(project) == []
+    assert [finding.works for finding in kept(project)] == [""]
 
 
 def test_the_brief_has_600_characters_for_the_most_frequent_and_the_latest(project):

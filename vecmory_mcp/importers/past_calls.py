@@ -115,7 +115,7 @@ class PastCalls:
             return None
         command = "" if call.tool else redaction.clip(call.line)
         ending = outcomes.ending(command, redaction.clip(end.output), has_failed=end.has_failed)
-        if ending.outcome not in ("passed", "could not run") or not (call.tool or command):
+        if ending.outcome not in ("passed", *noting.FAILING) or not (call.tool or command):
             return None
         root, folder = self._place(call.cwd, began_in)
         return Result(
