@@ -159,3 +159,8 @@ def test_a_working_form_does_the_same_job_and_gets_round_nothing(failure, passed
 )
 def test_a_typo_or_a_guess_is_no_lesson_the_first_time(key, works, is_lesson):
     assert blame.is_lesson_at_once(Trait.from_key(key), "tool", works) == is_lesson
+
+
+@pytest.mark.parametrize("line", ["find . -name NEWS.md", "git log --oneline -- NEWS.md"])
+def test_a_search_that_passes_does_not_prove_that_a_path_is_there(line):
+    assert "path" not in {trait.kind for trait in blame.cleared(Call("", line))}

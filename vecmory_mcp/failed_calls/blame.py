@@ -57,6 +57,7 @@ _FETCHING = (
 )
 _COMMON_TOOLS = "rg|fd|jq|yq|tree|timeout|ruff|mypy|tsc|eslint|just|mise"
 _PART = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|(?!&&)[^;\n])++""", re.S)
+_TAKES_PATTERNS = r"find |git (?:diff|log|grep) (?:.* )?-- "  # and passes when none matches
 _CHANGES_THE_PATH = r"\bactivate\b|\bPATH=|\bnvm use\b|(?:^|[;&] *)(?:source|\.) "
 _MISSING = r"(?:not found:|named|module|package) '?([^\s']+)|(\S+): (?:command )?not found"
 _UNPROVEN = r"\|\||[2&]> ?/dev/null|/dev/null 2>&1|&\s*$|^\s*(?:if|then|else|elif|while|until|!) "
@@ -91,7 +92,12 @@ def cleared(call: Call) -> tuple[Trait, ...]:
     if call.tool:
         proven = list(traits.of(call))
     else:
-        proven = [trait for each in _proven(call) for trait in traits.of_command(each, call)]
+        proven = [
+            trait
+            for each in _proven(call)
+            for trait in traits.of_command(each, call)
+            if trait.kind != "path" or not re.match(_TAKES_PATTERNS, " ".join(each.words))
+        ]
     if re.search(_CHANGES_THE_PATH, call.line):
         proven = [trait for trait in proven if trait.kind not in ("program", "module", "script")]
     # After a `cd`, a host may tell the folder in which the line ended, so every path looks doubled.
