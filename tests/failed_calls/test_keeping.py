@@ -438,3 +438,17 @@ def test_storing_loads_no_model_and_an_ordinary_pass_no_parser(project, chat):
     assert "onnxruntime" not in storing
     assert "failed_calls.noting" in ordinary
     assert "guards.shell" not in ordinary
+
+
+def test_one_from_an_export_is_ordinary_until_its_call_fails_again(project, tmp_path, monkeypatch):
+    learn(project)
+    vecmory("export", file := tmp_path / "export.jsonl", "--include-user")
+    monkeypatch.setenv("VECMORY_HOME", str(tmp_path / "elsewhere"))
+    vecmory("import", "jsonl", file, "--restore")
+    assert len(vecmory_json("list")) == 1
+    assert telling.HEADING not in brief(project)
+
+    learn(project)
+
+    assert FORM in brief(project)
+    assert len(vecmory_json("list")) == 1
