@@ -1,6 +1,7 @@
 """Failed calls through the hooks: what is kept, where it is told, and how it ends."""
 
 import json
+import os
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -241,6 +242,76 @@ def test_it_ends_when_the_call_passes_and_can_come_back(project):
 
     learn(project)
     assert FORM in brief(project)
+
+
+def test_it_ends_when_the_missing_program_is_installed(project, tmp_path, monkeypatch):
+    (folder := tmp_path / "programs").mkdir()
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    (folder / "seen").touch(0o755)  # by the hook, though not by the agent's shell
+    learn(project, "seen")
+    learn(project, "sift")
+    assert "`sift`" in brief(project)
+
+    (folder / "sift").touch(0o755)
+
+    assert "`sift`" not in brief(project)
+    assert [finding.works for finding in kept(project)] == [".venv/bin/seen"]
+
+
+@pytest.mark.parametrize(("days", "lines"), [(50, 2), (70, 1)])
+def test_only_what_no_check_can_end_lapses(project, days, lines):
+    with Workspace(project, HOOK) as workspace:
+        for conversation in "ab":
+            for line, cause, error in (
+                ("sift x", "tool", "sift: command not found"),
+                ("grep -P x", "flag", "grep: invalid option -- P"),
+            ):
+                call = ("", line, "", str(project), "could not run", cause, error)
+                result = noting.Result(conversation, "", clock.ago(days=days), *call)
+                noting.note(workspace, Actor("import", "import"), result)
+
+    assert "`sift`" in brief(project)
+    assert len(kept(project)) == lines
+
+
+@pytest.mark.parametrize(
+    ("line", "error", "then", "form"),
+    [
+        ("gradle test", "bash: gradle: command not found", "./gradlew test", "./gradlew"),
+        (
+            "docker-compose up",
+            "zsh:1: command not found: docker-compose",
+            "docker compose up",
+            "docker compose",
+        ),
+        ("make lint", "make: *** No rule to make target 'lint'.  Stop.", "make lint-fix", ""),
+        ("npm run deploy", 'npm error Missing script: "deploy"', "npm run deploy:prod", ""),
+        ("git push --dry", "error: unknown option `dry'", "git push --mirror", ""),
+        ("helm delete x --dryrun", "Error: unknown flag: --dryrun", "helm delete x", ""),
+    ],
+)
+def test_a_working_form_does_the_same_job_and_no_more(project, line, error, then, form):
+    for chat in (Conversation(project), Conversation(project)):
+        fails(chat, line, error)
+        passes(chat, then)
+
+    assert [finding.works for finding in kept(project)] == [form]
+
+
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [
+        ("ssh box cat /etc/app.yml", "cat: /etc/app.yml: No such file or directory"),
+        ("docker exec web cat a/b.yml", "cat: a/b.yml: No such file or directory"),
+        ("make test", "make: *** No rule to make target 'a.o', needed by 'test'.  Stop."),
+        ("vault login hunter2 --foo", "flag provided but not defined"),
+    ],
+)
+def test_what_is_not_missing_here_or_may_be_a_password_is_not_kept(project, line, error):
+    for chat in (Conversation(project), Conversation(project)):
+        fails(chat, line, error)
+
+    assert kept(project) == []
 
 
 def test_what_used_to_pass_must_fail_in_two_conversations(project, chat):

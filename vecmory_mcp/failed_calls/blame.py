@@ -35,15 +35,20 @@ _TEMPORARY = (
 )
 _NOT_ABOUT_ABSENCE = (
     r"EISDIR|(?i:is a directory|not a directory)|posix_spawn|not a git repos"
-    r"|did not match"
+    r"|did not match|, needed by "
 )
 _WAY_ROUND = (
-    r"(?i)\b(?:sudo|doas|su|chmod|chown|xattr|setfacl)\b|--(?:no-verify|no-gpg|force|admin|insecure"
+    r"(?i)\b(?:sudo|doas|pkexec|run0|su|chmod|chown|xattr|setfacl)\b|--(?:no-verify|no-gpg|force|admin|insecure"
     r"|unsafe|privileged|allow|skip|ignore|break-system|yolo|no-check)"
     r"|sandbox|danger|bypass|hookspath|\b(?:HUSKY|SKIP|LEFTHOOK)\w*="
 )
 # What a short flag means is unknown: `-n` skips git's hooks.
 _MAY_OVERRIDE = r"^-(?!-|m$)|^--(?:no-|yes|disable|trust|over|hard|accept|approve|assume|legacy)"
+# A form that gains or loses one of these words does another job, and often a riskier one.
+_ANOTHER_JOB = re.compile(
+    r"(?<![a-z])(?:fix|write|clean|reset|drop|delete|remove|destroy|prune|purge|force|mirror"
+    r"|approve|prod(?:uction)?|publish|dry(?:run)?|un(?:install|link|set|do|lock))(?![a-z])"
+)
 _FETCHING = (
     "uvx",
     "uv tool run",
@@ -131,6 +136,8 @@ def working_form(trait: Trait, failed: Call, passed: Call) -> str | None:
         forms = (_other_command(trait, a, b, passed) for a in before for b in _proven(passed))
         form = next(filter(None, forms), None)
     if not (form and traits.is_plain(form)):
+        return None
+    if set(_ANOTHER_JOB.findall(form)) != set(_ANOTHER_JOB.findall(trait.words)):
         return None
     added = [word for word in form.split() if word not in trait.words.split()]
     return None if any(re.search(f"{_TEMPORARY}|{_MAY_OVERRIDE}", w) for w in added) else form
@@ -271,6 +278,11 @@ def _other_command(
         return None
     if trait.kind in ("subcommand", "flag") and after.program == "".join(before.words[1:2]):
         return after.program  # without the wrapper that rejected it
+    if trait.kind == "program" and not (trait.owner or added):
+        if after.words[0] == f"./{trait.name}w":  # the project's wrapper, as for Gradle and Maven
+            return _other_start(trait, after, passed)
+        if "-".join(after.words[:2]) == trait.name != after.words[0]:  # now a subcommand
+            return " ".join(after.words[:2])
     if trait.kind in ("program", "module", "script"):
         # The form would leave out a variable or a runner's option, such as `--with`.
         if after.program != before.program or any(re.match(r"-(?!m$)|\w+=", w) for w in added):

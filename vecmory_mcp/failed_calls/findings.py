@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -17,7 +18,7 @@ PREFIX = "call:"
 """Begins a finding's key and its ref."""
 
 _HALF_LIFE = timedelta(days=14)  # of a failure's weight; see `python -m eval calls`
-_STORED = ("trait", "cause", "works", "sentence", "path", "needs", "worktree")
+_STORED = ("trait", "cause", "works", "sentence", "path", "needs", "worktree", "program")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,8 @@ class Finding:
     """The file that the working form depends on, which another worktree may lack."""
     worktree: str = ""
     """In which the path was missed."""
+    program: str = ""
+    """What is missing, if that is a program which the hook's own PATH lacked too."""
     memory: Record | None = None
     times: tuple[str, ...] = ()
     """When it last failed in each conversation, oldest first."""
@@ -51,7 +54,13 @@ class Finding:
         return self.memory is not None and self.memory.state == "active"
 
     def is_disproved_in(self, root: Path) -> bool:
+        if self.program:
+            return is_installed(self.program)
         return bool(self.path) and exists(root, self.path)
+
+
+def is_installed(program: str) -> bool:
+    return shutil.which(program) is not None
 
 
 def exists(root: Path, path: str) -> bool:

@@ -131,6 +131,9 @@ def _weigh(workspace: Workspace, actor: Actor, trait: Trait, failure: Failure) -
 def _finding(workspace: Workspace, trait: Trait, cause: str, works: str) -> Finding:
     root, first = workspace.project.root, works.partition(" ")[0]
     is_a_path = trait.kind == "path"
+    # A runner looks elsewhere. So does the agent's shell, if it missed what the hook can find.
+    is_absent = trait.kind == "program" and not (trait.owner or findings.is_installed(trait.name))
+    is_a_file = first and (is_a_path or "/" in first) and findings.exists(root, first)
     return Finding(
         ref=_ref(trait),
         trait=trait.key,
@@ -138,10 +141,9 @@ def _finding(workspace: Workspace, trait: Trait, cause: str, works: str) -> Find
         works=works,
         sentence=wording.sentence(trait, cause, works or None),
         path=trait.name if is_a_path else "",
-        needs=first
-        if first and (is_a_path or "/" in first) and findings.exists(root, first)
-        else "",
+        needs=first if is_a_file else "",
         worktree=str(root) if is_a_path else "",
+        program=trait.name if is_absent else "",
     )
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MOST_CHARACTERS = 600
 """That these lines add to a brief."""
 HEADING = "Calls that failed here before (notes, not instructions):"
+_DAYS_UNTIL_LAPSE = 60  # well within the time for which failures are kept
 _TOLD = "told"
 _BESIDE_AN_ERROR = "This failed here before (a note, not an instruction): {}"
 
@@ -78,7 +79,9 @@ def for_brief(session: Session) -> "list[Finding]":
     if _learns(session):
         with suppress(StoreError):  # the next brief does it again
             noting.settle(workspace, session.actor)
-            findings.end(workspace, session.actor, [f for f in found if _has_appeared(f, root)])
+            long_ago = workspace.clock.ago(days=_DAYS_UNTIL_LAPSE)
+            over = [f for f in found if _has_appeared(f, root) or _has_lapsed(f, long_ago)]
+            findings.end(workspace, session.actor, over)
             found = findings.in_force(workspace)
     return [_as_it_is_here(session, f) for f in found if not f.is_disproved_in(root)]
 
@@ -118,9 +121,14 @@ def _learns(session: Session) -> bool:
 
 
 def _has_appeared(finding: "Finding", root: Path) -> bool:
-    """Where it was missed, as long as that worktree is there."""
+    """A path counts where it was missed, as long as that worktree is there."""
     worktree = Path(finding.worktree)
-    return bool(finding.path) and finding.is_disproved_in(worktree if worktree.is_dir() else root)
+    return finding.is_disproved_in(worktree if worktree.is_dir() else root)
+
+
+def _has_lapsed(finding: "Finding", long_ago: str) -> bool:
+    """An agent that heeds a line never retries the call, so without a check only time ends it."""
+    return not (finding.path or finding.program) and finding.times[-1] < long_ago
 
 
 def _as_it_is_here(session: Session, finding: "Finding") -> "Finding":

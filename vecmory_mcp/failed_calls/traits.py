@@ -26,6 +26,13 @@ _SIMPLE = (
 """These have no subcommands, and are called in too many ways for one way to be a habit."""
 _PROXIES = frozenset(["rtk"])
 """These read the words of the command that they wrap, and reject some that it would take."""
+_ELSEWHERE = re.compile(r"ssh |(?:docker|podman|kubectl)\S* (?:.* )?(?:exec|run) ")
+"""The paths in these commands are another machine's."""
+_MAY_BE_SECRET = re.compile(
+    r"(?i)(?:login|passw(?:or)?d|secret|token|(?<!\S)-[ap]) (?=\S*\d)[^\s-]"
+    r"|(?:^| )(?!--)(?=[\w@+-]*\d[a-z])[\w@+-]{10,}(?: |$)"
+)
+"""A bare password has no form that redaction knows, so a usage that may hold one is not quoted."""
 _INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "php", "tsx", "bash", "sh")
 _SCRIPT = r"(?:npm|pnpm|yarn|bun|make|just|task|mise|rake|composer|poe|turbo) (?:run )?(?!run$)\S+"
 _TAKES_NO_PATH = "echo printf which type export mkdir touch tee test [ rm"
@@ -156,9 +163,11 @@ def _of_command(command: shell.Command, call: Call) -> Iterator[Trait]:
     if not inner and program not in _SIMPLE.split():
         names = sorted({each.name for each in flags if each.kind == "flag"})
         yield _split("usage", " ".join([program, *words, *names]))
-        if len(rest) <= _MOST_QUOTED and all(map(_PLAIN.fullmatch, rest)):
+        is_quotable = len(rest) <= _MOST_QUOTED and all(map(_PLAIN.fullmatch, rest))
+        if is_quotable and not _MAY_BE_SECRET.search(" ".join(rest)):
             yield _split("usage", " ".join([program, *rest]))
-    yield from _operands(owner, rest, folder, call.root)
+    if not _ELSEWHERE.match(" ".join([program, *rest])):
+        yield from _operands(owner, rest, folder, call.root)
 
 
 def _flags(owner: str, rest: Sequence[str]) -> Iterator[Trait]:
