@@ -12,6 +12,7 @@ from eval.calls.rows import PROJECT, Row
 
 _CODE = re.compile(r"`([^`]+)`")
 _WORD = re.compile(r"""[^\s'"`=,;:()|&]+""")
+_QUOTED_PATTERN = re.compile(r"""(?<=\s)(?:"[^"]*\|[^"]*"|'[^']*\|[^']*')""")
 _SEPARATOR = re.compile(r"&&|[;|\n]")
 _NEED_THEIR_PATHS = ("cat", "cd", "head", "ls", "sed", "tail", "wc")
 _NAMING_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path", "skill", "subagent_type")
@@ -45,16 +46,17 @@ def is_contradicted(line: str, row: Row) -> bool:
     if row.output.startswith(FOUND_NOTHING) or "No such file" in row.output:
         return False
     if not row.command:
-        return is_in_call(line, row)
+        return "is not found" not in line and is_in_call(line, row)
     if not line.startswith("`"):  # general advice, which no one call disproves
         return False
     failing = _failing(line)
     is_path = len(failing) == 1 and "does not exist" in line
-    programs = (failing[0], *_NEED_THEIR_PATHS * is_path)
+    starts = tuple(f"{each} " for each in (_CODE.findall(line)[0], *_NEED_THEIR_PATHS * is_path))
+    unquoted = _QUOTED_PATTERN.sub("", row.command.partition("<<")[0])
     return any(
         all(_is_among(word, _words(part, row.cwd), or_bare=False) for word in failing)
-        for part in map(str.strip, _SEPARATOR.split(row.command.partition("<<")[0]))
-        if part.partition(" ")[0] in programs
+        for part in map(str.strip, _SEPARATOR.split(unquoted))
+        if f"{part} ".startswith(starts)
     )
 
 
