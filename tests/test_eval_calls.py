@@ -120,9 +120,9 @@ def _bash(folder, command, **fields):
 @pytest.mark.parametrize(
     ("line", "command", "culprits", "is_named"),
     [
-        ("`gh pr diff` has no `--stat`.", "gh pr diff 4 --stat", ["stat"], True),
-        ("`gh pr diff` has no `--stat`.", "bd status --stat", ["stat"], False),
-        ("`gh pr diff` has no `--stat`.", "gh pr diff --stat; jq .", ["jq"], False),
+        ("`gh pr diff` was rejected with `--stat`.", "gh pr diff 4 --stat", ["stat"], True),
+        ("`gh pr diff` was rejected with `--stat`.", "bd status --stat", ["stat"], False),
+        ("`gh pr diff` was rejected with `--stat`.", "gh pr diff --stat; jq .", ["jq"], False),
         ("`old` does not exist.", "cat <PROJECT>/old/a.py", ["<PROJECT>/old/a.py"], True),
         ("`old` does not exist.", "cat older/a.py", ["older/a.py"], False),
         ("`pytest` is not found; `uv run pytest` worked.", "uv sync", ["uv"], False),

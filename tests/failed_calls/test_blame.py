@@ -29,7 +29,7 @@ def form(failure, passed):
     ("line", "output", "sentence"),
     [
         (*NO_PYTEST, "`pytest` is not found."),
-        (*NO_STAT, "`gh pr diff` has no `--stat`."),
+        (*NO_STAT, "`gh pr diff` was rejected with `--stat`."),
         ("uv run mypy . | tail", "error: Failed to spawn: `mypy`", "`uv run mypy` is not found."),
         ("python3 -m tox", "python3: No module named tox", "`python3` cannot import `tox`."),
         ("npm run lint", 'npm error Missing script: "lint"', "`npm run lint` does not exist."),
@@ -39,16 +39,24 @@ def form(failure, passed):
             "error: no such command: `nextest`",
             "`cargo nextest` does not exist.",
         ),
-        ("grep -rP x | sort -r", "grep: invalid option -- P", "`grep` has no `-rP`."),
-        ("node cli.js --x", "error: unknown option '--x'", "`node cli.js` has no `--x`."),
+        ("grep -rP x | sort -r", "grep: invalid option -- P", "`grep` was rejected with `-rP`."),
+        (
+            "node cli.js --x",
+            "error: unknown option '--x'",
+            "`node cli.js` was rejected with `--x`.",
+        ),
         (
             "cd web && cat a.ts",
             "cat: a.ts: No such file or directory",
             "`web/a.ts` does not exist.",
         ),
         ("Read /shop/ci.yml", "File does not exist.", "`ci.yml` does not exist."),
-        ("rtk grep -r a", "error: unexpected argument '-r' found", "`rtk grep` has no `-r`."),
-        ("go run ./shop --x", "unknown flag: --x", "`go run ./shop` has no `--x`."),
+        (
+            "rtk grep -r a",
+            "error: unexpected argument '-r' found",
+            "`rtk grep` was rejected with `-r`.",
+        ),
+        ("go run ./shop --x", "unknown flag: --x", "`go run ./shop` was rejected with `--x`."),
         ("Skill commit", "Unknown skill: commit", "The Skill tool knows no `commit`."),
         (
             "shop ship -a",

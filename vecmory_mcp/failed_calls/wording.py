@@ -7,7 +7,7 @@ _LACKS: dict[Kind, str] = {
     "subcommand": "`{words}` does not exist",
     "script": "`{words}` could not run, since something that it needs is missing",
     "usage": "`{words}` was rejected for its arguments",
-    "flag": "`{owner}` has no `{name}`",
+    "flag": "`{owner}` was rejected with `{name}`",  # a wrapper may be what lacks it
     "field": "`{owner}` has no field `{name}`",
     "module": "`{owner}` cannot import `{name}`",
     "path": "`{name}` does not exist",
