@@ -173,6 +173,9 @@ class Turn:
     is_scripted: bool = False
     is_promising: bool = False
     """It may hold a rule, so reflection comes to it sooner."""
+    branch: str = ""
+    worktree: str = ""
+    """The top of the checkout. Both are as the turn left them, and empty where unknown."""
 
 
 def _login() -> str:

@@ -43,7 +43,15 @@ _OWN_LINE = (
     rf"|^.{{0,40}}\bvecmory(?::| objects).*$|{_NO_FAULT}.*$"
 )
 _LEADING_LABEL = rf"(?:- )?(?:{_LABEL}|{_RULE_LABEL})"
+# Where a text may be cut, best first: after a sentence, paragraph or list item; a clause; a word.
+_BREAKS = (
+    r"(?:(?<=[.!?])|(?<=[.!?][\"')`*]))(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.)(?<!\s\d\.)(?=\s)"
+    r"|(?<=[。！？])|(?<!:)(?=\n(?:\n|[-*•] |\d\d?[.)] |agent: ))",
+    r"(?<=[,;\uff0c\uff1b])(?!\d)",
+    r"(?=\s)",
+)
 _LONGEST_RULE = 1_000  # a longer one is a document, and would crowd out a dozen others
+_LONGEST_ATTACHED = 1_500
 _MOST_MARKS = 3
 _REVERSED = {
     "caused_by": "cause_of",
@@ -74,6 +82,32 @@ def one_line(text: str, width: int | None = None) -> str:
     return flat if width is None or len(flat) <= width else flat[: width - 1].rstrip() + "…"
 
 
+def whole(memory: Record, room: int | None) -> str:
+    """Its text on one line: entire if that fits, or else cut, with the way to read the rest."""
+    flat = one_line(memory.text)
+    if room is None or len(flat) <= room:
+        return flat
+    rest = f" {the_rest(memory.id)}"
+    return opening(memory.text, room - len(rest)).removesuffix("…") + rest
+
+
+def the_rest(*ids: str) -> str:
+    return f"[… `recall` {' or '.join(ids)} for the rest]"
+
+
+def opening(text: str, room: int) -> str:
+    """The first sentences that fit, on one line. A sentence is broken only to fill a third."""
+    lines = "\n".join(" ".join(line.split()) for line in printable(text.strip()).split("\n"))
+    if len(flat := one_line(text)) <= room:
+        return flat
+    start = lines[: max(room, 0) + len("\nagent: ")]
+    for pattern in _BREAKS:
+        ends = [found.start() for found in re.finditer(pattern, start) if found.start() < room]
+        if ends and room // 3 <= len(kept := one_line(start[: ends[-1]])) < room:
+            return kept if pattern is _BREAKS[0] else f"{kept}…"
+    return one_line(text, max(room, 1))
+
+
 def inert(text: str) -> str:
     """Unable to close our frame or the host's, or to open one."""
     text = printable(text)
@@ -100,6 +134,11 @@ def memories(number: int) -> str:
 
 
 def line(memory: Record, width: int | None = None) -> str:
+    """Names a memory in a list. One that is there to be read is an `entry`."""
+    return _labelled(memory, one_line(memory.text, width))
+
+
+def _labelled(memory: Record, text: str) -> str:
     details = [
         memory.kind,
         memory.source,
@@ -112,7 +151,7 @@ def line(memory: Record, width: int | None = None) -> str:
         memory.state != "active" and memory.state,
     ]
     label = ", ".join(detail for detail in details if detail)
-    return f"[{memory.id}] ({label}) {one_line(memory.text, width)}{stale_mark(memory)}"
+    return f"[{memory.id}] ({label}) {text}{stale_mark(memory)}"
 
 
 def rule(memory: Record) -> str:
@@ -124,7 +163,7 @@ def rule(memory: Record) -> str:
         memory.repeats > 1 and f"said {memory.repeats} times",
     ]
     label = ", ".join(detail for detail in details if detail)
-    text = one_line(memory.text, _LONGEST_RULE) + stale_mark(memory)
+    text = whole(memory, _LONGEST_RULE) + stale_mark(memory)
     return f"- [{memory.id}] ({label}) {text}" if label else f"- [{memory.id}] {text}"
 
 
@@ -147,14 +186,16 @@ def relation(link: Link, seen_from: str) -> str:
 
 def entry(memory: Record, width: int | None = None) -> str:
     """A list item; for a hit, with the path that led to it and its direct causes and fixes."""
-    lines = [f"- {line(memory, width)}"]
+    lines = [f"- {_labelled(memory, whole(memory, width))}"]
     if isinstance(memory, Hit):
         if len(memory.path) > 1:
             seed, *steps = memory.path
             hops = "".join(f" -{step.relation}-> [{step.memory.id}]" for step in steps)
             lines.append(f"  path: [{seed.memory.id}] {one_line(seed.memory.text, 120)}{hops}")
-        lines += [f"  cause: {line(cause, 200)}" for cause in memory.causes]
-        lines += [f"  {_what_followed(memory, fix)}: {line(fix, 200)}" for fix in memory.fixes]
+        attached = [("cause", cause) for cause in memory.causes]
+        attached += [(_what_followed(memory, fix), fix) for fix in memory.fixes]
+        room = min(width or _LONGEST_ATTACHED, _LONGEST_ATTACHED)
+        lines += [f"  {role}: {_labelled(m, whole(m, room))}" for role, m in attached]
     return "\n".join(lines)
 
 

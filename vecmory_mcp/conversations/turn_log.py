@@ -1,23 +1,26 @@
 """What enters the conversation log, and when it leaves."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vecmory_mcp import clock, limits, redaction, render
+from vecmory_mcp.checkout import Checkout
+from vecmory_mcp.conversations import work
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.errors import StoreError, describe
 from vecmory_mcp.language import speech
 from vecmory_mcp.records import Record, Turn
 from vecmory_mcp.store import conversations as stored
-from vecmory_mcp.store.conversations import Conversations, Reach
+from vecmory_mcp.store.conversations import Conversations, IndexedTurn, Reach
 from vecmory_mcp.store.state import PROJECT, Told
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.store.wordings import Wordings
 from vecmory_mcp.workspace import Workspace
 
 _DROPPED_AT_ONCE = 200
+_MOST_FILES = 100  # of one turn
 _START_OF_A_LONG_PROMPT = 1_000
 _LOG_IS_KEPT = (
     "conversation_log is off, so nothing more is logged. What was logged before stays unread "
@@ -33,9 +36,52 @@ def on_prompt(session: Session, occasion: str, prompt: str) -> None:
         if not session.settings.conversation_log:
             _tell_of_kept_logs(session)
         elif not event.agent:
-            log_prompt(workspace, event.session, occasion, prompt, is_scripted=is_scripted)
+            log = workspace.conversations()
+            before = log.latest_occasion(event.session)
+            if log_prompt(workspace, event.session, occasion, prompt, is_scripted=is_scripted):
+                log.put_place(occasion, *place(workspace))
+                # A turn that was interrupted has had no report.
+                log_files(log, before, work.files_of_turn(session, is_previous=True))
         if workspace.has_conversations():
             trim(workspace, workspace.conversations())
+
+
+def on_turn_end(session: Session) -> None:
+    """Keep where the turn ended and what it changed, which the work record soon forgets."""
+    workspace = session.workspace
+    with sparing_the_caller(workspace):
+        if session.settings.conversation_log and workspace.has_conversations():
+            log = workspace.conversations()
+            occasion = log.latest_occasion(session.event.session)
+            log.put_place(occasion, *place(workspace))
+            log_files(log, occasion, work.files_of_turn(session))
+
+
+def place(workspace: Workspace) -> tuple[str, str]:
+    """The branch and the worktree, as the log names them."""
+    checkout = Checkout.at(workspace.project.root)
+    return name((checkout and checkout.branch) or ""), name(str(workspace.project.root))
+
+
+def name(text: str) -> str:
+    return render.printable(text)[: limits.LABEL]
+
+
+def log_files(log: Conversations, occasion: str, paths: Sequence[str]) -> None:
+    log.add_files(occasion, [name(path) for path in paths[:_MOST_FILES]])
+
+
+def turns_that_changed(
+    workspace: Workspace, file: str, *, outside: str | None = None, most: int = 20
+) -> list[IndexedTurn]:
+    """A person's turns that changed a file, the latest first, `outside` of one conversation.
+
+    `turn_search.as_hit` makes a record of one, which `render` can show.
+    """
+    with sparing_the_caller(workspace):
+        if log := readable(workspace):
+            return log.that_changed(name(file), replace(reach(workspace), outside=outside), most)
+    return []
 
 
 def _tell_of_kept_logs(session: Session) -> None:

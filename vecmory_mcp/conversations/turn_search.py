@@ -1,5 +1,6 @@
-"""The recall mode `conversation`: turns of the log, as hits."""
+"""Turns of the log as hits: in the recall mode `conversation`, and by their ids."""
 
+import re
 from dataclasses import replace
 
 from vecmory_mcp import render, words
@@ -43,31 +44,54 @@ def recall(workspace: Workspace, query: str, k: int, as_of: str | None) -> list[
         cosine = 0 if wanted is None or vector is None else float(wanted @ vector)
         signals = {"cosine": cosine * _COSINE, "keywords": subject.score(each) / strongest}
         if any(signals.values()):
-            hits.append(_hit(each, subject, signals))
+            hit = _shortened(each, subject)
+            hits.append(replace(hit, score=sum(signals.values()), signals=signals))
     return sorted(hits, key=lambda hit: (hit.score, hit.created_at), reverse=True)[:k]
 
 
-def _hit(each: IndexedTurn, subject: Subject, signals: dict[str, float]) -> Hit:
+def by_id(workspace: Workspace, id: str) -> Hit | None:
+    """The whole turn, with the files that it changed."""
+    log, number = turn_log.readable(workspace), re.fullmatch(rf"{TURN_ID}([0-9]{{1,18}})", id)
+    reach = replace(turn_log.reach(workspace), with_scripted=True)
+    if not (log and number and (found := log.numbered(int(number[1]), reach))):
+        return None
+    return replace(as_hit(found), paths=tuple(log.files_of([found.number])))
+
+
+def id_of(each: IndexedTurn) -> str:
+    return f"{TURN_ID}{each.number}"
+
+
+def as_hit(each: IndexedTurn) -> Hit:
+    """With all that the log has of its prompt and its report."""
     turn = each.turn
-    speaker = "script" if turn.is_scripted else "person"
-    text = f"{speaker}: {_shortened(turn.prompt, subject, _PROMPT_IN_A_HIT)}"
-    if turn.report:
-        text += f"\nagent: {_shortened(turn.report, subject, _REPORT_IN_A_HIT)}"
+    return _quoting(each, render.unattributed(turn.prompt), render.unattributed(turn.report))
+
+
+def _shortened(each: IndexedTurn, subject: Subject) -> Hit:
+    prompt = _passage(each.turn.prompt, subject, _PROMPT_IN_A_HIT)
+    hit = _quoting(each, prompt, _passage(each.turn.report, subject, _REPORT_IN_A_HIT))
+    is_whole = hit.text == as_hit(each).text
+    return hit if is_whole else replace(hit, text=f"{hit.text} {render.the_rest(hit.id)}")
+
+
+def _quoting(each: IndexedTurn, prompt: str, report: str) -> Hit:
+    turn = each.turn
+    text = f"{'script' if turn.is_scripted else 'person'}: {prompt}"
     return Hit(
-        id=f"{TURN_ID}{each.number}",
-        text=text,
+        id=id_of(each),
+        text=f"{text}\nagent: {report}" if report else text,
         kind="event",
         source="agent" if turn.is_scripted else "human",
         scope="project",
         created_at=turn.at,
         ref=f"conversation {turn.conversation}",
-        score=sum(signals.values()),
-        signals=signals,
+        score=0,
     )
 
 
-def _shortened(text: str, subject: Subject, width: int) -> str:
+def _passage(text: str, subject: Subject, width: int) -> str:
     text = render.unattributed(text)
     if len(text) <= width:
         return text
-    return turns.passage(words.sentences(text), subject, width) or render.one_line(text, width)
+    return turns.passage(words.sentences(text), subject, width) or render.opening(text, width)

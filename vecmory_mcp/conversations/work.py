@@ -4,6 +4,7 @@ Runs and changes share one order, that of the clock by which files are dated. So
 git: a change that is found later still takes its place before or after each run.
 """
 
+import math
 import os
 import re
 import time
@@ -27,6 +28,7 @@ __all__ = [
     "changed_since",
     "changes",
     "commands",
+    "files_of_turn",
     "last_pass",
     "look_at_files",
     "note",
@@ -69,6 +71,20 @@ def commands(run: Run) -> "list[Command]":
 def turn_began(session: Session) -> int:
     """The position of the person's last prompt."""
     return session.activity.work.turn_at(session.event.session, _position(session))[1]
+
+
+def files_of_turn(session: Session, *, is_previous: bool = False) -> list[str]:
+    """What the agent changed in this turn, as far as is known. What git moved is not its work."""
+    tables, name = session.activity.work, session.event.session
+    began, ended = turn_began(session), None
+    if is_previous:
+        began, ended = tables.turn_at(name, began - 1)[1], began
+    found = [c for c in changes(session, began) if c.call and c.position < (ended or math.inf)]
+    if not all(change.by_tool for change in found):
+        by_git = {run.call for run in runs(session, began) if re.search(r"\b(git|gh) ", run.line)}
+        found = [change for change in found if change.call not in by_git]
+    found.sort(key=lambda change: not change.by_tool)
+    return list(dict.fromkeys(change.path for change in found))
 
 
 def last_pass(session: Session, is_meant: "Callable[[Command], bool]") -> Run | None:

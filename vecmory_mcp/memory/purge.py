@@ -158,9 +158,11 @@ def _by_words(
     """All that must go, found while the words to look for are still known."""
     traces, patience = Traces.of(store, doomed), workspace.caller.patience
     turns: list[Turn] = []
+    names: list[str] = []
     for path in _files(workspace, store.scope, conversations.FILE_NAME):
         with _unless_damaged(workspace, path), closing(Conversations(path.parent, patience)) as log:
             turns += log.turns_where(traces.are_in)
+            names += filter(traces.wordings.are_in, log.names())
     prompts = {_ends(turn.prompt) for turn in turns}
     # A dead end's error is often too short to count as a quote of its text.
     dead_ends = filter(None, (Evidence.decode(store.memories.evidence(m.id)) for m in doomed))
@@ -174,7 +176,7 @@ def _by_words(
             is_of_a_turn or render.one_line(quote) in errors or traces.wordings.are_quoted_by(quote)
         )
 
-    digests: set[str] = set()
+    digests = {quotes.digest(name, "other") for name in names}
     for path in _files(workspace, store.scope, activity.FILE_NAME):
         with _unless_damaged(workspace, path), closing(Activity(path.parent, patience)) as hooks:
             digests |= hooks.quotes_where(is_doomed)
@@ -227,7 +229,8 @@ def _erase_turns(workspace: Workspace, path: Path, pending: Purge) -> None:
         _unless_damaged(workspace, path),
         closing(Conversations(path.parent, workspace.caller.patience)) as log,
     ):
-        log.erase(pending.occasions)
+        names = [name for name in log.names() if quotes.digest(name, "other") in pending.quotes]
+        log.erase(pending.occasions, names)
 
 
 def _erase_excerpts(workspace: Workspace, path: Path, pending: Purge) -> None:

@@ -75,8 +75,10 @@ def respond(session: Session) -> Reply:
     check.mark_own_work(session)
     turn = event.turn or words.digest(report)
     if event.continuing or session.turn.objected_in.get() == turn:
-        return Reply(alerts=alerts)
-    reply = _checked(session, report, turn, is_replaced=session.is_scripted())
+        reply = Reply()
+    else:
+        reply = _checked(session, report, turn, is_replaced=session.is_scripted())
+    turn_log.on_turn_end(session)  # after the check, which may have found more changes
     return replace(reply, alerts=alerts)
 
 

@@ -50,8 +50,16 @@ _MIGRATIONS = (
     ),
     _count_turns,
     script("ALTER TABLE purged ADD COLUMN place NOT NULL DEFAULT 0"),
+    script(
+        """ALTER TABLE turns ADD COLUMN branch NOT NULL DEFAULT '';
+           ALTER TABLE turns ADD COLUMN worktree NOT NULL DEFAULT '';
+           CREATE TABLE changed_files (path, turn, PRIMARY KEY (path, turn)) WITHOUT ROWID;
+           CREATE INDEX changed_files_by_turn ON changed_files (turn)"""
+    ),
 )
-TURN_COLUMNS = "occasion, conversation, at, prompt, report, is_scripted, is_promising"
+TURN_COLUMNS = (
+    "occasion, conversation, at, prompt, report, is_scripted, is_promising, branch, worktree"
+)
 """In the order of `Turn`'s fields."""
 
 _ROWS_AT_ONCE = 1_000
@@ -80,6 +88,16 @@ _NEWEST = """
     WHERE conversation IS NOT :outside AND +logged_at >= :logged_since AND at <= :until
         AND (:with_scripted OR NOT is_scripted)
     ORDER BY at DESC LIMIT :most"""  # the plus keeps the planner on the index that sorts
+
+_THAT_CHANGED = """
+    SELECT n FROM changed_files CROSS JOIN turns INDEXED BY turns_in_brief ON n = turn
+    WHERE path = :path AND conversation IS NOT :outside AND logged_at >= :logged_since
+        AND at <= :until AND (:with_scripted OR NOT is_scripted)
+    ORDER BY at DESC, n DESC LIMIT :most"""
+
+_NAMES = """
+    SELECT path FROM changed_files UNION SELECT branch FROM turns UNION SELECT worktree FROM turns
+    EXCEPT SELECT '' """
 
 _FOLLOWING = """
     SELECT n FROM turns
@@ -157,7 +175,7 @@ class Conversations:
                 return False
             is_new = self._db.run(
                 f"""INSERT OR IGNORE INTO turns ({TURN_COLUMNS}, import_id, logged_at)
-                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                 turn.occasion,
                 turn.conversation,
                 turn.at,
@@ -165,6 +183,8 @@ class Conversations:
                 turn.report,
                 turn.is_scripted,
                 turn.is_promising,
+                turn.branch,
+                turn.worktree,
                 import_id,
                 self._now(),
             )
@@ -178,7 +198,7 @@ class Conversations:
 
     def add_report(self, conversation: str, report: str) -> None:
         """It answers the conversation's latest prompt, in place of any earlier report."""
-        if occasion := self._db.value(_LATEST_OCCASION, conversation=conversation):
+        if occasion := self.latest_occasion(conversation):
             self.put_report(occasion, report)
 
     def put_report(self, occasion: str, report: str) -> None:
@@ -189,6 +209,35 @@ class Conversations:
                 self._db.run("UPDATE turns SET report = ? WHERE n = ?", report, number)
                 self._db.run("UPDATE terms SET of_report = ? WHERE rowid = ?", terms, number)
 
+    def add_files(self, occasion: str, paths: Collection[str]) -> None:
+        """Files that the turn changed, from the top of its worktree."""
+        sql = "INSERT OR IGNORE INTO changed_files SELECT ?, n FROM turns WHERE occasion = ?"
+        if paths:
+            with self._db.transaction():
+                self._db.run_many(sql, [(path, occasion) for path in paths])
+
+    def put_place(self, occasion: str, branch: str, worktree: str) -> None:
+        sql = """UPDATE turns SET branch = ?2, worktree = ?3
+                 WHERE occasion = ?1 AND (branch, worktree) != (?2, ?3)"""
+        self._db.run(sql, occasion, branch, worktree)
+
+    def files_of(self, numbers: Collection[int]) -> list[str]:
+        """What these turns changed, the latest first."""
+        sql = """SELECT path FROM changed_files WHERE turn IN (SELECT value FROM json_each(?))
+                 GROUP BY path ORDER BY max(turn) DESC, path"""
+        return self._db.column(sql, json.dumps(list(numbers)))
+
+    def that_changed(self, path: str, reach: Reach, most: int) -> list[IndexedTurn]:
+        """The latest first."""
+        return self._indexed(self._db.column(_THAT_CHANGED, path=path, most=most, **vars(reach)))
+
+    def numbered(self, number: int, reach: Reach) -> IndexedTurn | None:
+        found = self._db.column(_WITHIN_REACH, numbers=json.dumps([number]), **vars(reach))
+        return next(iter(self._indexed(found)), None)
+
+    def latest_occasion(self, conversation: str) -> str:
+        return str(self._db.value(_LATEST_OCCASION, conversation=conversation) or "")
+
     def by_occasion(self, occasions: Collection[str]) -> list[Turn]:
         """Oldest first."""
         sql = f"""SELECT {TURN_COLUMNS} FROM turns
@@ -196,7 +245,7 @@ class Conversations:
         return [_turn(row) for row in self._db.rows(sql, json.dumps(list(occasions)))]
 
     def latest_prompt(self, conversation: str) -> str:
-        occasion = self._db.value(_LATEST_OCCASION, conversation=conversation)
+        occasion = self.latest_occasion(conversation)
         return str(self._db.value("SELECT prompt FROM turns WHERE occasion = ?", occasion) or "")
 
     def has_prompt_in(self, conversation: str, prompt: str) -> bool:
@@ -268,9 +317,20 @@ class Conversations:
             last = rows[-1][0]
         return found
 
-    def erase(self, occasions: Sequence[str]) -> None:
-        """Destroy turns, and keep only their occasions so that no import brings them back."""
+    def names(self) -> list[str]:
+        """Of every file, branch and worktree."""
+        return self._db.column(_NAMES)
+
+    def erase(self, occasions: Sequence[str], names: Collection[str] = ()) -> None:
+        """Destroy turns, and keep only their occasions so that no import brings them back.
+
+        The turns that stay lose these `names`.
+        """
         with self._db.transaction():
+            for name in names:
+                self._db.run("DELETE FROM changed_files WHERE path = ?", name)
+                self._db.run("UPDATE turns SET branch = '' WHERE branch = ?", name)
+                self._db.run("UPDATE turns SET worktree = '' WHERE worktree = ?", name)
             self._db.run(
                 f"""REPLACE INTO purged SELECT occasion, conversation, at, {_PLACE} FROM turns
                    WHERE occasion IN (SELECT value FROM json_each(?))""",
@@ -308,6 +368,7 @@ class Conversations:
             with self._db.transaction():
                 self._db.run_many("DELETE FROM turns WHERE n = ?", rows)
                 self._db.run_many("DELETE FROM terms WHERE rowid = ?", rows)
+                self._db.run_many("DELETE FROM changed_files WHERE turn = ?", rows)
         return len(numbers)
 
     def _indexed(self, numbers: Sequence[int]) -> list[IndexedTurn]:
@@ -335,5 +396,6 @@ def _terms(text: str) -> str:
 
 
 def _turn(row: Sequence[Any]) -> Turn:
-    occasion, conversation, at, prompt, report, is_scripted, is_promising = row
-    return Turn(occasion, conversation, at, prompt, report, bool(is_scripted), bool(is_promising))
+    occasion, conversation, at, prompt, report, is_scripted, is_promising, branch, worktree = row
+    flags = bool(is_scripted), bool(is_promising)
+    return Turn(occasion, conversation, at, prompt, report, *flags, branch, worktree)
