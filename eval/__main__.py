@@ -18,7 +18,7 @@ SUITES = {
     "calls": "real tool calls replayed through the hooks: stops, objections, notes and time",
     "outcomes": "how real calls ended, against their pattern labels",
     "classifier": "when to ask the agent to remember, on owners left out of training",
-    "decisions": "whether a decision made in an earlier chat comes back (sde-bench)",
+    "decisions": "whether a decision made in a chat or a commit comes back (sde-bench)",
     "reflection": "what a language model learns from labelled turns, by requests in files",
     "brief": "how many rules reach the agent as one project is lived through, with reflection",
     "secrets": "made-up secrets that redaction misses, and real text that it cuts",

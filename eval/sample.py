@@ -146,7 +146,16 @@ def _write_decisions(folder: Path) -> None:
         "conversations": [chat(_DECISION), chat(_AMENDMENT)],
         "policy": "half up",
     }
+    committed = task | {
+        "source": "history",
+        "module": "billing/totals.py",
+        "decision_subject": "fix: round an invoice's total once, half to even",
+        "decision_rationale": "The ledger rounds the total half to even. Rounding each line of "
+        "an invoice made totals differ from the ledger by a cent, so do not go back to it.",
+        "cause_subject": "perf: simplify totals",
+    }
     files = {
+        "rounding-history/tasks/main/task.json": committed,
         "rounding/tasks/main/task.json": plain,
         "rounding-amended/tasks/main/task.json": amended,
         "gen/decoy_conversations.json": [{"turns": chat(list(texts))} for texts in _TICKETS],

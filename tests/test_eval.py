@@ -17,7 +17,8 @@ EXPECTED = {
     "noise": r"tickets in the brief \| 0 \| 0",
     "capture": r"\| prompts.jsonl \| 1/1 .* 0/3",
     "conversations": r"as one correction only \|.*\| 3/3 ",
-    "decisions": r"one chat \| 1/1 \| 1/1 .*\n.*later chat \| 1/1 \| 1/1 .*\n.*left out \| 0/1",
+    "decisions": r"one chat \| 1/1 \| 1/1 .*\n.*later chat \| 1/1 \| 1/1 .*\n.*left out \| 0/1"
+    r"(.*\n)+\| tuning \|.* 1/1 .*\n\| tuning, its commit left out \| 0/1 \| 0/1 \| 0/1",
     "secrets": r"\| tuned \| \d+ \| [01]\.\d%",
     "locomo": r"\| precise \| 100\.0%",
     "ranking": r"the default\) \| (1\.0|0\.[6-9])",

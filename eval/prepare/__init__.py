@@ -14,17 +14,20 @@ SOURCES = {
     ),
     "locomo": Source("snap-research/locomo", "e76cdff4a04fce19090596d49862fe87a5c15aaa"),
     "sde-bench": Source("vectorize-io/sde-bench", "afcce15c1f608242e28e48832c301f39c5aed708"),
+    "boltons": Source("mahmoud/boltons", "979fa9b613fa8c0a455ae16ea6f2ec91c11ecafe"),
+    "git-sync": Source("entireio/git-sync", "298c7f1f1be36eea6401f9cc61701549ecee2983"),
+    "code-insights": Source("melagiri/code-insights", "4177d3c496a4a517ff72aa2f4a813dd69865371c"),
     "angle": Source("google/angle", "80760643c85e1dfe07d389ee5c9baa9198e3f870"),
     "snuba": Source("getsentry/snuba", "61009262d9a0b81ba952265a7f245e502674cef2"),
 }
-_HISTORIES = ("angle", "snuba")
+_HISTORIES = ("boltons", "git-sync", "code-insights", "angle", "snuba")
 _RUST_NAMES = ("rust-lang/rust", "mozilla/rust", "graydon/rust")
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         prog="python -m eval.prepare",
-        epilog="\n".join(f"{name:11}{s.repository} at {s.commit}" for name, s in SOURCES.items()),
+        epilog="\n".join(f"{name:15}{s.repository} at {s.commit}" for name, s in SOURCES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("name", choices=SOURCES, metavar="NAME")

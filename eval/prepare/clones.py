@@ -29,10 +29,10 @@ class Clone:
     def fetch(cls, source: Source, folder: Path, *, with_history: bool) -> "Clone":
         folder.mkdir()
         clone = cls(folder)
-        clone._git("init", "--quiet")
+        clone.git("init", "--quiet")
         print(f"Fetching {source.url}", flush=True)
         depth = [] if with_history else ["--depth=1"]
-        clone._git("fetch", "--quiet", "--no-tags", *depth, source.url, source.commit)
+        clone.git("fetch", "--quiet", "--no-tags", *depth, source.url, source.commit)
         clone._pin(source)
         return clone
 
@@ -41,19 +41,24 @@ class Clone:
         """The existing clone is only read, whatever it has checked out."""
         folder.mkdir()
         clone = cls(folder)
-        clone._git("clone", "--quiet", "--no-checkout", str(existing.resolve()), ".")
+        clone.git("clone", "--quiet", "--no-checkout", str(existing.resolve()), ".")
         clone._pin(source)
         return clone
 
     def check_out(self) -> None:
-        self._git("reset", "--quiet", "--hard")
+        self.git("reset", "--quiet", "--hard")
+
+    def borrow_objects(self, other: "Clone") -> None:
+        """Its commits and files can then be named here, and none of its branches is seen."""
+        objects = other.git("rev-parse", "--path-format=absolute", "--git-path", "objects")
+        (self.folder / ".git/objects/info/alternates").write_bytes(objects)
 
     def read(self, path: str) -> bytes:
-        return self._git("cat-file", "blob", f"HEAD:{path}")
+        return self.git("cat-file", "blob", f"HEAD:{path}")
 
     def blobs(self) -> dict[str, str]:
         """By path. Asked for by path, each file would cost git a pass over its huge folder."""
-        listing = self._git("ls-tree", "-r", "-z", "HEAD").decode()
+        listing = self.git("ls-tree", "-r", "-z", "HEAD").decode()
         return {path: blob for blob, path in re.findall(r"(\w+)\t([^\0]+)", listing)}
 
     def read_each(self, blobs: list[str]) -> Iterator[bytes]:
@@ -75,13 +80,18 @@ class Clone:
                     yield git.stdout.read(int(heading[1]) + 1)[:-1]
 
     def _pin(self, source: Source) -> None:
-        if not self._git("rev-list", "--ignore-missing", "--max-count=1", source.commit):
+        if not self.git("rev-list", "--ignore-missing", "--max-count=1", source.commit):
             raise SystemExit(f"the clone lacks commit {source.commit}; fetch it from {source.url}")
-        self._git("update-ref", "--no-deref", "HEAD", source.commit)
+        self.git("update-ref", "--no-deref", "HEAD", source.commit)
 
-    def _git(self, *arguments: str) -> bytes:
-        command = ["git", *arguments]
-        done = subprocess.run(command, cwd=self.folder, env=_environment(), capture_output=True)
+    def git(self, *arguments: str, given: bytes = b"") -> bytes:
+        done = subprocess.run(
+            ["git", *arguments],
+            input=given,
+            cwd=self.folder,
+            env=_environment(),
+            capture_output=True,
+        )
         if done.returncode:
             cause = " ".join(done.stderr.decode(errors="replace").split())
             raise SystemExit(f"git {arguments[0]} failed: {cause}")

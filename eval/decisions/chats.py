@@ -1,7 +1,6 @@
 """Whether the prompt hook brings back a decision that was only ever made in a chat.
 
-The data is a clone of vectorize-io/sde-bench. Every chat is replayed through the hooks, and then
-each task's bug report opens a new conversation.
+Every chat is replayed through the hooks, and then each task's bug report opens a new conversation.
 """
 
 import json
