@@ -83,6 +83,7 @@ def length(counts: Counter[str]) -> int:
     return round(sum((1 + math.log(count)) ** 2 for count in counts.values())) or 1
 
 
+@lru_cache(maxsize=1)  # a text is looked up, and then stored
 def digest(text: str) -> str:
     """Equal for texts that count as the same."""
     import hashlib

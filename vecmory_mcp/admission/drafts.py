@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from vecmory_mcp import limits, redaction, render
 from vecmory_mcp.errors import InputError
@@ -24,7 +25,7 @@ def cleaned(draft: Draft, *, was_stored: bool = False) -> Draft:
     if not has_substance(text):
         raise InputError("there is nothing to remember: the text is empty, or all of it is private")
     key, avoid, unless, ref = (_label(draft, name) for name in ("key", "avoid", "unless", "ref"))
-    draft = replace(draft, paths=checked_paths(draft.paths))
+    paths = checked_paths(draft.paths)
     for name in GUARDS:
         if _label(draft, name) and draft.kind != "correction":
             raise InputError(f"only a correction can have `{name}`; give it the kind correction")
@@ -33,8 +34,9 @@ def cleaned(draft: Draft, *, was_stored: bool = False) -> Draft:
     if avoid and (not was_stored or checks.usable(text, avoid, unless)[0]):
         guard = checks.checked(text, avoid, unless)
         avoid, unless = guard.avoid, guard.unless
-    draft = _with_clean_check(replace(draft, avoid_text=_literal(draft)))
-    return replace(draft, text=text, key=key, avoid=avoid, unless=unless, ref=ref)
+    labels: dict[str, Any] = {"key": key, "ref": ref, "avoid": avoid, "unless": unless}
+    literal, check = _literal(draft), _clean_check(draft)
+    return replace(draft, text=text, paths=paths, avoid_text=literal, **(labels | check))
 
 
 def clean_text(text: str) -> str:
@@ -72,20 +74,19 @@ def checked_field(name: str, value: str) -> str:
     return pattern
 
 
-def _with_clean_check(draft: Draft) -> Draft:
+def _clean_check(draft: Draft) -> dict[str, Any]:
     pattern, requires, before = (
         checked_field(name, getattr(draft, name)) if _label(draft, name) else None
         for name in ("avoid_pattern", "requires", "before")
     )
     if before and not requires:
         raise InputError("`before` says what waits for `requires`; give both")
-    return replace(
-        draft,
-        avoid_pattern=pattern,
-        requires=requires,
-        before=(before or DEFAULT_BEFORE) if requires else None,
-        check_paths=_check_paths(draft.check_paths) if pattern or requires else (),
-    )
+    return {
+        "avoid_pattern": pattern,
+        "requires": requires,
+        "before": (before or DEFAULT_BEFORE) if requires else None,
+        "check_paths": _check_paths(draft.check_paths) if pattern or requires else (),
+    }
 
 
 def _check_paths(globs: Sequence[str]) -> tuple[str, ...]:

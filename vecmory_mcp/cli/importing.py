@@ -176,10 +176,12 @@ def _running(
 @contextmanager
 def _dry_run(as_json: bool, since: str) -> Iterator["Run"]:
     from vecmory_mcp.importers.dry_run import DryRun, scratch_workspace
+    from vecmory_mcp.importers.progress import job
 
     with scratch_workspace(chosen_project() or Path.cwd()) as workspace:
-        run = DryRun(workspace, since)
-        yield run
+        with job("Trying the import", quiet=as_json):
+            run = DryRun(workspace, since)
+            yield run
         if as_json:
             counts = {name: getattr(run, name) for name in _REPORTED}
             say_json(counts | {"id": None, "memories": run.changed()})
@@ -190,13 +192,15 @@ def _dry_run(as_json: bool, since: str) -> Iterator["Run"]:
 
 @contextmanager
 def _real_run(origin: str, as_json: bool, since: str) -> Iterator["Run"]:
+    from vecmory_mcp.importers.progress import job
     from vecmory_mcp.importers.run import Run
 
     with opened(changes=True) as workspace:
         run = Run(workspace, since, drafts.clean_text(origin)[: limits.LABEL])
         try:
-            yield run
-            run.finish()
+            with job("Importing", quiet=as_json):
+                yield run
+                run.finish()
         except BaseException:
             if run.has_written:
                 click.echo(

@@ -171,7 +171,7 @@ def after_import(workspace: Workspace) -> None:
 
 
 def _reflect(workspace: Workspace, most_batches: int, *, as_json: bool) -> None:
-    from vecmory_mcp.importers.run import progress
+    from vecmory_mcp.importers.progress import progress
     from vecmory_mcp.reflection import run
 
     reflection, waiting = run.Run(workspace), run.backlog(workspace)

@@ -240,7 +240,7 @@ def _take_down(host: Host, dry_run: bool) -> None:
 
 
 def _reindex() -> None:
-    from vecmory_mcp.importers.run import progress
+    from vecmory_mcp.importers.progress import progress
 
     with opened() as workspace:
         with progress(missing := upkeep.missing_vectors(workspace), "vectors") as bar:

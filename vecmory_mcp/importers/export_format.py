@@ -13,6 +13,7 @@ from vecmory_mcp.dead_ends.evidence import Evidence
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import json_items, rule_files
 from vecmory_mcp.importers.json_items import Fields, required
+from vecmory_mcp.importers.progress import progress
 from vecmory_mcp.places.paths import checked_paths
 from vecmory_mcp.records import Draft, Record, Relation, Saying, Scope, Source, State, one_of
 from vecmory_mcp.store.store import Store
@@ -27,6 +28,7 @@ _LABELS = ("ref", "key", *records.GUARD_FIELDS)
 _OF_OTHER_TOOLS = frozenset(
     {"memory", "memories", "results", "content", "entities", "observations", "relationtype"}
 )
+_OWN_ID = re.compile("[a-z0-9]{10}")  # too short to be a secret, so it needs no search for one
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029]")  # JSON allows them; terminals and diffs do not
 
 
@@ -66,14 +68,16 @@ def export(workspace: Workspace, *, with_user: bool) -> Iterator[str]:
 def read(path: Path) -> list[Line]:
     lines, room = [], json_items.Room()
     is_export = False
-    for place, fields in json_items.read(path):
-        with json_items.at(place):
-            if "text" in fields:
-                lines.append(line := _line(place, fields, is_export))
-                room.take("".join([line.draft.text, *(w.text for w in line.wordings)]))
-            else:
-                _check_header(fields)
-                is_export = True
+    with progress(None, "lines read") as bar:
+        for place, fields in json_items.read(path):
+            with json_items.at(place):
+                if "text" in fields:
+                    lines.append(line := _line(place, fields, is_export))
+                    room.take("".join([line.draft.text, *(w.text for w in line.wordings)]))
+                else:
+                    _check_header(fields)
+                    is_export = True
+            bar.update()
     return lines
 
 
@@ -193,6 +197,8 @@ def _time(value: Any, *, end_of_day: bool = False) -> str | None:
 
 def _id(value: Any) -> str:
     id = value.strip() if isinstance(value, str) else ""
+    if _OWN_ID.fullmatch(id):
+        return id
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", id, re.ASCII) or drafts.clean_text(id) != id:
         raise InputError("an id is a string of up to 64 letters, digits and dashes, and no secret")
     return id.lower()

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 from vecmory_mcp import git
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.importers import tickets
-from vecmory_mcp.importers.run import progress
+from vecmory_mcp.importers.progress import progress
 
 _AT_ONCE = 500
 _ISSUES_A_QUERY = 100

@@ -5,7 +5,8 @@ from vecmory_mcp.dead_ends import evidence, fingerprint
 from vecmory_mcp.dead_ends.evidence import Evidence
 from vecmory_mcp.dead_ends.fingerprint import Change, Fingerprint
 from vecmory_mcp.importers.git_log import Commit, Repository
-from vecmory_mcp.importers.run import Run, progress
+from vecmory_mcp.importers.progress import progress
+from vecmory_mcp.importers.run import Run
 from vecmory_mcp.store import operations
 
 _MOST_FILES = 8

@@ -9,7 +9,8 @@ from vecmory_mcp.admission import Admission, Matches, admit
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import effects, export_format, json_items, policies
 from vecmory_mcp.importers.export_format import Edge, Line
-from vecmory_mcp.importers.run import Run, progress
+from vecmory_mcp.importers.progress import progress
+from vecmory_mcp.importers.run import Run
 from vecmory_mcp.memory import curate
 from vecmory_mcp.records import Draft, Link, Record, Scope, new_id
 from vecmory_mcp.store import operations
@@ -59,12 +60,19 @@ def _as_imported(line: Line, now: str) -> Line:
     )
 
 
+def _with_id(stores: list[Store], id: str) -> list[Record]:
+    return [memory for store in stores if id and (memory := store.memories.get(id))]
+
+
 class _Merge:
     def __init__(self, run: Run, store: Store, lines: list[Line]) -> None:
         self._run, self._store, self._lines = run, store, lines
         self._taken = {line.draft.id for line in lines}
         """Ids that stand for one line, so that no other line with the same text merges in."""
-        self._arrived: list[str] = []
+        self._others = [other for other in run.workspace.stores() if other is not store]
+        self._arrived: set[str] = set()
+        self._guarded: list[str] = []
+        """Those of the arrived that may stop or check something."""
         self._replaced: list[tuple[Record, str]] = []
         """Each memory that was in force here, with the id of what supersedes it."""
         self._replaced_at = {
@@ -83,21 +91,23 @@ class _Merge:
                 yield from self._putting(line, admission)
                 bar.update()
         here = {line.draft.id: id for line, id in zip(self._lines, ids, strict=True)}
-        for line, id in zip(self._lines, ids, strict=True):
-            for edge in line.links:
-                with json_items.at(line.place):
-                    linking = self._linking(id, edge, here.get(edge.target, edge.target))
-                yield from linking
+        with progress(sum(len(line.links) for line in self._lines), "links") as bar:
+            for line, id in zip(self._lines, ids, strict=True):
+                for edge in line.links:
+                    with json_items.at(line.place):
+                        linking = self._linking(id, edge, here.get(edge.target, edge.target))
+                    yield from linking
+                    bar.update()
         for key in sorted({line.draft.key for line in self._lines if line.draft.key}):
             yield from self._settling(key)
         self._tell()
 
     def _tell(self) -> None:
-        memories, arrived = self._store.memories, set(self._arrived)
-        for id in self._arrived:
+        memories = self._store.memories
+        for id in self._guarded:
             effects.tell_guard(self._run, memories.get(id))
         for older, newer in self._replaced:
-            if older.id not in arrived:
+            if older.id not in self._arrived:
                 effects.tell_replaced(self._run, older, memories.get(newer))
 
     def _admit(self, draft: Draft) -> Admission:
@@ -106,16 +116,16 @@ class _Merge:
         free = [
             m for m in same_text if not id or (m.id not in self._taken and self._overlap(m, draft))
         ]
-        with_id = lookup.by_id(self._run.workspace, [id]).get(id)
         matches = Matches(
-            named=[memory for memory in [store.memories.get(id)] if memory],
+            named=_with_id([store], id),
             same_text=free,
-            precedents=same_text + self._run.elsewhere(store, draft.text),
+            precedents=same_text
+            + [m for s in self._others for m in s.memories.by_text(draft.text)],
         )
         policy = policies.export()
-        if with_id and with_id.scope != store.scope and with_id.state != "reverted":
+        if any(memory.state != "reverted" for memory in _with_id(self._others, id)):
             policy = replace(policy, adds=False, revives=())
-        admission = admit(replace(draft, id=id or new_id()), matches, policy)
+        admission = admit(draft if id else replace(draft, id=new_id()), matches, policy)
         if id and admission.memory:
             self._taken.add(admission.memory.id)
         return admission
@@ -126,7 +136,9 @@ class _Merge:
             self._run.known += 1
         else:
             self._run.added += 1
-            self._arrived.append(admission.id)
+            self._arrived.add(admission.id)
+            if known or draft.kind == "correction":
+                self._guarded.append(admission.id)
         if admission.outcome == "refused":
             return
         if admission.outcome == "new":

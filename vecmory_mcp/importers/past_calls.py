@@ -15,6 +15,7 @@ from vecmory_mcp.failed_calls import blame, findings, learning, noting, telling,
 from vecmory_mcp.failed_calls.noting import Result
 from vecmory_mcp.importers import claude_files, codex_files
 from vecmory_mcp.importers.messages import ToolCall, ToolResult
+from vecmory_mcp.importers.progress import progress
 from vecmory_mcp.importers.run import Run
 from vecmory_mcp.store.failed_calls import UnreadPass
 
@@ -67,16 +68,18 @@ class PastCalls:
         passes = (UnreadPass(r.at, *_call(r)) for r in results if r.outcome == "passed")
         learning.read_passes(workspace, actor, *passes)
         tables = workspace.activity().failed_calls
-        for result in results:
-            if result.outcome != "passed":
-                if not self._is_installed_now(result):
-                    noting.note(workspace, actor, result)
-            elif awaiting := tables.awaiting(result.conversation, result.agent):
-                failed = [traits.Call(f.tool, f.line, f.folder, f.root) for f in awaiting]
-                if self._needs_what_is_gone(_call(result), failed):
-                    tables.count_call(result.conversation, result.agent)
-                else:
-                    noting.note(workspace, actor, result)
+        with progress(len(results), "tool calls") as bar:
+            for result in results:
+                if result.outcome != "passed":
+                    if not self._is_installed_now(result):
+                        noting.note(workspace, actor, result)
+                elif awaiting := tables.awaiting(result.conversation, result.agent):
+                    failed = [traits.Call(f.tool, f.line, f.folder, f.root) for f in awaiting]
+                    if self._needs_what_is_gone(_call(result), failed):
+                        tables.count_call(result.conversation, result.agent)
+                    else:
+                        noting.note(workspace, actor, result)
+                bar.update()
 
     def _is_installed_now(self, failure: Result) -> bool:
         """A virtual environment does not count: the agent's shell may well lack it."""

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
-
-from tqdm import tqdm
+from typing import TypeVar
 
 from vecmory_mcp import limits
 from vecmory_mcp.admission import Admission, Matches, admit, drafts, versions
 from vecmory_mcp.errors import InputError, ModelError
 from vecmory_mcp.importers import policies
+from vecmory_mcp.importers.progress import progress
 from vecmory_mcp.memory import upkeep
 from vecmory_mcp.records import Actor, Draft, Link, Record, new_id
 from vecmory_mcp.store import operations
@@ -180,8 +179,10 @@ class Run:
         return {memory.state for memory in ends} == {"reverted"}
 
     def _link(self, links: Sequence[Link]) -> None:
-        for batch in _batches(links, 10 * _BATCH):
-            self.linked += len(self.apply(self._linking(batch)).operations)
+        with progress(len(links), "links") as bar:
+            for batch in _batches(links, 10 * _BATCH):
+                self.linked += len(self.apply(self._linking(batch)).operations)
+                bar.update(len(batch))
         self.store.meta.put(_LOOSE_LINKS, json.dumps(list(map(astuple, self._loose_links))))
 
     def _linking(self, links: Sequence[Link]) -> Iterator[Operation]:
@@ -202,11 +203,6 @@ def fitted(draft: Draft) -> Draft | None:
     """Cleaned, and then cut to the limit. None if nothing is left."""
     text = drafts.clean_text(draft.text)[: limits.TEXT].strip()
     return replace(draft, text=text) if drafts.has_substance(text) else None
-
-
-def progress(total: int | None, unit: str) -> "tqdm[Any]":
-    """A bar that shows only on a terminal, and only for work that takes a while."""
-    return tqdm(total=total, unit=f" {unit}", disable=None, delay=0.5, leave=False)
 
 
 def _batches(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:

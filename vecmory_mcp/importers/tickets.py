@@ -9,6 +9,7 @@ from vecmory_mcp import clock
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import json_items, references
 from vecmory_mcp.importers.json_items import Fields
+from vecmory_mcp.importers.progress import progress
 
 _REPOSITORY = re.compile(r"/([\w.-]{1,100}/[\w.-]{1,100})/(?:issues|pulls?)/\d+$")
 _PULL_FIELDS = ("pullrequest", "mergedat", "headrefname", "baserefname", "isdraft")
@@ -41,11 +42,13 @@ class Ticket:
 def read(path: Path, room: json_items.Room | None = None) -> list[Ticket]:
     room = room or json_items.Room()
     found, is_pull_list = [], False
-    for place, fields in json_items.read(path, envelopes=("items",)):
-        with json_items.at(place):
-            found.append(ticket := parse(fields))
-            room.take(ticket.message)
-        is_pull_list |= fields.get("state") == "MERGED"
+    with progress(None, "tickets read") as bar:
+        for place, fields in json_items.read(path, envelopes=("items",)):
+            with json_items.at(place):
+                found.append(ticket := parse(fields))
+                room.take(ticket.message)
+            is_pull_list |= fields.get("state") == "MERGED"
+            bar.update()
     # Without `url`, only its merged neighbours tell one of `gh pr list` from an issue.
     return [replace(t, is_pull=True) if is_pull_list and not t.repository else t for t in found]
 

@@ -13,7 +13,8 @@ from vecmory_mcp.importers import claude_files, codex_files, rewinds
 from vecmory_mcp.importers.messages import Prompt, Prose
 from vecmory_mcp.importers.past_calls import PastCalls
 from vecmory_mcp.importers.past_turns import PastTurns
-from vecmory_mcp.importers.run import Run, progress
+from vecmory_mcp.importers.progress import progress
+from vecmory_mcp.importers.run import Run
 from vecmory_mcp.language import speech
 
 

@@ -126,7 +126,7 @@ class View:
     def _add(self, added: Added) -> None:
         [(known, last)] = self._db.rows(_NUMBERS, added.memory)
         number = known or last + 1
-        row = {name: self._stored(value) for name, value in vars(added).items()}
+        row = {name: value and self._stored(value) for name, value in vars(added).items()}
         self._db.rows(_PUT_MEMORY, n=number, **row)
         if not known and added.text.body is not None:
             self._keywords.add(number, added.text.body, added.ref)
