@@ -51,7 +51,7 @@ def import_() -> None:
 @json_option
 @project_option
 def git(since: str | None, dry_run: bool, as_json: bool) -> None:
-    """Fixes and reverted changes from this repository's history.
+    """Decisions, fixes and reverted changes from this repository's history.
 
     \b
     Example:

@@ -1,14 +1,18 @@
-"""Fixes and reverts from the project's git history."""
+"""Decisions, fixes and reverts from the project's git history."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from vecmory_mcp import project, render
-from vecmory_mcp.importers import git_evidence, git_fixes, references, reverts
+from vecmory_mcp.checkout import Checkout
+from vecmory_mcp.importers import git_evidence, git_fixes, git_messages, references, reverts
 from vecmory_mcp.importers.git_code import Code
-from vecmory_mcp.importers.git_log import Commit, Repository
+from vecmory_mcp.importers.git_files import Files
+from vecmory_mcp.importers.git_log import Commit, Repository, ref_of
 from vecmory_mcp.importers.git_merges import Changes
-from vecmory_mcp.importers.run import History, Run
+from vecmory_mcp.importers.git_rewrites import Rewrites
+from vecmory_mcp.importers.run import History, Run, fitted
 from vecmory_mcp.records import Draft, Kind, Link
 
 _CULPRIT = re.compile(r"(?im)^Fixes: *(?:commit )?([0-9a-f]{7,64})\b")
@@ -16,23 +20,127 @@ _PREVIOUS = re.compile(r"(?i)revert (?:the |my )?(?:previous|last) (?:commit|cha
 _MENTIONED = re.compile(r"(?<!to )(?<!to commit )\b[0-9a-f]{7,64}\b")
 _SQUASHED = re.compile(r"(?m)^\* Revert ")
 _NAMING_LINE = re.compile(r"(?im)^(?:refs:|(?:this )?reverts\b).*")
+_LOOKS_BACK = re.compile(r"(?i)revert|re-?appl|re-?land|\bredo\b")
+_HEAD, _READ = "git head", "git commits"
+_WINDOWS_KEPT = 4
+"""What is remembered as read, in multiples of `most`: enough for a few unlike branches."""
 
 
-def import_git(run: Run) -> None:
+def import_git(run: Run, most: int | None = None) -> None:
+    """All of the history, or of the latest `most` commits those that no such call has read."""
     repository = Repository(run.workspace.project.root)
-    commits = repository.commits()
+    if most is not None:
+        _import_latest(run, repository, most)
+        return
+    commits = repository.commits()  # all, each time: a late one can change what an early one meant
     if repository.is_shallow():
         run.workspace.notice(
             f"this is a shallow clone, with only {render.count(len(commits), 'commit')}; "
             "run `git fetch --unshallow`, and import again"
         )
-    run.take(Reader(repository, commits, run.since).history())
+    history = Reader(repository, commits, run.since).history()
+    _store(run, repository, commits, history, {commit.ref for commit in commits})
+
+
+def _import_latest(run: Run, repository: Repository, most: int) -> None:
+    latest = repository.latest(most)
+    unmerged = _unmerged(repository, latest)
+    # A commit is read once more when it reaches the main branch, where it counts for more.
+    marks = {hash: ref_of(hash) + "?" * (ref_of(hash) in unmerged) for hash in latest}
+    read = dict.fromkeys(run.store.meta.bookmark(_READ).split())
+    new = [hash for hash in latest if marks[hash] not in read]
+    if not latest or (not new and run.store.meta.bookmark(_HEAD) == latest[0]):
+        return
+    commits = repository.commits(new)
+    if len(new) < len(latest) and _bear_on_the_past(run, commits):
+        commits = repository.commits(latest)
+    history = Reader(repository, commits, run.since, is_whole=False).history()
+    if unmerged:
+        history = _sparing_the_main_branch(history, repository, commits, unmerged)
+    refs = set(map(ref_of, latest))
+    _store(run, repository, commits, history, refs, _WINDOWS_KEPT * most, head=latest[0])
+    if not run.since:
+        kept = list(dict.fromkeys([*marks.values(), *read]))[: _WINDOWS_KEPT * most]
+        run.store.meta.put_bookmark(_READ, " ".join(kept))
+
+
+def _unmerged(repository: Repository, latest: Sequence[str]) -> set[str]:
+    """The refs of those that the main branch lacks, if there is one."""
+    checkout = Checkout.at(repository.root)
+    if not checkout or checkout.branch in checkout.trunks:
+        return set()
+    if not (trunks := [tip for trunk in checkout.trunks for tip in checkout.tips(trunk)]):
+        return set()
+    merged = set(repository.latest(_WINDOWS_KEPT * len(latest), trunks))
+    return {ref_of(hash) for hash in latest if hash not in merged}
+
+
+def _bear_on_the_past(run: Run, commits: Sequence[Commit]) -> bool:
+    """Whether they may merge, blame or undo an earlier commit, or bring a reverted one back."""
+    if any(c.is_merge or _LOOKS_BACK.search(c.message) or _CULPRIT.search(c.body) for c in commits):
+        return True
+    files = {file for commit in commits for file in commit.files}
+    titles = {reverts.TRIED + reverts.without_number(commit.subject) for commit in commits}
+    return any(
+        failure.text.partition("\n")[0] in titles or not files.isdisjoint(failure.paths)
+        for failure in run.store.memories.newest(["failure"])
+        if failure.source == "import"
+    )
+
+
+def _sparing_the_main_branch(
+    history: History, repository: Repository, commits: list[Commit], unmerged: set[str]
+) -> History:
+    """A branch may never be merged, so until then it puts an end only to its own commits."""
+    withdrawn = [ref for ref in history.withdrawn if ref in unmerged]
+    if len(withdrawn) < len(history.withdrawn):
+        merged = [commit for commit in commits if commit.ref not in unmerged]
+        withdrawn += Reader(repository, merged, "", is_whole=False).history().withdrawn
+    links = [
+        link
+        for link in history.links
+        if link.relation != "supersedes" or link.source not in unmerged or link.target in unmerged
+    ]
+    return replace(history, withdrawn=withdrawn, links=links)
+
+
+def _store(
+    run: Run,
+    repository: Repository,
+    commits: list[Commit],
+    history: History,
+    refs_in_history: set[str],
+    most_stored: int = -1,
+    head: str = "",
+) -> None:
+    files, by_ref = Files(repository, commits), {commit.ref: commit for commit in commits}
+    head, last_head = head or commits[-1].hash, run.store.meta.bookmark(_HEAD)
+    files.follow(run, repository.renames_between(last_head, head) if last_head else {})
+
+    def placed(drafts: list[Draft]) -> list[Draft]:
+        return [replace(draft, paths=files.of(by_ref[draft.ref or ""])) for draft in drafts]
+
+    history = replace(history, drafts=placed(history.drafts), bystanders=placed(history.bystanders))
+    stored = run.store.memories.newest(["decision", "fix", "failure", "event"], limit=most_stored)
+    rewrites = Rewrites(stored, refs_in_history)
+    for draft in filter(None, map(fitted, history.drafts if rewrites else ())):
+        ref = draft.ref or ""
+        if not run.named(ref) and (earlier := rewrites.earlier_form(draft)):
+            history.former_refs[ref] = earlier.ref or ""
+        for part in rewrites.squashed_into(draft, git_messages.squashed_titles(by_ref[ref])):
+            if part.ref != history.former_refs.get(ref):
+                history.links.append(Link(ref, "supersedes", part.ref or ""))
+    run.take(history)
     git_evidence.add(run, repository, commits)
+    run.store.meta.put_bookmark(_HEAD, head)
 
 
 class Reader:
-    def __init__(self, repository: Repository, commits: list[Commit], since: str) -> None:
+    def __init__(
+        self, repository: Repository, commits: list[Commit], since: str, *, is_whole: bool = True
+    ) -> None:
         self._since = since
+        self._is_whole = is_whole
         self._commits = commits
         self._changes = Changes(commits)
         self._code = Code(repository, commits)
@@ -42,17 +150,21 @@ class Reader:
 
     def history(self) -> History:
         outcomes = reverts.judge(map(self._change, self._changes))
-        # An earlier run may have made a failure of any commit that speaks of reverting.
-        withdrawn = {commit.ref for commit in self._commits if "revert" in commit.message.lower()}
+        withdrawn = set(outcomes.overturned)
+        if self._is_whole:  # an earlier run may have made a failure of any that speaks of reverting
+            withdrawn |= {c.ref for c in self._commits if "revert" in c.message.lower()}
         for commit in self._changes:
             revert = outcomes.standing.get(commit.ref)
             if commit.time < self._since:
                 withdrawn.discard(commit.ref)
+            elif revert and self._code.is_back(commit):
+                withdrawn.add(commit.ref)
             elif revert:
                 if self._add_failure(commit, revert):
                     withdrawn.discard(commit.ref)
-            elif commit.ref not in outcomes.overturned:
+            elif commit.ref not in outcomes.overturned and not git_messages.is_by_a_bot(commit):
                 self._add_fix(commit)
+                self._add_decision(commit)
         return replace(self._found, drafts=list(self._drafts.values()), withdrawn=sorted(withdrawn))
 
     def _change(self, commit: Commit) -> reverts.Change:
@@ -83,15 +195,26 @@ class Reader:
         return self._find([undone.hash]) if undone else []
 
     def _add_failure(self, commit: Commit, revert: reverts.Revert) -> bool:
-        text = revert.text(commit.subject, commit.body)
-        if not text or self._code.is_back(commit):
+        text = revert.text(commit.subject, git_messages.body_of(commit))
+        if not text:
             return False
         self._drafts[commit.ref] = _draft(commit, "failure", text)
-        for ref in revert.undone:
-            if ref in self._drafts or self._since:  # an earlier run may have stored an older fix
+        undone = list(revert.undone)
+        if not (undone or self._is_whole):
+            undone = [ref_of(hash.lower()) for hash in reverts.HASH.findall(commit.body)]
+        for ref in undone:
+            # An earlier run may have stored a commit that this one leaves out.
+            if ref in self._drafts or self._since or not self._is_whole:
                 self._found.links.append(Link(commit.ref, "supersedes", ref))
         self._add_links(commit)
         return True
+
+    def _add_decision(self, commit: Commit) -> None:
+        if commit.ref in self._drafts or not git_messages.explains_itself(commit):
+            return
+        # Seen without its past, a revert may seem to undo nothing.
+        if self._is_whole or not reverts.is_wrapped(commit.subject):
+            self._drafts[commit.ref] = _draft(commit, "decision")
 
     def _add_fix(self, commit: Commit) -> None:
         closes = references.tickets(references.CLOSES, commit.message, self._name)
@@ -103,7 +226,7 @@ class Reader:
             return
         elif git_fixes.is_telling(commit) and not git_fixes.is_cosmetic(commit):
             self._drafts[commit.ref] = _draft(commit, "fix")
-        elif closes:
+        elif closes and not git_messages.explains_itself(commit):
             self._found.bystanders.append(_draft(commit, "fix"))
         self._add_links(commit)
 
@@ -123,5 +246,5 @@ class Reader:
 
 
 def _draft(commit: Commit, kind: Kind, text: str | None = None) -> Draft:
-    text = text or references.text_of(commit.subject, commit.body)
+    text = text or git_messages.text_of(commit)
     return Draft(text, kind, ref=commit.ref, created_at=commit.time)

@@ -43,7 +43,7 @@ class Code:
             return True
         if not tried.added:  # lines that are gone from a file may only have moved to another
             return False
-        return _repeats(self._repository.patch_since(revert, revert.files), tried)
+        return _repeats(self._repository.patch_between(revert, self._commits[-1]), tried)
 
 
 def _neighbours(revert: Commit, commits: Iterable[Commit]) -> list[Commit]:

@@ -26,7 +26,9 @@ def add(run: Run, repository: Repository, commits: list[Commit]) -> None:
         for failure, revert in lacking:
             if found := Fingerprint.of(taken_out(repository, revert)):
                 recognising = operations.change(failure.id, "evidence", Evidence(found).encode())
-                run.apply([recognising, operations.place(failure.id, found.paths)])
+                others = evidence.may_fingerprint(repository.root, failure.paths)
+                paths = dict.fromkeys([*found.paths, *others])
+                run.apply([recognising, operations.place(failure.id, paths)])
             bar.update()
 
 

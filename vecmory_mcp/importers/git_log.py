@@ -4,13 +4,21 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from vecmory_mcp import clock, git, limits, project
 from vecmory_mcp.errors import InputError
+from vecmory_mcp.places import renames
+from vecmory_mcp.places.renames import Moves
 
 _REF = 12
 _HASH = re.compile(r"[0-9a-f]{40,64}")
+_RENAMES = ("-r", "-z", "-l300", "--name-status", "--diff-filter=R")
+
+
+def ref_of(hash: str) -> str:
+    return hash[:_REF]
 
 
 @dataclass(frozen=True)
@@ -22,10 +30,13 @@ class Commit:
     body: str
     files: frozenset[str]
     """Those that differ from its first parent's."""
+    author: str = ""
+    may_rename: bool = False
+    """It both takes a file away and adds one."""
 
     @property
     def ref(self) -> str:
-        return self.hash[:_REF]
+        return ref_of(self.hash)
 
     @property
     def message(self) -> str:
@@ -65,23 +76,46 @@ class Repository:
     def is_shallow(self) -> bool:
         return self._output(["rev-parse", "--is-shallow-repository"]).strip() == "true"
 
-    def commits(self) -> list[Commit]:
-        """Oldest first. All of it each time: a late commit can change what an early one meant."""
-        options = ["-z", "--reverse", "--topo-order", "--no-show-signature", "--encoding=UTF-8"]
-        done = self._run(["log", *options, "--format=%H %P%n%at%n%s%n%b"])
+    def latest(self, most: int | None = None, tips: Sequence[str] = ("HEAD",)) -> list[str]:
+        """Hashes. Any order but git's own, and any range, would make it walk all of the history."""
+        done = self._run(["rev-list", f"--max-count={-1 if most is None else most}", *tips, "--"])
         if done.status:
             cause = done.errors.decode(errors="replace").strip()  # whole: git's remedy comes last
             raise InputError(f"{self.root} has no git history to read. git says: {cause}")
-        log = done.output.decode(errors="replace")
-        entries = [entry.split("\n", 3) for entry in log.split("\0") if entry]
-        files = self._files(entry[0].split()[:2] for entry in entries)
-        commits = []
-        for hashes, seconds, subject, body in entries:
-            hash, *parents = hashes.split()
+        return done.output.decode().split()
+
+    def commits(self, hashes: Sequence[str] | None = None) -> list[Commit]:
+        """Those that are given, newest first, or else all. Each comes after its parents."""
+        hashes = self.latest() if hashes is None else hashes
+        if not hashes:
+            return []
+        options = ["-z", "--stdin", "--no-walk=unsorted", "--no-show-signature", "--encoding=UTF-8"]
+        log = self._output(["log", *options, "--format=%H %P%n%at%n%an%n%s%n%b"], "\n".join(hashes))
+        entries = [entry.split("\n", 4) for entry in log.split("\0") if entry]
+        pairs = [entry[0].split()[:2] for entry in entries]
+        if self.is_shallow():  # its oldest commits seem to add every file
+            pairs = [pair for pair in pairs if len(pair) > 1]
+        listings = self._listings(["-r", "-z", "--name-status"], pairs)
+        commits = {}
+        for family, seconds, author, subject, body in entries:
+            hash, *parents = family.split()
             time = clock.from_seconds(int(seconds or 0))
-            changed = frozenset(files.get(hash, ()))
-            commits.append(Commit(hash, tuple(parents), time, subject, body, changed))
-        return commits
+            fields = listings.get(hash, "").split("\0")
+            files, may_rename = frozenset(fields[1::2]), {"A", "D"} <= set(fields[::2])
+            commits[hash] = Commit(
+                hash, tuple(parents), time, subject, body, files, author, may_rename
+            )
+        return _parents_first(commits)
+
+    def tracked(self) -> frozenset[str]:
+        return frozenset(self._output(["ls-tree", "-r", "-z", "--name-only", "HEAD"]).split("\0"))
+
+    def renames(self, commits: Sequence[Commit]) -> dict[str, Moves]:
+        """By each commit's hash."""
+        return self._renames([[c.hash, c.parents[0]] for c in reversed(commits) if c.may_rename])
+
+    def renames_between(self, old: str, new: str) -> Moves:
+        return self._renames([[new, old]]).get(new, {})
 
     def patches(self, commits: Sequence[Commit]) -> list[Patch]:
         """One for each commit, against its first parent."""
@@ -91,9 +125,10 @@ class Repository:
         diffs = dict(zip(parts[::2], parts[1::2], strict=True))
         return [Patch.parse(diffs.get(commit.hash, "")) for commit in commits]
 
-    def patch_since(self, commit: Commit, files: Iterable[str]) -> Patch:
-        """What became of these files between a commit and today."""
-        command = ["diff-tree", "--patch", "--unified=0", commit.hash, "HEAD", "--", *files]
+    def patch_between(self, commit: Commit, later: Commit) -> Patch:
+        """What became of a commit's files."""
+        options = ["--patch", "--unified=0"]
+        command = ["diff-tree", *options, commit.hash, later.hash, "--", *commit.files]
         return Patch.parse(self._output(command))
 
     def most_changed(self, commit: Commit) -> list[str]:
@@ -118,15 +153,24 @@ class Repository:
                 contents.append(b"" if heading.endswith(b" missing\n") else None)
         return contents
 
-    def _files(self, pairs: Iterable[list[str]]) -> dict[str, list[str]]:
-        files: dict[str, list[str]] = {}
+    def _renames(self, pairs: list[list[str]]) -> dict[str, Moves]:
+        """A partial clone lacks the contents to compare, but still shows the exact renames."""
+        if not pairs:
+            return {}
+        exact, alike = (self._listings([*_RENAMES, how], pairs) for how in ("-M100%", "-M"))
+        return {hash: dict(renames.pairs(listing)) for hash, listing in (exact | alike).items()}
+
+    def _listings(self, options: list[str], pairs: Iterable[list[str]]) -> dict[str, str]:
+        """For each commit, statuses that are each followed by a name, or by two for a rename."""
+        listings: dict[str, list[str]] = {}
         current: list[str] = []
-        for name in self._diff_tree(["-r", "--name-only", "-z"], pairs).split("\0"):
-            if _HASH.fullmatch(name):
-                current = files.setdefault(name, [])
-            elif name:
-                current.append(name)
-        return files
+        fields = iter(self._diff_tree(options, pairs).split("\0")[:-1])
+        for field in fields:
+            if _HASH.fullmatch(field):
+                current = listings.setdefault(field, [])
+            else:
+                current += [field, *islice(fields, 2 if field.startswith("R") else 1)]
+        return {hash: "\0".join([*listing, ""]) for hash, listing in listings.items()}
 
     def _diff_tree(self, options: list[str], pairs: Iterable[list[str]]) -> str:
         lines = "".join(" ".join(pair) + "\n" for pair in pairs)
@@ -141,3 +185,18 @@ class Repository:
             return git.run(self.root, "--literal-pathspecs", *arguments, given=stdin.encode())
         except FileNotFoundError:
             raise InputError("git is not installed, or not on PATH") from None
+
+
+def _parents_first(newest_first: dict[str, Commit]) -> list[Commit]:
+    """The main line, then the branch that a merge brings in, then that merge."""
+    ordered = []
+    waiting = dict(newest_first)
+    for tip in newest_first:
+        stack = [waiting.pop(tip)] if tip in waiting else []
+        while stack:
+            parent = next((hash for hash in stack[-1].parents if hash in waiting), None)
+            if parent:
+                stack.append(waiting.pop(parent))
+            else:
+                ordered.append(stack.pop())
+    return ordered

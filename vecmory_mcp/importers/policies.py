@@ -34,7 +34,7 @@ def export() -> Policy:
     )
 
 
-def is_commit(draft: Draft) -> bool:
+def is_commit(draft: Draft | Record) -> bool:
     return bool(re.fullmatch("[0-9a-f]+", draft.ref or ""))
 
 

@@ -60,12 +60,12 @@ def is_noise(title: str) -> bool:
     return bool(_NOISE.match(title))
 
 
-def text_of(title: str, body: str) -> str:
+def text_of(title: str, body: str, longest: int = _LONGEST_BODY) -> str:
     """Title and body, less what a template or a bot put there."""
-    if len(body) > _LONGEST_BODY:  # half a secret would not be recognised
+    if len(body) > longest:  # half a secret would not be recognised
         body = redaction.redact(body)
     body = _CHECKBOX_OR_TRAILER.sub("", _COMMENT.sub("", body.replace("\r\n", "\n")))
-    body = re.sub(r"\n{3,}", "\n\n", body).strip()[:_LONGEST_BODY]
+    body = re.sub(r"\n{3,}", "\n\n", body).strip()[:longest]
     return f"{' '.join(title.split())}\n{body}".strip()
 
 

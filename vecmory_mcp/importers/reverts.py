@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from vecmory_mcp import limits
 from vecmory_mcp.importers import references
 
 TRIED = "Tried and reverted: "
@@ -62,10 +63,9 @@ class Revert:
     def text(self, own_title: str, body: str) -> str | None:
         """What was tried, and why it was taken back. Noise counts only if there is a reason."""
         is_stock = without_number(own_title).endswith(('"', self.title))
-        reason = _BOILERPLATE.sub("", body.replace("\r\n", "\n")).strip()
-        text = references.text_of(
-            TRIED + self.title, reason if is_stock else f"{reason_in(own_title)}\n{reason}"
-        )
+        reason = without_boilerplate(body)
+        reason = reason if is_stock else f"{reason_in(own_title)}\n{reason}"
+        text = references.text_of(TRIED + self.title, reason, limits.TEXT)
         return text if "\n" in text or not references.is_noise(self.title) else None
 
 
@@ -129,6 +129,10 @@ def reason_in(title: str) -> str:
         return title
     because = _BECAUSE.search(title, restoring.end())
     return because[0] if because else ""
+
+
+def without_boilerplate(body: str) -> str:
+    return _BOILERPLATE.sub("", body.replace("\r\n", "\n")).strip()
 
 
 def without_number(title: str) -> str:

@@ -35,6 +35,8 @@ class History:
     """Worth storing only if they turn out to be a cause, or to follow a known problem."""
     withdrawn: list[str] = field(default_factory=list)
     """Refs of failures that an earlier run may have stored, and that no longer hold."""
+    former_refs: dict[str, str] = field(default_factory=dict)
+    """The ref under which a draft was stored before its commit was rewritten."""
 
 
 class Run:
@@ -65,6 +67,7 @@ class Run:
 
     def take(self, history: History) -> None:
         self._withdrawn.update(history.withdrawn)
+        self._former_refs |= history.former_refs
         links = [*self._loose_links, *history.links]
         causes = {link.target for link in links if link.relation == "caused_by"}
         sequels = {
@@ -128,8 +131,11 @@ class Run:
             yield operations.change(known.id, "state", "active")
         elif known and admission.outcome == "reworded":
             yield from self._updating(known, admission)
-        elif known and (known.kind, known.state, draft.kind) == ("event", "active", "fix"):
-            yield operations.change(known.id, "kind", "fix")
+        elif known and known.state == "active":
+            if known.kind == "event" and draft.kind in ("fix", "decision"):
+                yield operations.change(known.id, "kind", draft.kind)
+            if draft.paths and not known.paths:
+                yield operations.place(known.id, draft.paths)
 
     def _admit(self, draft: Draft) -> Admission:
         store = self.store

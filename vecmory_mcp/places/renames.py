@@ -56,13 +56,13 @@ class Renames:
             ),
         ]
         latest: Moves = {}
-        for old, new in _pairs("".join(newest_first)):
+        for old, new in pairs("".join(newest_first)):
             latest.setdefault(old, latest.get(new, new))
         return latest
 
     @cached_property
     def _uncommitted(self) -> Moves:
-        return dict(_pairs(self._checkout.git("diff-index", *_REMOVALS, "HEAD", "--")))
+        return dict(pairs(self._checkout.git("diff-index", *_REMOVALS, "HEAD", "--")))
 
     @cached_property
     def _ever_removed(self) -> set[str]:
@@ -79,14 +79,14 @@ class Renames:
         commit = git("rev-list", "-1", "HEAD", "--", f":(literal){path}").strip()
         if commit and commit not in self._by_commit:
             listing = git("diff-tree", *_REMOVALS, f"{commit}^", commit)
-            self._by_commit[commit] = dict(_pairs(listing))
+            self._by_commit[commit] = dict(pairs(listing))
         return self._by_commit.get(commit, {})
 
     def _is_ignored(self, path: str) -> bool:
         return bool(self._checkout.git("check-ignore", "--no-index", "--", path, f"{path}/"))
 
 
-def _pairs(listing: str) -> Iterator[tuple[str, str]]:
+def pairs(listing: str) -> Iterator[tuple[str, str]]:
     fields = iter(listing.split("\0")[:-1])
     for status in fields:
         old = next(fields)

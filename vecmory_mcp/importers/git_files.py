@@ -1,0 +1,73 @@
+"""The files that a commit or a pull request changed, under today's names."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+
+from vecmory_mcp import globs
+from vecmory_mcp.errors import InputError
+from vecmory_mcp.importers.git_log import Commit, Repository
+from vecmory_mcp.importers.run import Run
+from vecmory_mcp.places.paths import checked_paths
+from vecmory_mcp.places.renames import Moves
+from vecmory_mcp.records import Record
+from vecmory_mcp.store import operations
+from vecmory_mcp.store.operations import Operation
+
+MOST_FILES = 40
+"""A wider change is about none of its files in particular."""
+
+
+class Files:
+    def __init__(self, repository: Repository, oldest_first: Sequence[Commit]) -> None:
+        self._tracked = repository.tracked()
+        self._moves: Moves = {}
+        self._by_commit: dict[str, list[str]] = {}
+        renames = repository.renames(oldest_first)
+        for commit in reversed(oldest_first):
+            own = renames.get(commit.hash, {})
+            if len(files := commit.files - (own.keys() - own.values())) <= MOST_FILES:
+                self._by_commit[commit.hash] = [self._moves.get(file, file) for file in files]
+            if not commit.is_merge:  # its branch has the same renames, at their own time
+                self._moves |= {old: self._moves.get(new, new) for old, new in own.items()}
+
+    def of(self, commit: Commit) -> tuple[str, ...]:
+        return self.today(self._by_commit.get(commit.hash, ()))
+
+    def today(self, files: Collection[str]) -> tuple[str, ...]:
+        """Without those that are gone, for which a memory would only be marked as stale."""
+        return as_paths(self._tracked.intersection(map(self._name, files)))
+
+    def follow(self, run: Run, further: Moves) -> None:
+        """Give what earlier runs stored the new names of its files."""
+        self._moves = further | self._moves
+        run.apply(self._following(run))
+
+    def _following(self, run: Run) -> Iterator[Operation]:
+        places = run.store.places
+        names = {old: self._name(old) for old in self._moves.keys() & places.all_globs()}
+        moved = {o: n for o, n in names.items() if o != n and n in self._tracked and _is_plain(n)}
+        memories = {m.id: m for old in moved for m in places.covering(old) if _is_history(m)}
+        for memory in memories.values():
+            paths = tuple(dict.fromkeys(moved.get(path, path) for path in memory.paths))
+            if paths != memory.paths:
+                yield operations.place(memory.id, paths)
+
+    def _name(self, file: str) -> str:
+        return file if file in self._tracked else self._moves.get(file, file)
+
+
+def as_paths(files: Collection[str]) -> tuple[str, ...]:
+    return tuple(sorted(filter(_is_plain, files))) if len(files) <= MOST_FILES else ()
+
+
+def _is_history(memory: Record) -> bool:
+    return memory.source == "import" and memory.kind in ("decision", "fix", "event")
+
+
+@lru_cache(maxsize=10_000)
+def _is_plain(file: str) -> bool:
+    """Whether, read as a glob, the name means this file and no other."""
+    try:
+        return not globs.has_wildcard(file) and checked_paths([file]) == (file,)
+    except InputError:
+        return False
