@@ -45,7 +45,7 @@ def main(arguments: list[str] | None = None) -> None:
     )
     parser.add_argument("suite", choices=SUITES, metavar="NAME")
     parser.add_argument("--data", type=Path, help="default: a tiny made-up sample")
-    parser.add_argument("--repo", type=Path, help="a git history; default: a made-up one")
+    parser.add_argument("--repo", type=Path, help="a git history; for calls, a folder of them")
     parser.add_argument("--corpus", help="only the data files whose name starts with this")
     parser.add_argument("--model", default="default", help="as for `vecmory model use`")
     parser.add_argument("--full", action="store_true", help="add the runs that take longest")

@@ -1,8 +1,10 @@
 """The replay of tool calls, on its made-up sample."""
 
 import json
+import os
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -10,6 +12,7 @@ from eval import calls
 from eval.__main__ import main
 from eval.calls import rows, told
 from eval.calls.watcher import Watcher
+from eval.prepare.clones import Clone
 from vecmory_mcp import clock, moments
 
 
@@ -148,3 +151,26 @@ def test_only_a_pass_of_the_same_form_contradicts_a_line(
 ):
     row = _bash(tmp_path, command, **fields)
     assert told.is_contradicted("`pytest` is not found.", row) is is_contradicted
+
+
+def test_history_is_replayed_as_it_stood_when_each_conversation_began(tmp_path, capsys):
+    (clone := tmp_path / "b").mkdir()
+    Clone(clone).git("init", "--initial-branch=main")
+    report = "Invoice totals differ from the ledger by a cent of rounding. Fix it."
+    messages = {
+        "2025-02-01": "fix: retry the upload\n\nThe mirror drops idle sockets, so we reconnect.",
+        "2025-03-02": "fix: round invoice totals once\n\nRounding each line made invoice totals "
+        "differ from the ledger by a cent, because the ledger rounds only the total.",
+    }
+    for day, message in messages.items():
+        (clone / "totals.py").write_text(f"DAY = '{day}'\n", "utf-8")
+        Clone(clone).git("add", "--all")
+        person = ("-c", "user.name=A", "-c", "user.email=a@example.com")
+        with mock.patch.dict(os.environ, GIT_COMMITTER_DATE=f"{day}T00:00:00Z"):
+            Clone(clone).git(*person, "commit", f"--date={day}T00:00:00Z", "--message", message)
+    asked = {"kind": "prompt", "input": report}
+    data = _data(tmp_path, [asked, asked | {"conversation": 2, "time": "2025-03-03T09:00:00Z"}])
+    main(["calls", "--data", data, "--figures", "history", "--out", str(tmp_path)])
+    assert re.search(r"\| a/b \| 2 \| 2 \| 1 \| \d+ \(1\) \|", capsys.readouterr().out)
+    notes = (tmp_path / "a__b.history.txt").read_text("utf-8")
+    assert re.fullmatch(r"## row 2, .*\nprompt: Invoice(.*\n)+.*round invoice(.*\n)+", notes)

@@ -11,6 +11,7 @@ from eval.calls import rows
 from eval.calls.checks import Checks
 from eval.calls.claims import Claims
 from eval.calls.failed_calls import FailedCalls
+from eval.calls.history import History
 from eval.calls.replay import Replay
 from eval.calls.totals import Totals
 from eval.calls.watcher import Watcher
@@ -20,6 +21,7 @@ FIGURES: dict[str, type[Watcher]] = {
     "checks": Checks,
     "claims": Claims,
     "failed-calls": FailedCalls,
+    "history": History,
 }
 """Sets of figures, by their names in `--figures`."""
 

@@ -37,11 +37,21 @@ class Checkout:
         """Edits whose passage was missing, and had to be put into the file first."""
         self._aside = home / "aside"
         self._set_aside: dict[Path, Path] = {}
+        self._has_real_history = False
         self.root.mkdir(parents=True)
         self._git(rows[0], "init", "--initial-branch=main")
         for path, text in self._first_texts(rows).items():
             _write(path, text, rows[0])
         self._commit(rows[0])
+
+    def move_to(self, clone: Path, commit: str, row: Row) -> None:
+        """Take a real commit's files and history. Nothing later is fetched, so none can leak."""
+        self._has_real_history = True
+        self._set_aside.clear()
+        self._git(row, "config", "core.symlinks", "false")  # an edit would follow one outside
+        self._git(row, "fetch", "--no-tags", str(clone.resolve()), commit)
+        self._git(row, "reset", "--hard", commit)
+        self._git(row, "clean", "--force", "-d")
 
     def cwd(self, row: Row) -> Path:
         folder = self._inside(row.cwd, self.root)
@@ -94,7 +104,7 @@ class Checkout:
                     edit.path.unlink()
             else:
                 _write(edit.path, _edited(_read(edit.path), edit), row)
-        if not row.failed and _COMMIT.search(row.command):
+        if not (row.failed or self._has_real_history) and _COMMIT.search(row.command):
             self._commit(row)
 
     def _match_existence(self, row: Row) -> None:

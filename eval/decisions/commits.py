@@ -12,6 +12,8 @@ from statistics import mean
 from eval import figures, imported, scratch
 from eval.decisions import planting
 from eval.decisions.planting import Planter, Task
+from vecmory_mcp.records import Record
+from vecmory_mcp.workspace import SERVER, Workspace
 
 HALVES = ("tuning", "held-out")
 
@@ -62,8 +64,9 @@ def _outcomes(
 ) -> list[Outcome]:
     with scratch.home(options.model) as home:
         planter.plant(root := scratch.project().resolve(), left_out)
-        imported.follow_history(root)
-        memories = imported.commits(root)
+        with Workspace(root, SERVER) as workspace:
+            imported.follow_history(workspace)
+            memories = imported.commits(workspace)
         data = Path(os.environ["VECMORY_HOME"])
         shutil.copytree(data, as_imported := home / "as imported")
         outcomes = []
@@ -74,7 +77,7 @@ def _outcomes(
         return outcomes
 
 
-def _ask(root: Path, task: Task, memories: Sequence[dict]) -> Outcome:
+def _ask(root: Path, task: Task, memories: Sequence[Record]) -> Outcome:
     turn = {"session_id": task.name, "prompt_id": "1"}
     read = {"tool_name": "Read", "tool_input": {"file_path": str(root / task.file)}}
     read |= turn | {"tool_use_id": "1"}
@@ -82,9 +85,9 @@ def _ask(root: Path, task: Task, memories: Sequence[dict]) -> Outcome:
         at_prompt = hooks.send("UserPromptSubmit", prompt=task.report, **turn)
         at_file = hooks.send("PreToolUse", **read)
     named = imported.named_in(at_prompt + at_file, memories)
-    right = [each for each in named if each["text"].startswith(task.subject)]
+    right = [each for each in named if each.text.startswith(task.subject)]
     others = [each for each in named if each not in right]
-    wrong = [each for each in others if not each["text"].startswith(task.later_subject)]
+    wrong = [each for each in others if not each.text.startswith(task.later_subject)]
     return Outcome(task, at_prompt, at_file, bool(right), len(wrong))
 
 
