@@ -7,11 +7,12 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
-from tests.importers.samples import imported, issue, kinds, links, need, pull
+from tests.importers.samples import imported, issue, kinds, links, listed, need, pull
 from tests.support import vecmory
 
 PAGE = 2
 MARKED = {
+    2: {"files": {"nodes": [{"path": "upload.py"}]}},
     7: {"closedByPullRequestsReferences": {"nodes": [{"number": 8}]}, "duplicateOf": None},
     9: {"closedByPullRequestsReferences": {"nodes": []}, "duplicateOf": {"number": 7}},
 }
@@ -123,6 +124,11 @@ def test_a_refused_or_missing_login_says_how_to_log_in(github, monkeypatch):
     github.refusals.clear()
     monkeypatch.delenv("GH_TOKEN")
     assert "`gh` is not logged in" in failure()
+
+
+def test_a_merged_pull_request_has_the_files_that_github_lists(github):
+    imported("github", "acme/app")
+    assert {m["ref"]: m["paths"] for m in listed() if m["paths"]} == {"#2": ["upload.py"]}
 
 
 def test_an_unknown_repository_and_a_server_fault_are_explained(github):

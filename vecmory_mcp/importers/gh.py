@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from vecmory_mcp import git
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.importers import tickets
+from vecmory_mcp.importers.git_files import MOST_FILES
 from vecmory_mcp.importers.progress import progress
 
 _AT_ONCE = 500
@@ -22,6 +23,12 @@ _LINKS = """fragment links on Issue {
   duplicateOf { number url }
   closedByPullRequestsReferences(first: 10, includeClosedPrs: true) { nodes { number url } }
 }"""
+# One more than is kept, which shows that it is a sweeping change.
+_FILES = f"""fragment links on PullRequest {{
+  number
+  mergeCommit {{ oid }}
+  files(first: {MOST_FILES + 1}) {{ nodes {{ path }} }}
+}}"""
 
 
 class _NotFoundError(VecmoryError):
@@ -45,7 +52,7 @@ def pages(
             yield list(map(tickets.parse, page)), since  # the next run asks for these again
             raise
         except VecmoryError:
-            notice("GitHub did not tell all duplicates and fixes that were marked on its pages")
+            notice("GitHub did not tell all duplicates, fixes and files that its pages show")
         since = str(page[-1].get("updated_at") or since)
         yield [tickets.parse(item | links.get(item.get("number"), {})) for item in page], since
 
@@ -71,17 +78,23 @@ def _listed(repository: str, since: str) -> Iterator[list[Any]]:
 
 
 def _links(repository: str, page: list[Any]) -> Iterator[Any]:
-    """Only GraphQL tells of "Close as duplicate", and of a fix that was linked in the sidebar."""
-    owner, name = map(json.dumps, repository.split("/"))
+    """Only GraphQL tells of "Close as duplicate", of sidebar links, and of files in bulk."""
     closed = [
         int(item["number"])
         for item in page
         if item.get("state") == "closed" and not item.get("pull_request")
     ]
-    for start in range(0, len(closed), _ISSUES_A_QUERY):
-        numbers = closed[start : start + _ISSUES_A_QUERY]
-        issues = " ".join(f"i{n}: issue(number: {n}) {{ ...links }}" for n in numbers)
-        query = f"query {{ repository(owner: {owner}, name: {name}) {{ {issues} }} }} {_LINKS}"
+    merged = [int(item["number"]) for item in page if tickets.parse(item).is_merged]
+    yield from _query(repository, "issue", closed, _LINKS)
+    yield from _query(repository, "pullRequest", merged, _FILES)
+
+
+def _query(repository: str, field: str, wanted: list[int], fragment: str) -> Iterator[Any]:
+    owner, name = map(json.dumps, repository.split("/"))
+    for start in range(0, len(wanted), _ISSUES_A_QUERY):
+        numbers = wanted[start : start + _ISSUES_A_QUERY]
+        asked = " ".join(f"i{n}: {field}(number: {n}) {{ ...links }}" for n in numbers)
+        query = f"query {{ repository(owner: {owner}, name: {name}) {{ {asked} }} }} {fragment}"
         each = ".data.repository[] | objects | @json"
         for issue in _api(repository, ["graphql", "-f", f"query={query}", "--jq", each]):
             if "number" in issue:

@@ -52,9 +52,10 @@ def _import_latest(run: Run, repository: Repository, most: int) -> None:
     if not latest or (not new and run.store.meta.bookmark(_HEAD) == latest[0]):
         return
     commits = repository.commits(new)
-    if len(new) < len(latest) and _bear_on_the_past(run, commits):
+    if len(new) < len(latest) and (new != latest[: len(new)] or _bear_on_the_past(run, commits)):
         commits = repository.commits(latest)
     history = Reader(repository, commits, run.since, is_whole=False).history()
+    history = _news(history, Changes(commits), new)
     if unmerged:
         history = _sparing_the_main_branch(history, repository, commits, unmerged)
     refs = set(map(ref_of, latest))
@@ -88,6 +89,15 @@ def _bear_on_the_past(run: Run, commits: Sequence[Commit]) -> bool:
     )
 
 
+def _news(history: History, changes: Changes, new: Sequence[str]) -> History:
+    """The others were judged when more of their past was in view, so that stands."""
+    refs = {commit.ref for commit in map(changes.find, new) if commit}
+    links = [link for link in history.links if link.source in refs or link.target in refs]
+    refs |= {link.target for link in links if link.relation == "caused_by"}
+    drafts = [draft for draft in history.drafts if draft.ref in refs]
+    return replace(history, drafts=drafts, links=links)
+
+
 def _sparing_the_main_branch(
     history: History, repository: Repository, commits: list[Commit], unmerged: set[str]
 ) -> History:
@@ -118,7 +128,7 @@ def _store(
     files.follow(run, repository.renames_between(last_head, head) if last_head else {})
 
     def placed(drafts: list[Draft]) -> list[Draft]:
-        return [replace(draft, paths=files.of(by_ref[draft.ref or ""])) for draft in drafts]
+        return [replace(draft, paths=files.of(by_ref[draft.ref or ""].hash)) for draft in drafts]
 
     history = replace(history, drafts=placed(history.drafts), bystanders=placed(history.bystanders))
     stored = run.store.memories.newest(["decision", "fix", "failure", "event"], limit=most_stored)

@@ -1,11 +1,14 @@
 """The files that a commit or a pull request changed, under today's names."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from pathlib import Path
 
 from vecmory_mcp import globs
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers.git_log import Commit, Repository
+from vecmory_mcp.importers.git_merges import Changes
 from vecmory_mcp.importers.run import Run
 from vecmory_mcp.places.paths import checked_paths
 from vecmory_mcp.places.renames import Moves
@@ -30,11 +33,13 @@ class Files:
             if not commit.is_merge:  # its branch has the same renames, at their own time
                 self._moves |= {old: self._moves.get(new, new) for old, new in own.items()}
 
-    def of(self, commit: Commit) -> tuple[str, ...]:
-        return self.today(self._by_commit.get(commit.hash, ()))
+    def of(self, hash: str) -> tuple[str, ...]:
+        return self.today(self._by_commit.get(hash, ()))
 
     def today(self, files: Collection[str]) -> tuple[str, ...]:
         """Without those that are gone, for which a memory would only be marked as stale."""
+        if len(files) > MOST_FILES:
+            return ()
         return as_paths(self._tracked.intersection(map(self._name, files)))
 
     def follow(self, run: Run, further: Moves) -> None:
@@ -54,6 +59,26 @@ class Files:
 
     def _name(self, file: str) -> str:
         return file if file in self._tracked else self._moves.get(file, file)
+
+
+class PullRequests:
+    """What the project's own history tells of them, if it has one."""
+
+    def __init__(self, root: Path) -> None:
+        self._files: Files | None = None
+        self._changes = Changes([])
+        with suppress(InputError):
+            repository = Repository(root)
+            commits = repository.commits()
+            self._files, self._changes = Files(repository, commits), Changes(commits)
+
+    def files(self, number: int, listed: Collection[str] = (), merge: str = "") -> tuple[str, ...]:
+        """Those that GitHub `listed`, or else those of its merge or squash."""
+        if not self._files:
+            return as_paths(listed)
+        if listed:
+            return self._files.today(listed)
+        return self._files.of(self._changes.landing(number)) or self._files.of(merge)
 
 
 def as_paths(files: Collection[str]) -> tuple[str, ...]:

@@ -45,10 +45,16 @@ class Changes:
     def pull_request(self, number: int) -> Commit | None:
         return self.find(self._by_number.get(number, ""))
 
+    def landing(self, number: int) -> str:
+        """The hash of a pull request's merge or squash, which has all its files."""
+        return self._by_number.get(number, "")
+
     def _fold(self, merge: Commit) -> None:
         branch = self._branch(merge)
         title = reverts.without_number(merge.subject)
         twins = [commit for commit in branch if reverts.without_number(commit.subject) == title]
+        if body := merge.body.strip():
+            twins += [commit for commit in branch if commit.body.strip() == body]
         undoing = [commit for commit in branch if _is_revert(commit)]
         if undoing and (_is_revert(merge) or undoing == branch):
             for commit in undoing:

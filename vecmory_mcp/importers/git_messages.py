@@ -8,17 +8,19 @@ from vecmory_mcp.importers.git_log import Commit
 
 _BOT = re.compile(r"(?i)\[bot\]|[ _-](?:ro)?bot$|^(?:dependabot|renovate|github.actions)\b")
 _STAMP = re.compile(
-    r"(?im)^[ \t]*(?:[\w-]{1,30}-by:.*|\W{0,4}(?:generated|made|created|written) (?:with|by|using) "
-    r"(?:\[[^\]\n]+\]\(\S+\)|[\w.-]+(?: [A-Z][\w.]*)?(?: \(http\S+\))?)"
-    r"|\(cherry.picked from commit \w+\)|(?:git-svn-id|differential revision|reviewed by"
-    r"|reviewers|subscribers|pull request resolved|approved by|cc): .*|-{3,}|https://claude\.ai/\S+"
-    r"|\[(?:skip ci|ci skip)\]|(?:# ?)?conflicts:(?:\n\n?#?[ \t].*)*)[ \t]*(?:\n|\Z)"
+    r"(?im)^[ \t]*(?:[\w-]{1,30}-by: .*|\(cherry.picked from commit \w+\)|\[(?:skip ci|ci skip)\]"
+    r"|(?:git-svn-id|differential revision|reviewed by|reviewers|subscribers|approved by"
+    r"|pull request resolved): .*|(?:# ?)?conflicts:(?:\n\n?#?[ \t].*)+)[ \t]*(?:\n|\Z)"
 )
-# A key with one token, such as an id or a link, or with a person. "Follow-up: do this" is prose.
+# A key with one token, such as an id, or with a person. "Follow-up: do this" is prose.
 _TRAILER = re.compile(
-    r"(?i)(?:[a-z]\w*(?:-\w+)+|refs?|bugs?|beads?|link|issue|ticket|task|pr|see)"
-    r"(?:: *|=)(?:\S+(?:, \S+)*|.*<\S+@\S+>)\s*"
+    r"(?:(?i:[a-z]\w*(?:-\w+)+|refs?|bugs?|beads?|link|issue|ticket|task|pr|cc): *|[A-Z]+=)"
+    r"(?:\S+(?:, \S+)*|[^<]*<[^\s@]+@\S+>.*)"
+    r"|\W{0,4}(?:Generated|Made|Created|Committed) (?:with|by|using|via) "
+    r"(?:\[[^\]]+\]\(\S+\)|https://\S+|[A-Z][\w.-]*(?: [A-Z][\w.]*){0,2}(?: \(http\S+\))?)"
+    r"|https://(?:claude\.ai|chatgpt\.com)/\S+|-{3,}"
 )
+_CLOSING = re.compile(r"(?i)(?:close|fix|resolve)\w*:? \S+(?: \(.*\))?")
 _ITEM = re.compile(r"(?m)^[ \t]*(?:[-*+•]|\d{1,2}[.)])[ \t]+")
 _SQUASHED_TITLE = re.compile(r"\* .*")
 _SHORTLOG = re.compile(r"\* .*:(?: \(\d+ commits\))?(?:\n  .*)+")
@@ -26,7 +28,8 @@ _NOT_WORDS = re.compile(r"https?://\S+|\S*#\d+|\b[0-9a-f]{7,}\b")
 # Chinese, Japanese and Thai have no spaces, so a few characters stand for a word.
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[\u0e00-\u0e7f]{1,4}|[^\s\u3040-\u9fff]+")
 _REASON = re.compile(
-    r"(?i)\b(?:because|since|so that|so (?:it|we|the|they)|otherwise|due to|caused?s?|must|broke"
+    r"(?i)\b(?:because|since(?! v?\d| (?:the )?la(?:te)?st)|deprecated"
+    r"|so that|so (?:it|we|the|they)|otherwise|due to|caused?s?|must|broke"
     r"|to (?:avoid|prevent)|avoids|prevents|breaks|on purpose|deliberately|intentionally|never"
     r"|porque|ya que|para evitar|pois|parce qu\w*|sinon|weil|damit|sonst|perché|omdat|ponieważ"
     r"|потому|чтобы|иначе)\b|因为|由于|避免|否则|ため|ので|때문"
@@ -49,14 +52,18 @@ def text_of(commit: Commit) -> str:
 def body_of(commit: Commit) -> str:
     """Less trailers and banners, which a squashed pull request has after each of its commits."""
     title = f"* {reverts.without_number(commit.subject)}"
-    kept = []
-    for paragraph in _paragraphs(_STAMP.sub("", commit.body.replace("\r\n", "\n"))):
+    kept: list[str] = []
+    is_at_an_end = True  # elsewhere, what looks like a trailer is a header or a setting
+    for paragraph in reversed(_paragraphs(_STAMP.sub("", commit.body.replace("\r\n", "\n")))):
         lines = paragraph.split("\n")
-        while lines and _TRAILER.fullmatch(lines[-1]):
-            lines.pop()
+        rest = [line for line in lines if not _TRAILER.fullmatch(line.rstrip())]
+        if is_at_an_end and all(map(_CLOSING.fullmatch, rest)):
+            lines = rest
+        else:
+            is_at_an_end = paragraph.startswith("* ")
         if lines and lines != [title]:
             kept.append("\n".join(lines))
-    return "\n\n".join(kept)
+    return "\n\n".join(reversed(kept))
 
 
 def explains_itself(commit: Commit) -> bool:

@@ -30,7 +30,8 @@ class Rewrites:
         """The commits of a branch whose words this one repeats."""
         for title in titles:
             for memory in self._by_title.get(title, ()):
-                if " ".join(memory.text.partition("\n")[2].split()) in " ".join(draft.text.split()):
+                body = memory.text.partition("\n")[2].split()
+                if body and " ".join(body) in " ".join(draft.text.split()):
                     yield memory
 
 

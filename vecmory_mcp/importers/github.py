@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from vecmory_mcp import project
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import gh, json_items, references, reverts, tickets
+from vecmory_mcp.importers.git_files import PullRequests
 from vecmory_mcp.importers.run import History, Run
 from vecmory_mcp.importers.tickets import Ticket
 from vecmory_mcp.records import Draft, Kind, Link, Record
@@ -34,6 +36,7 @@ def import_github(run: Run, sources: Sequence[str]) -> None:
             trackers.take(page)
             if not run.since:  # a later, full import must not pass over what this one left out
                 run.store.meta.put_bookmark(repository, place)
+    trackers.place_earlier_pulls()
 
 
 class Tracker:
@@ -143,9 +146,40 @@ class _Trackers:
             by_prefix.setdefault(prefix, []).append(ticket)
         for prefix, own in by_prefix.items():
             history = self._tracker(prefix).history(t for t in own if not t.is_spam)
+            if not prefix:  # another repository's files are not the project's
+                history = self._with_files(history, own)
             self._run.take(history)
             self._mark_fixes(history)
             self._archive([f"{prefix}#{ticket.number}" for ticket in own if ticket.is_spam])
+
+    def place_earlier_pulls(self) -> None:
+        """A pull request may be imported before its merge has come to this clone."""
+        stored = self._run.store.memories.with_ref_prefix("#")
+        lacking = [m for m in stored if m.kind in ("fix", "event", "failure") and not m.paths]
+        found = {
+            memory.id: self._pulls.files(int(ref["number"]))
+            for memory in lacking
+            if memory.source == "import" and (ref := _TICKET_REF.fullmatch(memory.ref or ""))
+        }
+        self._run.apply(operations.place(id, paths) for id, paths in found.items() if paths)
+
+    @cached_property
+    def _pulls(self) -> PullRequests:
+        return PullRequests(self._run.workspace.project.root)
+
+    def _with_files(self, history: History, given: Sequence[Ticket]) -> History:
+        paths = {
+            f"#{pull.number}": self._pulls.files(pull.number, pull.files, pull.merge_commit)
+            for pull in given
+            if pull.is_merged
+        }
+
+        def placed(drafts: list[Draft]) -> list[Draft]:
+            return [replace(draft, paths=paths.get(draft.ref or "", ())) for draft in drafts]
+
+        return replace(
+            history, drafts=placed(history.drafts), bystanders=placed(history.bystanders)
+        )
 
     def _own_among(self, repositories: Iterable[str]) -> str:
         """A fork has another owner, so only the name counts. With no origin, the first is it."""

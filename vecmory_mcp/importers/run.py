@@ -134,8 +134,13 @@ class Run:
         elif known and known.state == "active":
             if known.kind == "event" and draft.kind in ("fix", "decision"):
                 yield operations.change(known.id, "kind", draft.kind)
-            if draft.paths and not known.paths:
-                yield operations.place(known.id, draft.paths)
+            if draft.paths and (not known.paths or known.ref != draft.ref):  # as after an amend
+                yield from self._placing(known, draft.paths)
+
+    def _placing(self, known: Record, paths: tuple[str, ...]) -> Iterator[Operation]:
+        if not set(paths) <= set(known.paths):
+            joined = list(dict.fromkeys([*paths, *known.paths]))
+            yield operations.place(known.id, joined[: limits.PATHS])
 
     def _admit(self, draft: Draft) -> Admission:
         store = self.store

@@ -33,6 +33,8 @@ class Ticket:
     """The pull requests that GitHub lists as an issue's fixes."""
     duplicate_of: int | None
     is_spam: bool
+    files: tuple[str, ...] = ()
+    merge_commit: str = ""
 
     @property
     def message(self) -> str:
@@ -77,7 +79,20 @@ def parse(item: Any) -> Ticket:
         closed_by=tuple(_linked(fields.get("closedbypullrequestsreferences"), repository)),
         duplicate_of=next((n for n in _originals(fields, repository) if n != number), None),
         is_spam=not is_merged and _is_spam(fields),
+        files=_files(fields.get("files")),
+        merge_commit=_merge_commit(fields),
     )
+
+
+def _files(items: Any) -> tuple[str, ...]:
+    names = [file.get("path") or file.get("filename") for file in _objects(items)]
+    names += items if isinstance(items, list) else []
+    return tuple(name for name in names if isinstance(name, str))
+
+
+def _merge_commit(fields: Fields) -> str:
+    commits = _objects([fields.get("mergecommit")])
+    return _word(commits[0], "oid") if commits else _word(fields, "mergecommitsha")
 
 
 def _is_merged(fields: Fields) -> bool:
