@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from tests.support import Acting, Conversation, add, store, vecmory, vecmory_json
+from tests.support import Acting, Conversation, store, vecmory, vecmory_json
 from vecmory_mcp import VecmoryError
 from vecmory_mcp.hosts.answer import answer
-from vecmory_mcp.records import Actor, Draft
+from vecmory_mcp.records import Actor
 from vecmory_mcp.server import arguments
 from vecmory_mcp.server.tools import TOOLS
 
@@ -129,16 +129,6 @@ def test_after_compaction_the_note_comes_again(memory, chat):
     assert PNPM in note(chat, "web/a.ts")
     again = chat.start("compact").to_model + note(chat, "web/a.ts")
     assert again.count(PNPM) == 1
-
-
-def test_imported_history_does_not_flood_the_notes(project, memory, chat):
-    with Acting(project, Actor("import", "import")) as importer:
-        reverts = (Draft(f"Reverted try {n}.", "failure", paths=("src/",)) for n in range(50))
-        add(importer, *reverts)
-    memory.remember(CENTS, "decision", paths=["src/0.py"])
-    notes = [note(chat, f"src/{number}.py") for number in range(6)]
-    assert notes[0].index(CENTS) < notes[0].index("Reverted")
-    assert [text.count("Reverted") for text in notes] == [1, 1, 1, 0, 0, 0]
 
 
 def test_a_guard_holds_only_in_its_rules_paths(memory, chat):

@@ -79,7 +79,7 @@ class Event:
     needs_server: bool = False
     """The host sends prompts through the MCP server, so a dead server loses them."""
     find_prompt: Callable[[], str] = field(default=str, compare=False)
-    """Reads this turn's prompt from the host's transcript, for when its hook did not run."""
+    """Reads this turn's prompt, or a subagent's task, from the host's transcript."""
     server_may_be_lost: bool = False
     """The host does not always tell the MCP server its project."""
     report_comes_apart: bool = False

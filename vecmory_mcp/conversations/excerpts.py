@@ -97,7 +97,7 @@ def threads(workspace: Workspace, prompt: str, conversation: str) -> list[Thread
     found = [_follow(log, matches, asked, reach) for matches in alike]
     leader, *others = found + _sequels(workspace, log, found, reach)
     both = sorted([leader, *sorted(others, key=_end)[-1:]], key=_end)
-    if _is_retired(workspace, both[-1]):
+    if is_retired(workspace, both[-1].turns):
         return []
     return [thread for thread in both if any(map(_statements, thread.turns))]
 
@@ -177,12 +177,12 @@ def _stands_out(
     return gate.is_closest(max(found[: len(leaders)]), found[len(leaders) :])
 
 
-def _is_retired(workspace: Workspace, thread: Thread) -> bool:
-    """Whether a memory was made of it, and then forgotten or replaced."""
+def is_retired(workspace: Workspace, told: Sequence[IndexedTurn]) -> bool:
+    """Whether a memory was made of these turns, and then forgotten or replaced."""
     for store in workspace.stores():
         for state in _RETIRED:
             traces = Traces.of(store, store.memories.newest(_BELIEFS, state, _RETIRED_CHECKED))
-            if any(traces.are_in(each.turn) for each in thread.turns):
+            if any(traces.are_in(each.turn) for each in told):
                 return True
     return False
 

@@ -96,6 +96,8 @@ def _tool_call(payload: Payload) -> Json:
 
 def _prompt_in_transcript(payload: Payload) -> str:
     """Tools' results and the host's own messages are rows of the same turn."""
+    if agent := payload.name("agent_id"):
+        return _task_of_subagent(payload, agent)
     turn = payload.name("prompt_id")
     rows = [row for row in payload.transcript_backwards() if row.name("promptId") == turn]
     for row in reversed(rows):
@@ -104,12 +106,22 @@ def _prompt_in_transcript(payload: Payload) -> str:
             "harness",
             "hook",
         )
-        if row.text("type") == "user" and not is_hosts:
-            content = row.part("message").fields.get("content")
-            blocks = map(Payload, content if isinstance(content, list) else [{"text": content}])
-            if text := "\n".join(filter(None, (block.text("text") for block in blocks))):
-                return text
+        if not is_hosts and (text := _said_in(row)):
+            return text
     return ""
+
+
+def _task_of_subagent(payload: Payload, agent: str) -> str:
+    """No hook in a subagent is told its task, but its own transcript begins with it."""
+    folder = payload.text("transcript_path").removesuffix(".jsonl")
+    own = Payload({"transcript_path": f"{folder}/subagents/agent-{agent}.jsonl"})
+    return _said_in(own.transcript_heading())
+
+
+def _said_in(row: Payload) -> str:
+    content = row.part("message").fields.get("content") if row.text("type") == "user" else ""
+    blocks = map(Payload, content if isinstance(content, list) else [{"text": content}])
+    return "\n".join(filter(None, (block.text("text") for block in blocks)))
 
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from vecmory_mcp.conversations.event import Event, Moment
-from vecmory_mcp.hosts import host
+from vecmory_mcp.hosts import edits, host
 from vecmory_mcp.hosts.host import Addition, Host, Json, Payload
 
 _MOMENTS: dict[str, Moment] = {
@@ -24,10 +24,6 @@ _FAILURE = (
     r"|Permission denied|not found)"
 )
 _PATCH_IN_SHELL = r"(?s)\bapply_?patch\b[^\n]{0,200}\s*?(\*\*\* Begin Patch.*\*\*\* End Patch)"
-_MOVE_FIRST = r"""\s*cd +["']?([^"'&;\n]+?)["']? *&&"""
-# Codex has no tool for reading. These are only hints, and not worth loading a shell parser for.
-_READING = r"(?:^|[;&|\n]) *(?:cat|nl|head|tail|bat|sed -n) ([^;&|<>\n]*+)(?![<>])"
-_CHARACTERS_READ = 2_000
 _ROWS_READ = 100
 
 
@@ -98,12 +94,11 @@ def _tool_call(payload: Payload) -> Json:
         return call | _patching(given, payload.folder())
     if not call["command"]:
         return call
-    moved = re.match(_MOVE_FIRST, call["command"][:_CHARACTERS_READ])
-    folder = payload.folder() / (moved[1] if moved else "")
     if "*** End Patch" in given and (patch := re.search(_PATCH_IN_SHELL, given)):
+        folder = payload.folder() / edits.folder_moved_to(call["command"])
         rest = Payload({"command": given.replace(patch[1], "")}).text("command")
-        return call | _patching(patch[1], folder) | {"command": rest}
-    return call | {"read": _read_by(call["command"], folder)}
+        return call | _patching(patch[1], folder) | {"command": rest, "read": ()}
+    return call
 
 
 def _patching(patch: str, folder: Path) -> Json:
@@ -113,12 +108,6 @@ def _patching(patch: str, folder: Path) -> Json:
         "paths": tuple(folder / file for file in patches.files(patch)),
         "edits": tuple(e._replace(path=folder / e.path) for e in patches.edits(patch, folder)),
     }
-
-
-def _read_by(command: str, folder: Path) -> tuple[Path, ...]:
-    arguments = " ".join(re.findall(_READING, command[:_CHARACTERS_READ]))
-    named = (folder / word.strip("\"'") for word in re.findall(r"""'.*?'|".*?"|\S+""", arguments))
-    return tuple(filter(os.path.isfile, named))
 
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:

@@ -4,6 +4,7 @@ Any MCP server may bring editing tools, so there can be no list of them. The mat
 let through the names that hold one of these verbs.
 """
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,6 +34,13 @@ _EVERYWHERE = ("replaceall", "allowmultiple", "allowmultipleoccurrences")
 _PART_OF_FILE = frozenset(
     {"line", "lines", "range", "symbol", "cell", "startline", "linenumber", "insertline"}
 )
+# What a command reads is only a hint, and not worth loading a shell parser for.
+_SHOWING = (
+    r"(?:^|[;&|\n(]|-l?c [\"']) *(?:cat|nl|head|tail|bat|less|more|sed(?! -i)|Get-Content) "
+    r"((?:'[^'\n]*'|[^;&|<>\n)])*+)(?:(?<= 2)|(?![<>]))"
+)
+_MOVE_FIRST = r"""\s*cd +["']?([^"'&;\n]+?)["']? *(?:&&|;|\n)"""
+_CHARACTERS_READ = 2_000
 MOST_FILES = 200
 _LONGEST_PATH = 4_096
 
@@ -55,6 +63,21 @@ def read_files(tool: str, arguments: Mapping[str, object]) -> tuple[Path, ...]:
     given = _with_plain_names(arguments)
     reads = _verb(tool) in ("read", "view") or given.get("command") in ("view", "read")
     return _files(given, _FILES) if reads else ()
+
+
+def shown_by(command: str, folder: Path) -> tuple[Path, ...]:
+    """The files that a shell command prints, as `cat` and `sed -n` do."""
+    arguments = " ".join(re.findall(_SHOWING, command[:_CHARACTERS_READ]))
+    if not arguments:
+        return ()
+    folder /= folder_moved_to(command)
+    named = (folder / word.strip("\"'") for word in re.findall(r"""'.*?'|".*?"|\S+""", arguments))
+    return tuple(filter(os.path.isfile, named))
+
+
+def folder_moved_to(command: str) -> str:
+    moved = re.match(_MOVE_FIRST, command[:_CHARACTERS_READ])
+    return moved[1] if moved else ""
 
 
 def changes(tool: str, arguments: Mapping[str, object]) -> tuple[Edit, ...]:

@@ -187,16 +187,18 @@ class Payload:
         tool, given = self.name("tool_name"), self.part("tool_input")
         files = edits.changed_files(mcp_tool or tool, given.fields)
         cwd = "" if mcp_tool else self.text("cwd")  # a server does not follow the agent's `cd`
+        command = given.text("command", "cmd") if tool in shells else ""
+        shown = edits.shown_by(command, self.folder()) if command else ()
         return {
             "tool": tool,
             "call": self.name("tool_use_id"),
             "arguments": digest_of(given.fields) if mcp_tool and not files else "",
-            "command": given.text("command", "cmd") if tool in shells else "",
+            "command": command,
             "gist": given.text(*NAMING_ARGUMENTS),
             "seconds": self.seconds("duration_ms", "duration"),
             "paths": files,
             "edits": edits.changes(mcp_tool or tool, given.fields),
-            "read": edits.read_files(mcp_tool or tool, given.fields),
+            "read": shown or edits.read_files(mcp_tool or tool, given.fields),
             "cwd": Path(cwd) if cwd else None,
         }
 

@@ -111,7 +111,13 @@ def _with_note_on_files(session: Session, reply: Reply) -> Reply:
         return reply
     from vecmory_mcp.places import notes
 
-    return replace(reply, note=f"{reply.note}\n{notes.note(session)}".strip())
+    files = notes.first_met(session)
+    if not (files and session.settings.file_notes):
+        return reply
+    from vecmory_mcp.history import note as history
+
+    parts = [reply.note, notes.note(session, files), history.note(session, files)]
+    return replace(reply, note="\n".join(filter(None, parts)))
 
 
 def _with_working_form(session: Session, run: work.Run | None, reply: Reply) -> Reply:

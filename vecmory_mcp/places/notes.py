@@ -1,5 +1,6 @@
 """Memories that belong to files: the note on first meeting one, and where a rule holds."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from vecmory_mcp import globs, render, words
@@ -11,16 +12,17 @@ from vecmory_mcp.store.state import FileMet
 _NOTED: tuple[Kind, ...] = ("correction", "failure", "decision")
 _MOST_LINES = 4  # but a note holds all the rules for which it has room
 _ROOM_FOR_RULES = 6_000  # characters; the hook may have more to say, and hosts cut at 10,000
-_MOST_HISTORY = 3  # imported failures and decisions in one context, and one in each note
 _MOST_FILES = 20
 _WIDTH = 220
 
 
-def note(session: Session) -> str:
-    """What is known about the files that a call reads or edits, the first time in a context."""
-    files = [file for file in _files(session) if _is_first_met(session, file)]
-    if not (files and session.settings.file_notes):
-        return ""
+def first_met(session: Session) -> list[str]:
+    """The files that a call reads or edits, and that this context had not come to before."""
+    return [file for file in _files(session) if _is_first_met(session, file)]
+
+
+def note(session: Session, files: Sequence[str]) -> str:
+    """Their rules, and what was learned here about them. What was imported is for `history`."""
     known = {file: _unseen(session, file) for file in files}
     unseen = {memory.id: memory for memories in known.values() for memory in memories}
     shown = _chosen(session, list(unseen.values()))
@@ -67,8 +69,9 @@ def _from_the_top(path: Path, root: Path) -> list[str]:
 
 
 def _unseen(session: Session, file: str) -> list[Record]:
-    found = [m for store in session.workspace.stores() for m in store.places.covering(file)]
-    found += session.staleness_check.inherited_by(file)
+    stores = session.workspace.stores()
+    found = [m for store in stores for m in store.places.covering(file, with_history=False)]
+    found += [m for m in session.staleness_check.inherited_by(file) if not _is_history(m)]
     return [m for m in found if m.kind in _NOTED and not session.is_in_context(m)]
 
 
@@ -84,16 +87,13 @@ def _is_history(memory: Record) -> bool:
 def _chosen(session: Session, memories: list[Record]) -> list[Record]:
     """Rules come first, and of each kind those learned here. Marks them as shown."""
     memories.sort(key=lambda memory: (memory.source == "import", _NOTED.index(memory.kind)))
-    history = list(filter(_is_history, memories))
     chosen, room = [], _ROOM_FOR_RULES
     for rule in (memory for memory in memories if memory.kind == "correction"):
         if (size := len(_entry(session, rule)) + 1) <= room:
             chosen.append(rule)
             room -= size
-    others = [m for m in memories if m.kind != "correction" and not _is_history(m)]
+    others = [m for m in memories if m.kind != "correction"]
     chosen += others[: max(_MOST_LINES - len(chosen), 1)]
-    if history and len(chosen) < _MOST_LINES and _spend_on_history(session):
-        chosen.append(history[0])
     return [memory for memory in chosen if session.mark_shown(memory)]
 
 
@@ -103,10 +103,3 @@ def _is_first_met(session: Session, file: str) -> bool:
     with session.activity.exclusively():
         FileMet(session.activity, session.event.session, file).create()
         return shown.create() if session.event.reply_may_be_dropped else shown.is_sure.claim(True)
-
-
-def _spend_on_history(session: Session) -> bool:
-    """False once this context has had its share of notes from an imported history."""
-    with session.activity.exclusively():
-        so_far = session.context.history_notes.get()
-        return so_far < _MOST_HISTORY and session.context.history_notes.claim(so_far + 1)

@@ -115,7 +115,7 @@ def _name_the_state(connection: sqlite3.Connection) -> None:
             "has_ended_without_report, orders, offer",
         ),
         breaches=("session, memory", "command, first_edit"),
-        contexts=("session, agent", "answered, history_notes, waiting_note"),
+        contexts=("session, agent", "answered, waiting_note"),
         shown=("session, agent, id, about", "is_sure"),
         conversations=("session", "is_unattended, turn_began_at, turn_ended_at, learned_from"),
         briefs=("session, agent", "fingerprint"),

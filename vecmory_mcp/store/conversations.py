@@ -248,6 +248,11 @@ class Conversations:
         occasion = self.latest_occasion(conversation)
         return str(self._db.value("SELECT prompt FROM turns WHERE occasion = ?", occasion) or "")
 
+    def latest_prompts(self, conversation: str, most: int) -> list[str]:
+        sql = f"""SELECT prompt FROM turns WHERE conversation = ?
+                  ORDER BY {_PLACE} DESC, at DESC LIMIT ?"""
+        return self._db.column(sql, conversation, most)
+
     def has_prompt_in(self, conversation: str, prompt: str) -> bool:
         sql = "SELECT 1 FROM turns WHERE conversation = ? AND prompt = ?"
         return bool(self._db.value(sql, conversation, prompt))

@@ -56,6 +56,11 @@ class Keywords:
         sql = "SELECT group_concat(doc) FROM keyword_uses WHERE term = ?"
         return self._db.value(sql, term) or ""
 
+    def holders(self, term: str) -> list[tuple[int, int]]:
+        """The number and the length of each memory that holds a term."""
+        row_ids = set(json.loads(f"[{self.uses(term)}]"))
+        return [(row_id >> _LENGTH_BITS, row_id & _LONGEST) for row_id in row_ids]
+
     def terms_after(self, number: int) -> set[str]:
         terms: set[str] = set()
         for _, text, ref in self._db.rows(_TEXTS, number):

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from vecmory_mcp import globs
 from vecmory_mcp.records import Record
@@ -13,11 +13,16 @@ from vecmory_mcp.store.record_reader import RecordReader
 _ALL_PATHS = """
     SELECT m.n, t.body FROM memories m INDEXED BY idx_paths CROSS JOIN texts t ON t.n = m.paths
     WHERE m.paths IS NOT NULL AND t.body IS NOT NULL"""
-_NEWEST_ACTIVE = """
+_IS_HISTORY = "source = 'import' AND kind != 'correction'"
+_HISTORY = f"""
+    SELECT n FROM memories WHERE n IN (SELECT value FROM json_each(:numbers)) AND {_IS_HISTORY}
+    AND kind IN ('decision', 'fix', 'failure')"""
+_ACTIVE = """
     SELECT * FROM records
     WHERE n IN (SELECT value FROM json_each(:numbers)) AND +stored_state = 'active'
-    AND state = 'active'
-    ORDER BY created_at DESC, n DESC"""
+    AND state = 'active'"""
+_NEWEST_ACTIVE = f"""
+    {_ACTIVE} AND (:with_history OR NOT ({_IS_HISTORY})) ORDER BY created_at DESC, n DESC"""
 _IDS = "SELECT id FROM memories WHERE n IN (SELECT value FROM json_each(:numbers))"
 _LOADED_SOMETIMES = "rule files loaded sometimes"
 
@@ -31,13 +36,30 @@ class Places:
         self._wildcards: list[str] = []
         self._read_at: object = None
 
-    def covering(self, file: str) -> list[Record]:
+    def covering(self, file: str, *, with_history: bool = True) -> list[Record]:
         """The active memories whose `paths` cover a file, newest first.
 
         The file is named from the top of the checkout, with forward slashes.
         """
         numbers = self._numbers_covering(file)
-        return self._records.read(_NEWEST_ACTIVE, numbers=json.dumps(numbers)) if numbers else []
+        if not numbers:
+            return []
+        listed = json.dumps(numbers)
+        return self._records.read(_NEWEST_ACTIVE, numbers=listed, with_history=with_history)
+
+    def history_of(self, file: str) -> list[int]:
+        """The numbers of its imported decisions, fixes and failures. They may be thousands."""
+        numbers = self._numbers_covering(file)
+        return self._db.column(_HISTORY, numbers=json.dumps(numbers)) if numbers else []
+
+    def active(self, numbers: Sequence[int]) -> dict[int, Record]:
+        """In the order given."""
+        found = self._records.read_numbered(_ACTIVE, None, numbers=json.dumps(numbers))
+        return {number: found[number] for number in numbers if number in found}
+
+    def size(self) -> int:
+        """How many memories were ever stored."""
+        return int(self._db.value("SELECT max(n) FROM memories") or 0)
 
     def ids_covering(self, file: str) -> list[str]:
         """In any state, and in no order."""

@@ -45,7 +45,6 @@ class Context(Row):
     table, key, quotes = "contexts", ("session", "agent"), ("waiting_note",)
     answered = Column(str)
     """The digest of the latest prompt or error that has had its memories."""
-    history_notes = Column(int)
     waiting_note = Column(str)
     """For a host that passes context on only after a tool call."""
 

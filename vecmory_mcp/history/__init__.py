@@ -1,0 +1,1 @@
+"""Why a file is as it is: the commits, pull requests and conversations that changed it."""

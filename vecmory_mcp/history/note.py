@@ -1,0 +1,144 @@
+"""The note that tells why a file is as it is, when its history bears on the task."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple
+
+from vecmory_mcp import limits, redaction, render, words
+from vecmory_mcp.checkout import Checkout
+from vecmory_mcp.conversations import excerpts, turn_log, turn_search
+from vecmory_mcp.conversations.session import NOT_ORDERS, Session
+from vecmory_mcp.git import OutOfTimeError
+from vecmory_mcp.history import ranking, undoing
+from vecmory_mcp.language import speech
+from vecmory_mcp.records import TURN_ID, Record
+from vecmory_mcp.search import turns
+
+_MOST_ENTRIES = 2
+_ROOM = 2_400  # characters; a second entry comes only if both are whole in them
+_PROMPTS = 4
+_MAY_BE_RECALLED = 5  # of a file's best by words, which the prompt hook may have given by meaning
+_SAME_STORY = 0.6  # of the shorter text's terms, as of a pull request and its commit
+_SECONDS_FOR_GIT = 0.6
+
+Task = Callable[[], Mapping[str, float]]
+"""Its weighted terms, which are found only once a file has nominated something."""
+
+
+class Entry(NamedTuple):
+    memory: Record
+    file: str
+
+
+def note(session: Session, files: Sequence[str]) -> str:
+    """For files that this context meets for the first time. Usually empty."""
+    task = cache(partial(_task, session))
+    leaders, recalled = _commits(session, task, files)
+    with turn_log.sparing_the_caller(session.workspace):
+        leaders += _turns(session, task, files)
+    chosen = _chosen(session, leaders)
+    checkout = Checkout.at(session.workspace.project.root, _SECONDS_FOR_GIT)
+    lines = []
+    for entry in sorted(chosen, key=lambda entry: entry.memory.created_at):
+        # The commit's other files are beside the point, and this one is there.
+        marked = session.staleness_check.marked(replace(entry.memory, paths=()))
+        lines += [render.entry(marked, _ROOM), _undone(checkout, entry)]
+    earlier = [entry for entry in recalled if entry not in chosen][: _MOST_ENTRIES - len(chosen)]
+    lines += [_undone(checkout, entry) for entry in earlier]
+    if not any(lines):
+        return ""
+    about = list(dict.fromkeys(entry.file for entry in chosen or earlier))
+    heading = f"From the history of {render.one_line(', '.join(about), 200)}, the latest last."
+    text = render.frame([f"{heading} {NOT_ORDERS}", *lines])
+    stored = [memory for memory, _ in chosen if not memory.id.startswith(TURN_ID)]
+    session.record("injection", stored, " ".join(about), text)
+    return text
+
+
+def _task(session: Session) -> dict[str, float]:
+    """Some hosts tell a subagent's own task. Their transcripts also stand in for the log."""
+    event = session.event
+    if not (event.agent and (told := event.find_prompt())):
+        with turn_log.sparing_the_caller(session.workspace):
+            log = turn_log.readable(session.workspace)
+            if log and (prompts := log.latest_prompts(event.session, _PROMPTS)):
+                return ranking.task_terms(prompts)
+        told = event.find_prompt()
+    return ranking.task_terms([limits.clip(speech.without_injections(told), limits.LOGGED_PROMPT)])
+
+
+def _commits(session: Session, task: Task, files: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
+    """Those that stand out, and those that this context has been given before; best first."""
+    store = next((s for s in session.workspace.stores() if s.scope == "project"), None)
+    if store is None:
+        return [], []
+    nominated = {
+        number: file
+        for file in files
+        for name in (file, *session.staleness_check.former_names(file))
+        for number in store.places.history_of(name)
+    }
+    if not nominated:
+        return [], []
+    scores = ranking.scores(store.keywords, store.places.size(), task())
+    ranked = sorted(nominated, key=lambda number: (scores.get(number, 0), number), reverse=True)
+    best, bar = store.places.active(ranked[:_MAY_BE_RECALLED]), ranking.bar(scores.values())
+    entries = {number: Entry(memory, nominated[number]) for number, memory in best.items()}
+    return (
+        [entry for number, entry in entries.items() if scores.get(number, 0) >= bar],
+        [entry for entry in entries.values() if session.shown(entry.memory.id).exists()],
+    )
+
+
+def _turns(session: Session, task: Task, files: Sequence[str]) -> list[Entry]:
+    """A conversation's last word on the file, and its turn that is most like the task."""
+    workspace, own = session.workspace, session.event.session
+    nominated = {file: turn_log.turns_that_changed(workspace, file, outside=own) for file in files}
+    if not (any(nominated.values()) and (log := turn_log.readable(workspace))):
+        return []
+    subject = turns.Subject.of(task(), log)
+    reach = replace(turn_log.reach(workspace), outside=own)
+    for best, *_ in turns.leading_conversations(log, subject, reach):
+        conversation = best.turn.conversation
+        for file, changes in nominated.items():
+            if best in changes and not session.shown(conversation).exists():
+                last = next(each for each in changes if each.turn.conversation == conversation)
+                told = [best] if last == best else [last, best]
+                if not excerpts.is_retired(workspace, told):
+                    return [Entry(turn_search.as_hit(each), file) for each in told]
+    return []
+
+
+def _chosen(session: Session, leaders: Sequence[Entry]) -> list[Entry]:
+    """Marks them as shown. One that the context has seen keeps its place from a lesser one."""
+    chosen: list[Entry] = []
+    room = _ROOM
+    for place, entry in enumerate(leaders[:_MOST_ENTRIES]):
+        memory = entry.memory
+        is_retold = any(_tell_the_same(memory, better.memory) for better in leaders[:place])
+        fits = not chosen or len(memory.text) <= room
+        if fits and not is_retold and _is_news(session, memory):
+            chosen.append(entry)
+            room -= len(memory.text)
+    return chosen
+
+
+def _is_news(session: Session, memory: Record) -> bool:
+    return not session.is_in_context(memory) and session.mark_shown(memory)
+
+
+def _tell_the_same(one: Record, other: Record) -> bool:
+    fewer, more = sorted((set(words.terms(each.text)) for each in (one, other)), key=len)
+    return len(fewer & more) > _SAME_STORY * len(fewer)
+
+
+def _undone(checkout: Checkout | None, entry: Entry) -> str:
+    memory, file = entry
+    with suppress(OutOfTimeError):
+        if checkout and memory.ref and (later := undoing.undone_by(checkout, memory.ref, file)):
+            subject = render.one_line(redaction.redact(later.subject), 120)
+            what = f"what [{memory.id}] put in {render.one_line(file, 200)}"
+            return f'  A later commit undid {what}: {later.hash[:12]} "{subject}"'
+    return ""
