@@ -34,6 +34,7 @@ class Settings:
     report_check: bool = True
     learn: bool = True
     learn_unattended: bool = False
+    auto_import: bool = True
     conversation_log: bool = True
     work_record: bool = True
     conversation_days: int = 180

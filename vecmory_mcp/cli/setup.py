@@ -15,6 +15,7 @@ from vecmory_mcp.errors import InputError, ModelError, VecmoryError, describe
 from vecmory_mcp.hosts import HOSTS, surroundings
 from vecmory_mcp.hosts.host import Host
 from vecmory_mcp.memory import upkeep
+from vecmory_mcp.settings import FILE_NAME, Settings
 
 _host_option = click.option(
     "--host",
@@ -58,7 +59,7 @@ def install(names: tuple[str, ...], no_allow: bool, llm: str | None, dry_run: bo
             reflecting.offer_once(chosen)
     if not succeeded:
         raise click.exceptions.Exit(1)
-    say("Nothing was changed." if dry_run else "Restart the agent to begin.")
+    say("Nothing was changed." if dry_run else _what_comes_next())
 
 
 @click.command()
@@ -196,6 +197,20 @@ def completion(ctx: click.Context, shell: str) -> None:
     """
     if completer := get_completion_class(shell):
         say(completer(ctx.find_root().command, {}, "vecmory", "_VECMORY_COMPLETE").source())
+
+
+def _what_comes_next() -> str:
+    data, restart = home.data_folder(), "Restart the agent to begin."
+    try:
+        if not Settings.read(data).auto_import:
+            return f"{restart} As auto_import is off, `vecmory import` fills a project's memory."
+    except InputError as error:
+        return f"{restart} First mend the settings: {error}"
+    return (
+        f"{restart} In each git repository that it opens, vecmory will read the rule files, "
+        "the agent's own memory files and the recent commits, all on this machine, and say what "
+        f"it found and how to undo it. `auto_import = false` in {data / FILE_NAME} prevents that."
+    )
 
 
 def _named(names: tuple[str, ...]) -> list[Host]:

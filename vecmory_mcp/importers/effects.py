@@ -1,9 +1,11 @@
 """Tells the person what an import will stop, and what of theirs it replaces."""
 
-from vecmory_mcp import render
+from vecmory_mcp import render, words
+from vecmory_mcp.errors import describe
 from vecmory_mcp.guards import checks
 from vecmory_mcp.importers.run import Run
 from vecmory_mcp.records import Record
+from vecmory_mcp.store.state import PROJECT, Told
 
 _WIDTH = 80
 
@@ -32,6 +34,14 @@ def tell_kept(run: Run, own: Record, imported: Record) -> None:
     run.workspace.notice(
         f"your {_named(own)} stays in force, and not {_named(imported)}, which has the same key"
     )
+
+
+def tell_unreadable(run: Run, name: str, error: Exception) -> None:
+    """Once for each file, where no command is there to print it."""
+    activity = run.workspace.activity()
+    if Told(activity, PROJECT, f"unreadable {words.digest(name)}").create():
+        cause = describe(error).removesuffix("; nothing was imported")
+        activity.leave_notice(f"skipped a rule file: {render.one_line(cause, 300)}")
 
 
 def _named(memory: Record) -> str:

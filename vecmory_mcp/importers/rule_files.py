@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from vecmory_mcp import limits, textfiles, words
-from vecmory_mcp.admission import Matches, admit
+from vecmory_mcp.admission import Matches
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import (
     claude_files,
@@ -49,14 +49,14 @@ class _File:
 
 def import_rules(run: Run, named: Sequence[Path]) -> None:
     root, meta = run.workspace.project.root, run.store.meta
-    paths = named or _found(root)
+    paths = named or (_found(root) if run.is_asked_for else found_unasked(root))
     files = _read(run, paths, root)
     if not named:  # a file that was found last time and is gone now has lost all its rules
         now = {file.name: file.included_by for file in files}
         before = json.loads(meta.get(rule_sources.FOUND) or "{}")
         files += [_File(name, (), by) for name, by in before.items() if name not in now]
         meta.put(rule_sources.FOUND, json.dumps(before | now))
-    if not (files or paths):
+    if run.is_asked_for and not (files or paths):
         raise InputError(f"{root} has no CLAUDE.md, AGENTS.md or Cursor rules; name the files")
     _note_when_loaded(run, files)
     run.apply(_bringing_in_line(run, files))
@@ -108,7 +108,7 @@ def _putting(run: Run, draft: Draft, names: set[str], files: list[_File]) -> Ite
         precedents=run.elsewhere(run.store, draft.text),
     )
     draft = replace(draft, id=new_id(), ref=_ref(names), paths=draft.paths or _paths(run, names))
-    admission = admit(draft, matches, policies.rule_file())
+    admission = run.admit(draft, matches, policies.rule_file())
     known = admission.memory
     if admission.outcome in ("known", "refused"):
         run.known += 1
@@ -157,9 +157,23 @@ def _ref(names: Iterable[str]) -> str:
 
 
 def _found(root: Path) -> list[Path]:
-    memory = claude_files.projects() / claude_files.folder_name(main_checkout(root)) / "memory"
-    paths = [*rule_sources.of_folder(root), *nested_rules.found(root)]
-    return [path for path in (*paths, *sorted(memory.glob("*.md"))) if path.is_file()]
+    paths = [*rule_sources.of_folder(root), *nested_rules.found(root), *_claudes_memory(root)]
+    return list(filter(Path.is_file, paths))
+
+
+def found_unasked(root: Path) -> list[Path]:
+    return [*found_at_top(root), *filter(Path.is_file, nested_rules.found(root))]
+
+
+def found_at_top(root: Path) -> list[Path]:
+    """Those that need no search of the tree. No folder is entered that leads out of it."""
+    own = rule_sources.of_folder(root, may_enter=lambda folder: _is_shared(folder, root))
+    return list(filter(Path.is_file, [*own, *_claudes_memory(root)]))
+
+
+def _claudes_memory(root: Path) -> list[Path]:
+    folder = claude_files.projects() / claude_files.folder_name(main_checkout(root)) / "memory"
+    return sorted(folder.glob("*.md"))
 
 
 def _read(run: Run, paths: Sequence[Path], root: Path) -> list[_File]:
@@ -175,9 +189,15 @@ def _read(run: Run, paths: Sequence[Path], root: Path) -> list[_File]:
         by_name = includes[name] | by_name
     files = []
     for name, path in by_name.items():
-        whole = rule_sources.text(path)
-        text, _ = rule_block.parted(whole, name)
-        drafts = list(filter(None, map(fitted, rule_sources.drafts(name, whole))))
+        try:
+            whole = rule_sources.text(path)
+            text, _ = rule_block.parted(whole, name)
+            drafts = list(filter(None, map(fitted, rule_sources.drafts(name, whole))))
+        except (InputError, OSError) as error:
+            if run.is_asked_for:
+                raise
+            effects.tell_unreadable(run, name, error)
+            continue
         includers = [includer for includer, included in includes.items() if name in included]
         if not (includers or _has_known_reach(name, text)):
             drafts = [replace(draft, avoid=None, unless=None) for draft in drafts]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from vecmory_mcp import limits
-from vecmory_mcp.admission import Admission, Matches, admit, drafts, versions
+from vecmory_mcp.admission import Admission, Matches, Policy, admit, drafts, versions
 from vecmory_mcp.errors import InputError, ModelError
 from vecmory_mcp.importers import policies
 from vecmory_mcp.importers.progress import progress
@@ -40,6 +40,8 @@ class History:
 
 
 class Run:
+    is_asked_for = True
+
     def __init__(self, workspace: Workspace, since: str = "", origin: str | None = None) -> None:
         self.id = f"import-{new_id()}"
         self.workspace = workspace
@@ -64,6 +66,9 @@ class Run:
 
     def apply(self, operations: Iterable[Operation]) -> Written:
         return self.store.apply("import", self.actor, operations)
+
+    def admit(self, draft: Draft, matches: Matches, policy: Policy) -> Admission:
+        return admit(draft, matches, policy)
 
     def take(self, history: History) -> None:
         self._withdrawn.update(history.withdrawn)
@@ -152,7 +157,7 @@ class Run:
             same_text=[memory for memory in same_text if memory not in withdrawn],
             precedents=withdrawn + self.elsewhere(store, draft.text),
         )
-        return admit(draft, matches, policies.history())
+        return self.admit(draft, matches, policies.history())
 
     def _updating(self, known: Record, admission: Admission) -> Iterator[Operation]:
         draft = admission.draft

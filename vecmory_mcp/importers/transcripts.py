@@ -1,9 +1,10 @@
 """A project's past conversations with Claude Code and Codex: turns, corrections, failed calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from vecmory_mcp import clock, limits, project, redaction, render, words
@@ -16,6 +17,8 @@ from vecmory_mcp.importers.past_turns import PastTurns
 from vecmory_mcp.importers.progress import progress
 from vecmory_mcp.importers.run import Run
 from vecmory_mcp.language import speech
+
+_ROWS_BEFORE_FOLDER = 50
 
 
 def import_transcripts(run: Run, named: Sequence[Path]) -> None:
@@ -45,6 +48,17 @@ def import_transcripts(run: Run, named: Sequence[Path]) -> None:
             f"skipped {render.count(reader.scripted, 'prompt')} from unattended runs in learning; "
             "the setting learn_unattended takes them in"
         )
+
+
+def of_project(root: Path) -> Iterator[Path]:
+    """Its transcripts, each read only as far as the folder that it names."""
+    home = project.main_checkout(root)
+    for path in [*claude_files.transcripts(_checkouts(root)), *codex_files.rollouts()]:
+        with suppress(InputError):
+            rows = islice(claude_files.rows(path, 0), _ROWS_BEFORE_FOLDER)
+            folders = ((codex_files.heading(row) or row).get("cwd") for row, _ in rows)
+            if _belongs(Path(str(next(filter(None, folders), ""))), home):
+                yield path
 
 
 class _Reader:

@@ -1,7 +1,7 @@
 """The files that rules were imported from, and what they hold today."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,10 +26,11 @@ _NESTED = (
 )
 
 
-def of_folder(folder: Path) -> list[Path]:
+def of_folder(folder: Path, may_enter: Callable[[Path], bool] = lambda _: True) -> list[Path]:
     """Where the hosts look for rules when they start in it."""
     paths = sorted(path for path in folder.iterdir() if path.name.lower() in _NAMES)
-    return paths + [path for glob in _NESTED for path in sorted(folder.glob(glob))]
+    nested = [glob for glob in _NESTED if may_enter(folder / glob.partition("*")[0])]
+    return paths + [path for glob in nested for path in sorted(folder.glob(glob))]
 
 
 def note(store: Store, paths: Mapping[str, str]) -> None:

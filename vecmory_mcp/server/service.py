@@ -24,6 +24,7 @@ from vecmory_mcp.records import Actor
 from vecmory_mcp.reflection import by_agent, schedule, tidy
 from vecmory_mcp.server import syncing
 from vecmory_mcp.server.arguments import checked
+from vecmory_mcp.server.follower import FOLLOWING, Follower
 from vecmory_mcp.server.lanes import Lane
 from vecmory_mcp.server.schema import Json
 from vecmory_mcp.server.tools import TOOLS
@@ -59,17 +60,20 @@ class Service:
         self._has_tried_model = threading.Event()
         self._was_used = threading.Event()
         self._visited: set[Path] = set() if is_lost else {folder}
+        self._follower = Follower()
 
     @property
     def checkout(self) -> Path:
         return locate(self._started_in)[0]
 
     def start(self) -> None:
+        threading.Thread(target=self._keep_following, daemon=True).start()
         threading.Thread(target=self._keep_up, daemon=True).start()
         threading.Thread(target=self._keep_reflecting, daemon=True).start()
         threading.Thread(target=self._keep_syncing, daemon=True).start()
 
     def stop(self) -> None:
+        self._follower.stop()
         for folder in self._folders():
             with faults.recording(folder, "sync"):
                 syncing.push_before_ending(folder)
@@ -236,6 +240,15 @@ class Service:
                 with faults.recording(folder, "sync"):
                     if syncing.sync_if_due(folder, self._model):
                         self._was_used.set()  # what arrived may need vectors
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    def _keep_following(self) -> None:
+        """Only where the agent works now. It does not wait for the model."""
+        while True:
+            if (folder := self.folder) in self._folders():
+                with faults.recording(folder, FOLLOWING):
+                    if self._follower.catch_up(folder):
+                        self._was_used.set()  # what arrived needs vectors
             time.sleep(_SECONDS_BETWEEN_LOOKS)
 
     def _folders(self) -> list[Path]:

@@ -5,6 +5,8 @@ from vecmory_mcp.store.database import Database
 
 TEAM_PROGRESS = "team"
 """The name of how far the store has come with its team."""
+FOLLOWED_AT = "followed at"
+"""The name of when the server last began an import, whose vectors it is to fill in."""
 
 
 class Meta:
@@ -40,6 +42,10 @@ class Meta:
 
     def bookmark(self, source: str) -> str:
         return self.get(f"bookmark:{source}")
+
+    def has_bookmark_with(self, part: str) -> bool:
+        sql = "SELECT 1 FROM meta WHERE name LIKE 'bookmark:%' AND instr(name, ?)"
+        return bool(self._db.value(sql, part))
 
     def put_bookmark(self, source: str, place: str) -> None:
         self.put(f"bookmark:{source}", place)

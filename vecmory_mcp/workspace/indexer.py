@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from vecmory_mcp import clock
 from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import ModelError, StoreError
+from vecmory_mcp.store.meta import FOLLOWED_AT
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.workspace import Caller, Notices
 
 if TYPE_CHECKING:
     from vecmory_mcp.embedding.embedder import Embedder
     from vecmory_mcp.search.searcher import Searcher
+
+_SECONDS_TO_FILL_IN = 600  # that a server gets for what it imported, before the person hears of it
 
 
 class Indexer:
@@ -78,7 +82,7 @@ class Indexer:
         if missing <= caller.fills_in or caller.downloads:
             with suppress(StoreError, ModelError):  # a store that is busy can still be read
                 missing -= self.fill_in(store, caller.fills_in, caller)
-        if missing > 0:
+        if missing > 0 and store.meta.get(FOLLOWED_AT) < clock.ago(seconds=_SECONDS_TO_FILL_IN):
             self._notices.add(
                 "some memories have no vector yet and are found by keyword only; "
                 "`vecmory reindex` fills them in now"
