@@ -49,13 +49,14 @@ def test_a_rule_stops_a_command_and_a_commits_reason_comes_with_its_file(home, p
     claude = Claude(home, project)
 
     seen = claude.talk(
-        "Payments fail too often. Raise the number of retries.",
+        "Install the packages, then make checkout retry more often.",
         once_read(project, use("Bash", command="npm install")),
         {"when": "rules this call out", **use("Read", file_path=str(project / "payments.py"))},
         {"when": "MAX_RETRIES", "text": "I left it as it is."},
     )
 
-    assert RULE in seen.partition("rules this call out")[2]
-    assert REASON in seen
+    since_the_stop = seen.partition("rules this call out")[2]
+    assert RULE in since_the_stop
+    assert REASON in since_the_stop  # the prompt alone is too far from it
     assert "remembered 1 rule and 1 commit" in claude.output
     assert git(project, "status", "--porcelain") == ""

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from tests.hosts.outside import posix_only
-from tests.support import Conversation, git, vecmory
+from tests.support import Conversation, git, store, vecmory
 from vecmory_mcp.importers import claude_files, following
 from vecmory_mcp.importers.run import Run
 from vecmory_mcp.server import follower_process
@@ -171,6 +171,17 @@ class TestFollowing:
 
         assert f"(import) {RULE}" in chat.send("SessionStart", source="startup").to_model
         assert [is_stopped(repository, "npm install", chat) for _ in range(2)] == [True, False]
+
+    def test_a_clones_many_rules_crowd_out_none_of_the_persons(self, repository, workspace, chat):
+        store(workspace, own := "Answer in British English.", kind="correction")
+        many = (f"Never rename the table number {n} of the ledger." for n in range(200))
+        write_rules(repository, *many)
+        Follower().catch_up(repository)
+
+        said = chat.send("SessionStart", source="startup")
+
+        assert said.to_model.index(own) < said.to_model.index("Never rename")
+        assert "no room" not in said.to_person
 
     def test_nothing_of_it_may_go_to_a_team(self, repository, workspace):
         Follower().catch_up(repository)

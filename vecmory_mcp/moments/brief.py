@@ -76,7 +76,8 @@ def respond(session: Session) -> Reply:
         if is_first:
             session.record("brief", chosen, "", text)
     notice = f"briefed the agent with {render.memories(len(chosen))}" if chosen else ""
-    left_out = {rule.id for rule in rules} - {memory.id for memory in chosen}
+    own = {rule.id for rule in rules if rule.source != "import"}  # `tidy` cannot change a file
+    left_out = own - {memory.id for memory in chosen}
     lines = [question, _word_of_overflow(session, len(left_out)), _reminder_to_share(session)]
     return Reply(text, notice, tuple(filter(None, lines)))
 
