@@ -43,6 +43,8 @@ class History(Watcher):
         self._clone = Path(self.options.repo or self.options.data, name)
         if not self._clone.is_dir():
             raise SystemExit(f"there is no clone at {self._clone}; give its parent with --repo")
+        if not self.options.calls_only:  # the check of reports would take a third of the run
+            (replay.workspace.home / "settings.toml").write_text("report_check = false", "utf-8")
         self._tips = _tips(Clone(self._clone))
         self._head = ""
         self._commits: list[Record] = []
