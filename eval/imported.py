@@ -3,13 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from eval import scratch
+from vecmory_mcp.importers import following
+from vecmory_mcp.memory import upkeep
 from vecmory_mcp.records import Record
 from vecmory_mcp.workspace import Workspace
 
 
 def follow_history(workspace: Workspace) -> None:
-    scratch.command(workspace.project.root, "import", "git")
+    following.follow_history(workspace)
+    upkeep.fill_in_vectors(workspace, lambda _: None)
+    upkeep.write_caches(workspace, with_hnsw=False)
 
 
 def commits(workspace: Workspace) -> list[Record]:

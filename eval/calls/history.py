@@ -20,6 +20,7 @@ from vecmory_mcp.records import TURN_ID, Record
 _MOMENTS = ("prompt", "error", "file", "turn at a file", "other")
 _FRAME = re.compile(r"(?s)<vecmory>.*?</vecmory>")
 _ENTRY = re.compile(r"(?m)^- \[.*\n(?:  .*\n)*")
+_SETTINGS = "learn = false\nreport_check = false\n"  # these would take most of the run
 _PROMPTS_SHOWN = 3
 _PROMPT_WIDTH = 600
 
@@ -43,8 +44,8 @@ class History(Watcher):
         self._clone = Path(self.options.repo or self.options.data, name)
         if not self._clone.is_dir():
             raise SystemExit(f"there is no clone at {self._clone}; give its parent with --repo")
-        if not self.options.calls_only:  # the check of reports would take a third of the run
-            (replay.workspace.home / "settings.toml").write_text("report_check = false", "utf-8")
+        if not self.options.calls_only:
+            (replay.workspace.home / "settings.toml").write_text(_SETTINGS, encoding="utf-8")
         self._tips = _tips(Clone(self._clone))
         self._head = ""
         self._commits: list[Record] = []
