@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from vecmory_mcp.language import json_rules, markdown
+from vecmory_mcp.language import imperatives, json_rules, markdown
 from vecmory_mcp.language.markdown import Statement
 from vecmory_mcp.records import Kind
 
@@ -22,4 +22,4 @@ def statements(name: str, text: str) -> Iterator[tuple[Statement, Kind]]:
     found = json_rules.statements(name, body)
     for statement in markdown.statements(body) if found is None else found:
         is_order = any(map(markdown.ORDER.search, (statement.text, *statement.context)))
-        yield statement, "correction" if is_order else "fact"
+        yield statement, "correction" if is_order or imperatives.prescribes(statement) else "fact"
