@@ -30,6 +30,7 @@ SUITES = {
     "hooks": "what the hooks cost in a busy project, inside the server and as processes",
     "many_rules": "a hook before a tool, with a server and 200 checked rules",
     "million": "the index and store alone, on synthetic vectors (a million with --full)",
+    "imports": "CPU a memory, and recent history in a long one (a million commits with --full)",
     "team": "what a sync, joining and many replicas cost, on git or with --postgres",
     "items": "the LangGraph store beside LangGraph's own SQLite store",
     "checkout": "remember, an import and the hooks beside another checkout of vecmory",

@@ -28,6 +28,8 @@ EXPECTED = {
     "many_rules": r"\| an edit that draws a note \| \d+ \| [\d.]+×",
     "checkout": r"\| remember, 20 times \| \d.*\n\| import of 20 \| \d"
     r"((.*\n)+\| after a failing command \| \d.*×){2}",
+    "imports": r"\| github \| this \| [1-9](.*\n)+\| 60 \| the first \| ([1-9]\d*) (.*\n)+"
+    r"\| 600 \| the first \| \2 .*\n\| 600 \| a new commit, on a branch \| 1 ",
     "team": r"A sync among 100 memories.*× (.*\n)+\n3 of 3 replicas",
     "items": r"\| search by meaning \| [\d.]+ \| (.*× \| (\d+)/\2 |- (.*\n)+.*cannot load SQLite)",
     "page": r"\| Overview \| \d.*× (.*\n)+\| Reverting the whole import, once \| \d",
