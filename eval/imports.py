@@ -15,10 +15,10 @@ import psutil
 
 from eval import corpus, figures, long_history, scratch, timing
 from vecmory_mcp import git
+from vecmory_mcp.importers.following import MOST_COMMITS
 
 _HERE = Path(__file__).parents[1]
 _WORKER = Path(__file__).with_name("imports_worker.py")
-_MOST_COMMITS = 1_000
 _TICKETS = 300
 _LINES = 1_000
 _SECONDS_BETWEEN_LOOKS = 0.02
@@ -40,7 +40,7 @@ def run(options: Namespace) -> None:
     with scratch.home(options.model) as home:
         header = ["import", "checkout", "memories", "in the model", "the rest"]
         figures.table("CPU milliseconds a memory", header, _each_memory(options, home))
-        short, long, most = (3_000, 1_000_000, _MOST_COMMITS) if options.full else (60, 600, 20)
+        short, long, most = (3_000, 1_000_000, MOST_COMMITS) if options.full else (60, 600, 20)
         header = ["commits", "import", "memories", "s", "CPU s in the model", "other", "peak MB"]
         rows = (row for size in (short, long) for row in _latest(size, short, most))
         figures.table(f"The latest {most:,} commits of a synthetic history", header, rows)

@@ -36,7 +36,8 @@ def progress(total: int | None, unit: str) -> "Iterator[tqdm[Any]]":
 def _line(**look: Any) -> "Iterator[tqdm[Any]]":
     # With only its output in a pipe, a line would be drawn over the pager.
     is_hidden = _is_quiet.get() or not all(s and s.isatty() for s in (sys.stdout, sys.stderr))
-    with tqdm(disable=is_hidden, delay=_SECONDS, leave=False, miniters=0, **look) as bar:
+    look |= {"miniters": 0, "smoothing": 0}  # so a tick draws the line, and leaves its rate true
+    with tqdm(disable=is_hidden, delay=_SECONDS, leave=False, **look) as bar:
         if is_hidden:
             yield bar
             return
