@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from vecmory_mcp import globs
+from vecmory_mcp import globs, limits
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers.git_log import Commit, Repository
 from vecmory_mcp.importers.git_merges import Changes
@@ -53,9 +53,11 @@ class Files:
         moved = {o: n for o, n in names.items() if o != n and n in self._tracked and _is_plain(n)}
         memories = {m.id: m for old in moved for m in places.covering(old) if _is_history(m)}
         for memory in memories.values():
-            paths = tuple(dict.fromkeys(moved.get(path, path) for path in memory.paths))
+            # A failure's fingerprint is found by the names that it was taken under.
+            kept = memory.paths if memory.kind == "failure" else ()
+            paths = tuple(dict.fromkeys([*kept, *(moved.get(p, p) for p in memory.paths)]))
             if paths != memory.paths:
-                yield operations.place(memory.id, paths)
+                yield operations.place(memory.id, paths[: limits.PATHS])
 
     def _name(self, file: str) -> str:
         return file if file in self._tracked else self._moves.get(file, file)
@@ -86,7 +88,7 @@ def as_paths(files: Collection[str]) -> tuple[str, ...]:
 
 
 def _is_history(memory: Record) -> bool:
-    return memory.source == "import" and memory.kind in ("decision", "fix", "event")
+    return memory.source == "import" and memory.kind in ("decision", "fix", "failure", "event")
 
 
 @lru_cache(maxsize=10_000)
