@@ -1,9 +1,8 @@
 """The note that tells why a file is as it is, when its history bears on the task."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
 from typing import NamedTuple
 
 from vecmory_mcp import limits, redaction, render, words
@@ -23,8 +22,8 @@ _MAY_BE_RECALLED = 5  # of a file's best by words, which the prompt hook may hav
 _SAME_STORY = 0.6  # of the shorter text's terms, as of a pull request and its commit
 _SECONDS_FOR_GIT = 0.6
 
-Task = Callable[[], Mapping[str, float]]
-"""Its weighted terms, which are found only once a file has nominated something."""
+Task = Mapping[str, float]
+"""Its terms, with their weights."""
 
 
 class Entry(NamedTuple):
@@ -32,10 +31,10 @@ class Entry(NamedTuple):
     file: str
 
 
-def note(session: Session, files: Sequence[str]) -> str:
-    """For files that this context meets for the first time. Usually empty."""
-    task = cache(partial(_task, session))
-    leaders, recalled = _commits(session, task, files)
+def note(session: Session, files: Sequence[str], commits: Mapping[int, str]) -> str:
+    """`commits` has the file that nominated each memory, by the memory's number."""
+    task = _task(session)
+    leaders, recalled = _commits(session, task, commits)
     with turn_log.sparing_the_caller(session.workspace):
         leaders += _turns(session, task, files)
     chosen = _chosen(session, leaders)
@@ -69,20 +68,14 @@ def _task(session: Session) -> dict[str, float]:
     return ranking.task_terms([limits.clip(speech.without_injections(told), limits.LOGGED_PROMPT)])
 
 
-def _commits(session: Session, task: Task, files: Sequence[str]) -> tuple[list[Entry], list[Entry]]:
+def _commits(
+    session: Session, task: Task, nominated: Mapping[int, str]
+) -> tuple[list[Entry], list[Entry]]:
     """Those that stand out, and those that this context has been given before; best first."""
-    store = next((s for s in session.workspace.stores() if s.scope == "project"), None)
-    if store is None:
-        return [], []
-    nominated = {
-        number: file
-        for file in files
-        for name in (file, *session.staleness_check.former_names(file))
-        for number in store.places.history_of(name)
-    }
     if not nominated:
         return [], []
-    scores = ranking.scores(store.keywords, store.places.size(), task())
+    store = session.workspace.store()
+    scores = ranking.scores(store.keywords, store.places.size(), task)
     ranked = sorted(nominated, key=lambda number: (scores.get(number, 0), number), reverse=True)
     best, bar = store.places.active(ranked[:_MAY_BE_RECALLED]), ranking.bar(scores.values())
     entries = {number: Entry(memory, nominated[number]) for number, memory in best.items()}
@@ -98,7 +91,7 @@ def _turns(session: Session, task: Task, files: Sequence[str]) -> list[Entry]:
     nominated = {file: turn_log.turns_that_changed(workspace, file, outside=own) for file in files}
     if not (any(nominated.values()) and (log := turn_log.readable(workspace))):
         return []
-    subject = turns.Subject.of(task(), log)
+    subject = turns.Subject.of(task, log)
     reach = replace(turn_log.reach(workspace), outside=own)
     for best, *_ in turns.leading_conversations(log, subject, reach):
         conversation = best.turn.conversation

@@ -114,9 +114,9 @@ def _with_note_on_files(session: Session, reply: Reply) -> Reply:
     files = notes.first_met(session)
     if not (files and session.settings.file_notes):
         return reply
-    from vecmory_mcp.history import note as history
+    from vecmory_mcp import history
 
-    parts = [reply.note, notes.note(session, files), history.note(session, files)]
+    parts = [reply.note, notes.note(session, files), history.note_on(session, files)]
     return replace(reply, note="\n".join(filter(None, parts)))
 
 
