@@ -75,12 +75,15 @@ def _commits(
     if not nominated:
         return [], []
     store = session.workspace.store()
-    scores = ranking.scores(store.keywords, store.places.size(), task)
+    size = store.places.size()
+    scores = ranking.scores(store.keywords, size, task)
     ranked = sorted(nominated, key=lambda number: (scores.get(number, 0), number), reverse=True)
-    best, bar = store.places.active(ranked[:_MAY_BE_RECALLED]), ranking.bar(scores.values())
+    best = store.places.active(ranked[:_MAY_BE_RECALLED])
+    worth = {n: scores.get(n, 0) * ranking.focus(len(memory.paths)) for n, memory in best.items()}
+    bar = ranking.bar(scores.values(), size, task)
     entries = {number: Entry(memory, nominated[number]) for number, memory in best.items()}
     return (
-        [entry for number, entry in entries.items() if scores.get(number, 0) >= bar],
+        [entry for number, entry in entries.items() if worth[number] >= bar],
         [entry for entry in entries.values() if session.shown(entry.memory.id).exists()],
     )
 

@@ -14,11 +14,13 @@ from vecmory_mcp.store.keywords import Keywords
 # `python -m eval decisions`, against `python -m eval calls --figures history`.
 _LEAST_LEAD = 1.0  # in words that no other memory has
 _LEAD_SHARE = 0.3  # of the rivals' score
+_BY_CHANCE, _BY_CHANCE_AT_FIRST = 0.04, 0.16  # of the task's terms
 _RIVALS = slice(2, 6)  # a decision and its amendment must not mask each other
 _AS_GOOD = 0.85  # of the project's best score
 _EARLIER_PROMPT = 0.7
 _ENOUGH_TERMS = 20
 _USUAL_LENGTH = 80
+_USUAL_FILES = 10
 
 _MOST_TERMS = 200
 _MOST_POSTINGS = 30_000
@@ -54,8 +56,18 @@ def scores(keywords: Keywords, size: int, task: Mapping[str, float]) -> dict[int
     return found
 
 
-def bar(scores: Collection[float]) -> float:
-    """What stands out. A file always has a best commit, so it must beat other files' too."""
+def bar(scores: Collection[float], size: int, task: Mapping[str, float]) -> float:
+    """What stands out. A file always has a best commit, so it must beat other files' too.
+
+    A long task shares words by chance, most of all with a history too short to show what is common.
+    """
     best = heapq.nlargest(_RIVALS.stop, scores)
     rivals = sum(best[_RIVALS]) / (_RIVALS.stop - _RIVALS.start)
-    return max(rivals + max(_LEAST_LEAD, _LEAD_SHARE * rivals), _AS_GOOD * max(best, default=0))
+    chance = max(_BY_CHANCE, _BY_CHANCE_AT_FIRST * _UNSEEN_MEMORIES / (size + _UNSEEN_MEMORIES))
+    lead = max(_LEAST_LEAD, _LEAD_SHARE * rivals, chance * sum(task.values()))
+    return max(rivals + lead, _AS_GOOD * max(best, default=0))
+
+
+def focus(files: int) -> float:
+    """What a commit's score is worth for one of its files: less, the more of them it changed."""
+    return math.pow(_USUAL_FILES / max(files, _USUAL_FILES), 1 / 4)
