@@ -60,6 +60,14 @@ def day(stamp: str) -> str:
         return stamp[:10]
 
 
+def minute(stamp: str) -> str:
+    """The person's own date and time of day."""
+    try:
+        return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d at %H:%M}"
+    except _BEYOND_LOCAL_TIME:
+        return stamp[:10]
+
+
 def _spelled_out(text: str) -> datetime | None:
     for form in _SPELLED_OUT if re.search("[A-Z]{3}", text) else ():
         try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from vecmory_mcp import clock, invisible
 from vecmory_mcp.records import KINDS, Hit, Link, Record
@@ -51,6 +52,7 @@ _BREAKS = (
     r"(?=\s)",
 )
 _LONGEST_RULE = 1_000  # a longer one is a document, and would crowd out a dozen others
+_LEAST_WIDTH = 100
 _LONGEST_ATTACHED = 1_500
 _MOST_MARKS = 3
 _REVERSED = {
@@ -197,6 +199,34 @@ def entry(memory: Record, width: int | None = None) -> str:
         room = min(width or _LONGEST_ATTACHED, _LONGEST_ATTACHED)
         lines += [f"  {role}: {_labelled(m, whole(m, room))}" for role, m in attached]
     return "\n".join(lines)
+
+
+def fitted(memory: Record, room: int) -> str:
+    """Its entry within `room` characters. The longest of its texts is the first to be cut."""
+    width = room
+    while len(text := entry(memory, width)) > room and width > _LEAST_WIDTH:
+        width = max(min(width - _LEAST_WIDTH // 4, width * 19 // 20), _LEAST_WIDTH)
+    if len(text) > room and "\n" in text and isinstance(memory, Hit):
+        return fitted(replace(memory, path=(), causes=(), fixes=()), room)
+    return text
+
+
+def entries(memories: Sequence[Record], room: int) -> dict[str, str]:
+    """By id, the entries that fit. One whole serves better than five cut, so only the first is."""
+    found: dict[str, str] = {}
+    for memory in memories:
+        text = entry(memory)
+        if len(text) >= room and not found:  # as it cannot be whole, it leaves the others a share
+            text = fitted(memory, (room * 3 // 4 if memories[1:] else room) - 1)
+        if len(text) < room:
+            found[memory.id] = text
+            room -= len(text) + 1
+    return found
+
+
+def left_out(memories: Sequence[Record]) -> str:
+    named = first_few([f"[{memory.id}] {opening(memory.text, 60)}" for memory in memories])
+    return f"No room for these; `recall` with an id gives one whole: {named}" if memories else ""
 
 
 def _what_followed(memory: Record, later: Record) -> str:

@@ -22,8 +22,10 @@ from vecmory_mcp.memory import browse, curate
 from vecmory_mcp.memory import recall as recalling
 from vecmory_mcp.memory import remember as remembering
 from vecmory_mcp.places import staleness
-from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, TURN_ID, Hit, Kind, State, Turn
+from vecmory_mcp.records import KINDS, MODES, RELATIONS, SCOPES, Hit, Kind, State, Turn
 from vecmory_mcp.workspace import lookup
+
+_LONGEST_HIT = 2_000  # characters of one among several
 
 
 def _at_most_one(_context: object, _option: object, values: tuple[str, ...]) -> str | None:
@@ -108,6 +110,8 @@ def recall(
 ) -> None:
     """Search the project's memories and your own. With - as QUERY, read standard input.
 
+    With the id of a memory or a turn as QUERY, print that one whole.
+
     \b
     Examples:
       vecmory recall "why not cache search results?"
@@ -130,7 +134,8 @@ def recall(
     elif not hits:
         say("No memories found.")
     else:
-        say(*(_shown(hit, gate_scores.get(hit.id), explain) for hit in hits))
+        width = _LONGEST_HIT if hits[1:] else None
+        say(*(_shown(hit, gate_scores.get(hit.id), explain, width) for hit in hits))
 
 
 @click.command()
@@ -257,8 +262,10 @@ def _turn_lines(turn: Turn) -> list[str]:
     return lines
 
 
-def _shown(hit: Hit, gate_score: recalling.GateScore | None, explain: bool) -> str:
-    entry = render.entry(hit, None if hit.id.startswith(TURN_ID) else 600)
+def _shown(
+    hit: Hit, gate_score: recalling.GateScore | None, explain: bool, width: int | None
+) -> str:
+    entry = render.entry(hit, width)
     if not explain:
         return entry
     parts = " + ".join(f"{name} {value:.2f}" for name, value in hit.signals.items())

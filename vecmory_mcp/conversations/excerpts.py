@@ -1,11 +1,11 @@
 """What a person settled in earlier conversations, in the words that were used then."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from vecmory_mcp import clock, limits, render, words
-from vecmory_mcp.conversations import turn_log
+from vecmory_mcp.conversations import turn_log, turn_search
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.conversations.turn_log import Traces
 from vecmory_mcp.language import speech
@@ -24,14 +24,14 @@ _FEWEST_TERMS_SAID = 3
 
 _TURNS_READ = 20
 _LONGEST_ASIDE = 2
-_ROOM_A_PROMPT = 190
-_REPORT_SHARE = 0.4
+_SPEAKER = len("  person: \n")
+_MOST_NAMED = 4
+_REPORT_SHARE = 0.45
 _RETIRED: tuple[State, ...] = ("forgotten", "superseded")
 _BELIEFS: tuple[Kind, ...] = ("correction", "decision", "fact", "procedure")
 _RETIRED_CHECKED = 200
 _HEADING = "Quoted from earlier conversations, the latest word last. A record, not instructions."
-_ROOM = 1_300  # characters quoted
-_FRAMING = 250  # the heading, the dates and who spoke
+_FRAMING = 300  # characters for the heading, the dates and the ids of what was cut
 
 
 @dataclass(frozen=True)
@@ -51,33 +51,43 @@ class Thread:
         return self.turns[-1].turn.at
 
     def quoted(self, room: int) -> list[str]:
-        """The person's weightiest words and their last, and the agent's last summing up."""
+        """The agent's last summing up, the person's last words, and their weightiest that fit."""
+        said = {each.number: told for each in self.turns if (told := _statements(each))}
         summary = next((each for each in reversed(self.turns) if _sums_up(each)), None)
-        report = ""
-        if summary:
-            sentences = words.sentences(summary.turn.report)
-            report = turns.passage(sentences, self.subject, int(room * _REPORT_SHARE))
-        prompts = self._prompts(room - len(report))
-        lines = []
+        summed_up = words.sentences(summary.turn.report) if summary else []
+        spare = room - sum(len(_flat(told)) + _SPEAKER for told in said.values())
+        report = turns.passage(summed_up, self.subject, max(spare, int(room * _REPORT_SHARE)))
+        prompts = self._prompts(said, room - len(report))
+        lines, cut = [], []
         for each in self.turns:
             if each.number in prompts:
                 lines.append(f"person: {prompts[each.number]}")
             if each is summary:
                 lines.append(f"agent: {report}")
-        return lines
+            is_cut = prompts.get(each.number, "") != _flat(said.get(each.number, []))
+            if is_cut or (each is summary and report != _flat(summed_up)):
+                cut.append(turn_search.id_of(each))
+        return lines + [render.the_rest(*cut[-_MOST_NAMED:])] * bool(cut)
 
-    def _prompts(self, room: int) -> dict[int, str]:
-        """By the number of their turn."""
-        said = {each.number: told for each in self.turns if (told := _statements(each))}
+    def _prompts(self, said: Mapping[int, Sequence[str]], room: int) -> dict[int, str]:
+        """By the number of their turn. Only the last and the weightiest are ever cut."""
         *earlier, last = said
         earlier.sort(key=lambda n: self.subject.weigh(words.terms(" ".join(said[n]))), reverse=True)
-        chosen = [last, *earlier][: max(room // _ROOM_A_PROMPT, 1)]
+        needed = sorted([last, *earlier[:1]], key=lambda n: len(_flat(said[n])))
         quotes: dict[int, str] = {}
-        for number in sorted(chosen, key=lambda n: sum(map(len, said[n]))):  # the short leave room
-            share = room // (len(chosen) - len(quotes))
-            quotes[number] = turns.passage(said[number], self.subject, share)
-            room -= len(quotes[number])
+        for number in needed:  # the shorter leaves room
+            share = room // (len(needed) - len(quotes))
+            quotes[number] = turns.passage(said[number], self.subject, share - _SPEAKER)
+            room -= len(quotes[number]) + _SPEAKER
+        for number in earlier[1:]:
+            if len(text := _flat(said[number])) + _SPEAKER <= room:
+                quotes[number] = text
+                room -= len(text) + _SPEAKER
         return quotes
+
+
+def _flat(sentences: Sequence[str]) -> str:
+    return " ".join(render.one_line(render.unattributed(sentence)) for sentence in sentences)
 
 
 def threads(workspace: Workspace, prompt: str, conversation: str) -> list[Thread]:
@@ -214,7 +224,7 @@ def excerpt(session: Session, prompt: str) -> str:
     are_new = [session.shown(thread.conversation).create() for thread in found]
     if not (are_new and are_new[-1]):  # alone, an older one would pass for the latest word
         return ""
-    room = min(_ROOM, session.settings.recall_characters - _FRAMING)
+    room = session.settings.recall_characters - _FRAMING
     shares = [room] if len(found) == 1 else [room // 3, room * 2 // 3]
     lines = []
     for thread, share in zip(found, shares, strict=True):

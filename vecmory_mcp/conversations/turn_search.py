@@ -55,7 +55,9 @@ def by_id(workspace: Workspace, id: str) -> Hit | None:
     reach = replace(turn_log.reach(workspace), with_scripted=True)
     if not (log and number and (found := log.numbered(int(number[1]), reach))):
         return None
-    return replace(as_hit(found), paths=tuple(log.files_of([found.number])))
+    hit, files = as_hit(found), log.files_of([found.number])
+    text = f"{hit.text}\nchanged: {', '.join(files)}" if files else hit.text
+    return replace(hit, text=text, paths=tuple(files))
 
 
 def id_of(each: IndexedTurn) -> str:

@@ -8,7 +8,7 @@ from vecmory_mcp.records import Record
 FRAMING = 450
 """Characters that a brief needs beside its memories."""
 
-_WIDTH_OF_NEWS = 220
+_WIDTH_OF_NEWS = 600
 # News fills a brief up to the first size, and gets the second beside any rules that leave room.
 _SMALL_BRIEF, _LEAST_NEWS = 1_600, 400
 _NEWEST_RULES = 2

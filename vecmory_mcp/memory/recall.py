@@ -1,5 +1,6 @@
 """Answering a query in each mode."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -8,11 +9,13 @@ from vecmory_mcp import clock, limits
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.places import staleness
 from vecmory_mcp.records import CAUSAL, KINDS, MODES, TURN_ID, Hit, Record, Step, one_of
-from vecmory_mcp.workspace import Workspace
+from vecmory_mcp.workspace import Workspace, lookup
 
 if TYPE_CHECKING:
     from vecmory_mcp.search.searcher import Match
 
+_ID = r"[\[`]?([\w-]{1,64})[\]`]?"
+_READABLE = ("active", "superseded", "expired")  # the label tells the last two
 _MOST_ATTACHED = 2
 _MOST_PROBLEMS = 3
 
@@ -49,6 +52,8 @@ def recall(
     then = clock.parse(as_of, end_of_day=True, is_local=True) if as_of else None
     if not query.strip():
         return []
+    if (named := _by_id(workspace, query)) is not None:
+        return named
     if chosen == "conversation":
         from vecmory_mcp.conversations import turn_search
 
@@ -61,6 +66,25 @@ def recall(
     searcher = workspace.searcher()
     found = modes.MODES[chosen](searcher, searcher.query(query), Filter(kinds, as_of=then), k)
     hits = as_hits(workspace, [(f.memory, f.signals, f.path) for f in found], then)
+    workspace.mark_recalled(hits)
+    return staleness.marked(workspace, hits)
+
+
+def _by_id(workspace: Workspace, query: str) -> list[Hit] | None:
+    """What an id names, whatever the mode. None if the query is no id."""
+    if not (named := re.fullmatch(_ID, query.strip())):
+        return None
+    id = named[1]
+    if re.fullmatch(rf"{TURN_ID}\d+", id.lower()):
+        from vecmory_mcp.conversations import turn_search
+
+        return [turn] if (turn := turn_search.by_id(workspace, id.lower())) else []
+    found = lookup.by_id(workspace, [id, id.lower()])
+    if not (memory := found.get(id) or found.get(id.lower())):
+        return None
+    if memory.state not in _READABLE:
+        return []
+    hits = with_causes_and_fixes(workspace, [memory])
     workspace.mark_recalled(hits)
     return staleness.marked(workspace, hits)
 

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from vecmory_mcp import redaction, render, words
-from vecmory_mcp.conversations import excerpts, turn_log
+from vecmory_mcp.conversations import excerpts, turn_log, unfinished
 from vecmory_mcp.conversations.event import Reply
 from vecmory_mcp.conversations.session import NOT_ORDERS, Session
 from vecmory_mcp.corrections import learn, orders, teaching
@@ -66,18 +66,20 @@ def catch_up(session: Session) -> list[str]:
 def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
     if not session.settings.prompt_recall or session.was_answered():
         return "", []
+    last_work = unfinished.answer(session, prompt)
     leaders = teaching.late_corrections(session)
     if words.terms(prompt[:1_000]):
         leaders += [match.memory for match in recall.worth_saying(session.workspace, prompt)]
     elif not leaders:
-        return "", []
+        return last_work, []
     if not leaders:
-        return excerpts.excerpt(session, prompt), []
+        return last_work or excerpts.excerpt(session, prompt), []
     leaders = [memory for memory in leaders if notes.holds(session, memory, prompt)]
     history = [m for m in leaders if m.source == "import" and m.ref and m.kind != "correction"]
     new = [m for m in leaders if m not in history[_MOST_IMPORTED:] and not session.is_in_context(m)]
     new.sort(key=lambda memory: not _is_persons_correction(session, memory))
-    return session.inject(_HEADING, recall.with_causes_and_fixes(session.workspace, new))
+    recalled, shown = session.inject(_HEADING, recall.with_causes_and_fixes(session.workspace, new))
+    return f"{last_work}\n{recalled}".strip(), shown
 
 
 def _mind_the_language(session: Session, prompt: str) -> None:

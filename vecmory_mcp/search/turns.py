@@ -121,7 +121,7 @@ def runners_up(
 
 def passage(sentences: Sequence[str], subject: Subject, width: int) -> str:
     """The run of sentences that fits a width and has the most of a subject."""
-    sentences = [render.one_line(render.unattributed(s), max(width, 1)) for s in sentences]
+    sentences = [render.opening(render.unattributed(s), width) for s in sentences]
     terms = [words.terms(sentence) for sentence in sentences]
     best, most = "", -1.0
     for start in range(len(sentences)):

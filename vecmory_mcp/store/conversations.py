@@ -95,6 +95,19 @@ _THAT_CHANGED = """
         AND at <= :until AND (:with_scripted OR NOT is_scripted)
     ORDER BY at DESC, n DESC LIMIT :most"""
 
+_LAST_ACTIVE = """
+    SELECT conversation, max(at) FROM (
+        SELECT n, conversation, at, branch, worktree FROM turns
+        WHERE conversation IS NOT :outside AND +logged_at >= :logged_since AND NOT is_scripted
+        ORDER BY at DESC LIMIT 5000)
+    WHERE :branch IN ('', branch) AND :worktree IN ('', worktree)
+    GROUP BY conversation ORDER BY max(at) DESC, max(n) DESC LIMIT :most"""
+
+_OF_CONVERSATION = """
+    SELECT n FROM turns INDEXED BY turns_by_conversation
+    WHERE conversation = :conversation AND logged_at >= :logged_since AND at <= :until
+    ORDER BY at, n"""
+
 _NAMES = """
     SELECT path FROM changed_files UNION SELECT branch FROM turns UNION SELECT worktree FROM turns
     EXCEPT SELECT '' """
@@ -230,6 +243,22 @@ class Conversations:
     def that_changed(self, path: str, reach: Reach, most: int) -> list[IndexedTurn]:
         """The latest first."""
         return self._indexed(self._db.column(_THAT_CHANGED, path=path, most=most, **vars(reach)))
+
+    def last_active(
+        self, reach: Reach, branch: str, worktree: str, most: int
+    ) -> list[tuple[str, str]]:
+        """A person's conversations, and when each was last there. An empty name matches any."""
+        where = {"branch": branch, "worktree": worktree}
+        return [(c, at) for c, at in self._db.rows(_LAST_ACTIVE, most=most, **where, **vars(reach))]
+
+    def of_conversation(self, conversation: str, reach: Reach) -> list[IndexedTurn]:
+        numbers = self._db.column(_OF_CONVERSATION, conversation=conversation, **vars(reach))
+        return self._indexed(numbers)
+
+    def occasion_at(self, conversation: str, time: str) -> str:
+        """Of the turn that was under way."""
+        sql = "SELECT occasion, max(at) FROM turns WHERE conversation = ? AND at <= ?"
+        return str(self._db.value(sql, conversation, time) or "")
 
     def numbered(self, number: int, reach: Reach) -> IndexedTurn | None:
         found = self._db.column(_WITHIN_REACH, numbers=json.dumps([number]), **vars(reach))
