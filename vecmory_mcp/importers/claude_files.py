@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 from vecmory_mcp import limits, textfiles
 from vecmory_mcp.conversations.event import NAMING_ARGUMENTS
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.importers.messages import Message, Prompt, Prose, ToolCall, ToolResult
+from vecmory_mcp.importers.messages import Edited, Message, Prompt, Prose, ToolCall, ToolResult
 
 Row = dict[str, Any]
 
@@ -22,6 +22,7 @@ TOO_LONG: Row = {"type": "too long"}
 _IMAGE = re.compile(rb'(?<=[",])[A-Za-z0-9+/=]{10000,}+(?=")')  # in Base64
 _LONGEST_FOLDER_NAME = 200  # past this, Claude Code adds a hash
 _NOT_A_PERSON = ("isMeta", "isCompactSummary", "isSidechain", "hookText")
+_EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _BEFORE_FEEDBACK = "the user said:"
 
 
@@ -106,6 +107,7 @@ def message(row: Row) -> Message | None:
             time=str(row.get("timestamp")),
             cwd=str(row.get("cwd")),
             is_scripted=is_scripted(row),
+            branch=branch(row),
         )
     if any(map(row.get, (*_NOT_A_PERSON, "isApiErrorMessage"))):
         return None
@@ -121,6 +123,21 @@ def tool_use(row: Row) -> Iterator[ToolCall | ToolResult]:
     match row:
         case {"message": {"content": list(blocks)}}:
             yield from filter(None, (_tool_block(block, row) for block in blocks))
+
+
+def branch(row: Row) -> str:
+    name = row.get("gitBranch")
+    return name if isinstance(name, str) and name != "HEAD" else ""
+
+
+def edited(row: Row, awaited: dict[str, ToolCall]) -> Iterator[Edited]:
+    """`awaited` carries the edits that have no result yet from one row to the next."""
+    for part in tool_use(row):
+        if isinstance(part, ToolCall):
+            if part.tool in _EDITING_TOOLS and part.line:
+                awaited[part.id] = part
+        elif (call := awaited.pop(part.id, None)) and not part.has_failed:
+            yield Edited(path=call.line, cwd=call.cwd, time=part.time)
 
 
 def _tool_block(block: Any, row: Row) -> ToolCall | ToolResult | None:

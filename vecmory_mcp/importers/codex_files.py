@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from vecmory_mcp.importers.claude_files import Row, parsed
-from vecmory_mcp.importers.messages import Message, Prompt, Prose, ToolCall, ToolResult
+from vecmory_mcp.importers.messages import Edited, Message, Prompt, Prose, ToolCall, ToolResult
 
 _SHELL_TOOLS = ("exec_command", "shell", "shell_command")
 _RESULT = re.compile(
@@ -76,6 +76,19 @@ def tool_use(row: Row, session: Row) -> Iterator[ToolCall | ToolResult]:
                 yield ToolResult(id=id, output=ending[1], has_failed=ending[0] != 0, time=time)
 
 
+def edited(row: Row, session: Row) -> Iterator[Edited]:
+    match row.get("payload"):
+        case {"item": {"type": "FileChange", "status": "completed", "changes": dict(changes)}} | {
+            "type": "patch_apply_end",
+            "success": True,
+            "changes": dict(changes),
+        }:
+            for path, change in changes.items():
+                moved_to = change.get("move_path") if isinstance(change, dict) else None
+                cwd, time = str(session.get("cwd")), str(row.get("timestamp"))
+                yield Edited(path=str(moved_to or path), cwd=cwd, time=time)
+
+
 def _command(id: str, command: Any, folder: Any, session: Row) -> ToolCall:
     match command:
         case str(line) | [_, "-c" | "-lc", str(line)] | [*_, "-Command", str(line)]:
@@ -107,6 +120,7 @@ def _prompt(text: str, row: Row, session: Row) -> Prompt:
         time=str(row.get("timestamp")),
         cwd=str(session.get("cwd")),
         is_scripted=session.get("source") == "exec",
+        branch=str(git.get("branch") or "") if isinstance(git := session.get("git"), dict) else "",
     )
 
 

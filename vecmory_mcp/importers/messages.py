@@ -12,6 +12,7 @@ class Prompt:
     time: str
     cwd: str
     is_scripted: bool
+    branch: str = ""
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,15 @@ class Prose:
 
 
 Message = Prompt | Prose
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edited:
+    """A file that an editing tool did change."""
+
+    path: str
+    cwd: str
+    time: str
 
 
 @dataclass(frozen=True, kw_only=True)

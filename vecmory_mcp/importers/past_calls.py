@@ -30,7 +30,7 @@ class PastCalls:
         self._root = run.workspace.project.root
         self._results: dict[tuple[str, str], Result] = {}
         self._stamps: dict[str, str] = {}
-        self._place = cache(self._place_of)
+        self.place = cache(self._place_of)
 
     def read(self, transcript: Path) -> None:
         """A file that has changed is read whole, as a call and its result may lie far apart."""
@@ -120,7 +120,7 @@ class PastCalls:
         ending = outcomes.ending(command, redaction.clip(end.output), has_failed=end.has_failed)
         if ending.outcome not in ("passed", *noting.FAILING) or not (call.tool or command):
             return None
-        root, folder = self._place(call.cwd, began_in)
+        root, folder = self.place(call.cwd, began_in)
         return Result(
             conversation=_label(name),
             agent=_label(call.agent),

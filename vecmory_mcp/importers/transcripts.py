@@ -8,10 +8,11 @@ from itertools import islice
 from pathlib import Path
 
 from vecmory_mcp import clock, limits, project, redaction, render, words
+from vecmory_mcp.conversations import turn_log
 from vecmory_mcp.corrections import learn, rules
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.importers import claude_files, codex_files, rewinds
-from vecmory_mcp.importers.messages import Prompt, Prose
+from vecmory_mcp.importers.messages import Prompt, Prose, ToolCall
 from vecmory_mcp.importers.past_calls import PastCalls
 from vecmory_mcp.importers.past_turns import PastTurns
 from vecmory_mcp.importers.progress import progress
@@ -67,13 +68,13 @@ class _Reader:
         home = project.main_checkout(run.workspace.project.root)
         self.scripted = 0
         self._run = run
-        self._turns = PastTurns(run)
         self._with_scripts = run.workspace.settings().learn_unattended
         self._is_ours = cache(lambda cwd: from_any_folder or _belongs(Path(cwd), home))
         self._filters = f"{from_any_folder} {self._with_scripts}"
         if run.since:
             self._filters += f" {run.since}"
         self.calls = PastCalls(run, self._is_ours, self._filters)
+        self._turns = PastTurns(run, self.calls.place)
 
     def find(self) -> list[Path]:
         """The project's transcripts, oldest first."""
@@ -95,7 +96,9 @@ class _Reader:
         offset, _, awaiting = meta.bookmark(bookmark).partition(" ")
         place, damaged, whole = int(offset or 0), 0, 0
         codex = codex_files.heading(claude_files.first_row(path))
-        self._turns.awaiting = awaiting
+        self._turns.awaiting, self._turns.began_in = awaiting, _first_folder(path)
+        edits: dict[str, ToolCall] = {}
+        branch = ""
         ahead = (row for row, _ in claude_files.rows(path, place))
         rewound = rewinds.in_codex(ahead, codex) if codex else rewinds.in_claude_code(ahead)
         for number, (row, end) in enumerate(claude_files.rows(path, place)):
@@ -109,12 +112,29 @@ class _Reader:
                     self._take(_cleaned(prompt, path), was_rewound=number in rewound)
                 case Prose(text):
                     self._turns.hear(text)
+                    if claude_files.branch(row) != branch:
+                        self._turns.put_branch(branch := claude_files.branch(row))
+            for edit in (
+                codex_files.edited(row, codex) if codex else claude_files.edited(row, edits)
+            ):
+                self._turns.put_file(edit, self._turns.awaiting)
         self._turns.put_report()
+        if whole:
+            self._read_subagents(path)
         if not whole and (damaged or (not place and path.stat().st_size)):
             self._run.workspace.notice(f"{path} has no new row of a transcript")
         elif damaged:
             self._run.workspace.notice(f"{path}: skipped {render.count(damaged, 'damaged row')}")
         meta.put_bookmark(bookmark, f"{place} {self._turns.awaiting}")
+
+    def _read_subagents(self, transcript: Path) -> None:
+        """What they changed counts for the turn in which they ran."""
+        edits: dict[str, ToolCall] = {}
+        for path in claude_files.subagents(transcript):
+            for row, _ in claude_files.rows(path, 0):
+                for edit in claude_files.edited(row, edits):
+                    session = turn_log.name(str(row.get("sessionId") or transcript.stem))
+                    self._turns.put_file(edit, self._turns.occasion_at(session, _time(edit.time)))
 
     def _take(self, prompt: Prompt, *, was_rewound: bool) -> None:
         self._turns.put_report()
@@ -170,6 +190,11 @@ def _cleaned(prompt: Prompt, path: Path) -> Prompt:
         turn=render.printable(prompt.turn)[: limits.LABEL],
         time=_time(prompt.time),
     )
+
+
+def _first_folder(path: Path) -> str:
+    rows = (codex_files.heading(row) or row for row, _ in claude_files.rows(path, 0))
+    return next((turn_log.name(str(row["cwd"])) for row in rows if row.get("cwd")), "")
 
 
 def _time(written: str) -> str:

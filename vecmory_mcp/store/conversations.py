@@ -230,8 +230,10 @@ class Conversations:
                 self._db.run_many(sql, [(path, occasion) for path in paths])
 
     def put_place(self, occasion: str, branch: str, worktree: str) -> None:
-        sql = """UPDATE turns SET branch = ?2, worktree = ?3
-                 WHERE occasion = ?1 AND (branch, worktree) != (?2, ?3)"""
+        """An empty name leaves what is known."""
+        sql = """UPDATE turns SET branch = iif(?2 = '', branch, ?2),
+                                  worktree = iif(?3 = '', worktree, ?3)
+                 WHERE occasion = ?1 AND (?2 NOT IN ('', branch) OR ?3 NOT IN ('', worktree))"""
         self._db.run(sql, occasion, branch, worktree)
 
     def files_of(self, numbers: Collection[int]) -> list[str]:
