@@ -57,6 +57,19 @@ def test_these_do_not(prompt):
     assert resuming.asking(prompt) is None
 
 
+@pytest.mark.parametrize(
+    ("report", "left"),
+    [
+        ("Done.\n## Next steps\nAdd docs.\n## Notes\n- Fast.", ["Next steps", "Add docs."]),
+        ("- What's left\n  - Docs\n- Tests pass", ["What's left", "Docs"]),
+        ("- [x] Code\n- [ ] Docs\nCI is not run yet. Bye.", ["Docs", "CI is not run yet."]),
+        ("All done, with no remaining failures.", []),
+    ],
+)
+def test_what_a_report_leaves_to_do_is_found(report, left):
+    assert resuming.left_to_do(report) == left
+
+
 def test_it_brings_the_task_and_what_is_left_with_when_and_where(project):
     git(project, "init", "-b", "chunks")
     talk(project, *OTHER)

@@ -99,15 +99,24 @@ def asking(prompt: str) -> Asking | None:
 def left_to_do(report: str) -> list[str]:
     """The sentences that say so, and the lists that they lead into."""
     found: list[str] = []
-    is_listing = is_awaited = False
+    heading = ""
+    is_next = False
     for line in filter(str.strip, words.prose_lines(report)):
         sentences = words.sentences(line)
-        is_item = bool(re.match(_ITEM, line))
-        is_listing = is_awaited or (is_listing and (is_item or line[0].isspace()))
+        is_announced = is_next and (heading[0] == "#" or heading.rstrip("* ").endswith(":"))
+        is_next = False
+        if heading and (is_announced or _depth(line) > _depth(heading)):
+            found += sentences
+            continue
         undone = [
             s for s in sentences if re.search(_UNDONE, s) and not re.search(_NOTHING_UNDONE, s)
         ]
-        found += sentences if is_listing or re.match(rf"{_ITEM}\[ \]", line) else undone
-        is_heading = line.startswith("#") or line.rstrip().endswith((":", "**"))
-        is_awaited = bool(undone) and is_heading
+        found += sentences if re.match(rf"{_ITEM}\[ \]", line) else undone
+        is_next = bool(undone) and not line.rstrip().endswith(".")
+        heading = line if is_next else ""
     return found
+
+
+def _depth(line: str) -> int:
+    """An item lies under a plain line, and an indented item under that."""
+    return len(line) - len(line.lstrip()) + bool(re.match(_ITEM, line))
