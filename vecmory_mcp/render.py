@@ -226,7 +226,7 @@ def entries(memories: Sequence[Record], room: int) -> dict[str, str]:
 
 def left_out(memories: Sequence[Record]) -> str:
     named = first_few([f"[{memory.id}] {opening(memory.text, 60)}" for memory in memories])
-    return f"No room for these; `recall` with an id gives one whole: {named}" if memories else ""
+    return f"{len(memories):,} more did not fit; `recall` one by its id: {named}" if named else ""
 
 
 def _what_followed(memory: Record, later: Record) -> str:

@@ -44,6 +44,14 @@ def test_a_prompt_brings_what_was_settled_with_its_date(decided, chat):
     assert "recalled an earlier conversation" in said.to_person
 
 
+def test_a_summing_up_that_follows_other_details_is_quoted(project, chat):
+    details = ["Refunds carry a minus sign.", "Noted.", "Yen have no decimals.", "Noted."] * 2
+    recap = "In all: each invoice total is rounded once like the ledger, and yen to whole units."
+    talk(project, "The avatar upload times out on slow links.", "Uploads are now sent in chunks.")
+    talk(project, *DECISION, *details, "Write that down for the auditors.", recap)
+    assert recap in chat.prompt(BUG).to_model
+
+
 def test_a_later_conversation_that_amended_it_has_the_last_word(decided, project, chat):
     talk(project, *AMENDMENT)
     said = chat.prompt(BUG).to_model

@@ -20,10 +20,12 @@ _SAME_SUBJECT = 0.45  # on the scale of `Searcher.closeness`
 _BY_WORDS_ALONE = 0.3  # of the weight of all that was asked
 _STILL_ASKED = 0.4  # of the best turn's score
 _TAKES_UP = 0.3  # of a turn's weight, in terms that the thread has used
+_COMES_BACK = 0.3  # of a report's weight, in terms that the thread has used
 _FEWEST_TERMS_SAID = 3
 
 _TURNS_READ = 20
 _LONGEST_ASIDE = 2
+_LONGEST_WAY = 8  # turns, to the summing up
 _SPEAKER = len("  person: \n")
 _MOST_NAMED = 4
 _REPORT_SHARE = 0.45
@@ -140,7 +142,8 @@ def _follow(
     kept: list[IndexedTurn] = []
     used: Counter[str] = Counter()
     since_subject = _TURNS_READ
-    for each in sorted(read.values(), key=lambda each: (each.turn.at, each.number)):
+    in_order = sorted(read.values(), key=lambda each: (each.turn.at, each.number))
+    for each in in_order:
         since_subject += 1
         may_go_on = since_subject <= _LONGEST_ASIDE + 1
         if asked.score(each) >= bar or (may_go_on and _takes_up(log, each, used)):
@@ -150,12 +153,22 @@ def _follow(
         if since_subject <= 1:
             kept.append(each)
     recurring = [term for term, count in used.most_common() if count > 1]
+    if kept:
+        # Details may lead a talk away from its first words, to which its summing up comes back.
+        so_far = {term for each in kept for term in each.terms}
+        later = in_order[in_order.index(kept[-1]) + 1 :][:_LONGEST_WAY]
+        kept += [each for each in later if _sums_up(each) and _comes_back(log, each, so_far)][-1:]
     return Thread(kept or strong, Subject.of([*asked.telling, *recurring], log))
 
 
 def _takes_up(log: Conversations, turn: IndexedTurn, used: Counter[str]) -> bool:
     own = Subject.of(sorted(turn.terms), log)
     return own.weigh(used) > _TAKES_UP * own.weigh(turn.terms)
+
+
+def _comes_back(log: Conversations, each: IndexedTurn, so_far: set[str]) -> bool:
+    report = Subject.of(words.terms(each.turn.report), log)
+    return report.weigh(so_far) > _COMES_BACK * report.weigh(report.weights)
 
 
 def _means_the_same(workspace: Workspace, text: str, subject: Subject, turn: IndexedTurn) -> bool:

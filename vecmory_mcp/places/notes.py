@@ -13,7 +13,7 @@ _NOTED: tuple[Kind, ...] = ("correction", "failure", "decision")
 _MOST_LINES = 4  # but a note holds all the rules for which it has room
 _ROOM_FOR_RULES = 6_000  # characters; the hook may have more to say, and hosts cut at 10,000
 _MOST_FILES = 20
-_WIDTH = 220
+_ROOM_FOR_OTHERS = 1_600
 
 
 def first_met(session: Session) -> list[str]:
@@ -77,7 +77,8 @@ def _unseen(session: Session, file: str) -> list[Record]:
 
 def _entry(session: Session, memory: Record) -> str:
     marked = session.staleness_check.marked(memory)
-    return render.rule(marked) if memory.kind == "correction" else render.entry(marked, _WIDTH)
+    is_rule = memory.kind == "correction"
+    return render.rule(marked) if is_rule else render.fitted(marked, _ROOM_FOR_OTHERS - 1)
 
 
 def _is_history(memory: Record) -> bool:
@@ -93,7 +94,9 @@ def _chosen(session: Session, memories: list[Record]) -> list[Record]:
             chosen.append(rule)
             room -= size
     others = [m for m in memories if m.kind != "correction"]
-    chosen += others[: max(_MOST_LINES - len(chosen), 1)]
+    others = others[: max(_MOST_LINES - len(chosen), 1)]
+    fitting = render.entries(others, _ROOM_FOR_OTHERS)
+    chosen += [memory for memory in others if memory.id in fitting]
     return [memory for memory in chosen if session.mark_shown(memory)]
 
 

@@ -157,7 +157,7 @@ TOOLS = {
         _recall,
         "Search this project's and the user's memories: decisions, corrections, failed attempts, "
         "past problems and fixes. Use it before you choose an approach and when you meet an error. "
-        "Be specific: paths, symbols and error text match exactly. An id gives that one whole.",
+        "Paths, symbols and errors match exactly; an id gives it all.",
     ),
     "remember": Tool(
         _Remember,
