@@ -4,9 +4,12 @@ It needs no embedding model. Whoever starts it fills in the vectors afterwards.
 """
 
 import json
+import os
+import tempfile
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +24,7 @@ from vecmory_mcp.records import Draft, Record
 from vecmory_mcp.store.meta import FOLLOWED_AT
 from vecmory_mcp.store.operations import Added, Operation, Written
 from vecmory_mcp.store.state import Brief
+from vecmory_mcp.store.store import FILE_NAME, Store, was_created
 from vecmory_mcp.workspace import Workspace
 
 MOST_COMMITS = 1_000
@@ -73,6 +77,16 @@ def is_due(workspace: Workspace) -> bool:
     if not (any(now.values()) or _meta(workspace, _RUN)):
         return False
     return not _meta(workspace, _OFFERED) or any(now[p] != _done(workspace, p) for p in now)
+
+
+def create_store(workspace: Workspace) -> None:
+    """Aside, as a hook that met a half-made store would have to wait for it."""
+    if was_created(folder := workspace.folder("project")):
+        return
+    with tempfile.TemporaryDirectory(dir=folder) as aside:
+        Store(made := Path(aside, FILE_NAME), "project").close()
+        with suppress(OSError):  # a hook came first, or there are no links here
+            os.link(made, folder / FILE_NAME)
 
 
 def follow_rules(workspace: Workspace) -> None:

@@ -31,6 +31,7 @@ def follow(folder: Path, server_began: float) -> bool:
 
 
 def _read(workspace: Workspace, server_began: float) -> None:
+    following.create_store(workspace)
     for part in (following.follow_rules, following.follow_history):
         try:
             part(workspace)

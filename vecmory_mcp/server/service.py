@@ -182,7 +182,8 @@ class Service:
         with faults.recording(self.folder, "loading the model"):
             self._model.embedder(download=True)
         self._has_tried_model.set()
-        with faults.recording(self.folder, "the server's start"):
+        # Where an import has the store just now, the first call warms up what it needs.
+        with faults.recording(self.folder, "the server's start"), suppress(LockedError):
             self._warm_up()
         while self._was_used.wait():
             time.sleep(_QUIET_SECONDS)
