@@ -2,6 +2,8 @@
 
 import time
 
+from filelock import FileLock
+
 from tests.clients.test_claude_code import Claude, install, use
 from tests.hosts.outside import HANG, posix_only
 from tests.support import git
@@ -25,7 +27,13 @@ def publish(folder):
 
 
 def once_read(project, turn):
-    """A scripted model answers at once. This one thinks until the server has read the clone."""
+    """The model's first turn, during which the server reads the clone, however busy the machine.
+
+    Reading any earlier would let the prompt recall the commit, and leave its file nothing to say.
+    """
+    with Workspace(project) as workspace:
+        lock = FileLock(workspace.folder("project") / "following.lock", thread_local=False)
+    lock.acquire()
 
     def is_read():
         with Workspace(project) as workspace:
@@ -34,6 +42,7 @@ def once_read(project, turn):
             return is_told and not any(s.vectors.missing(s.vectors.model()) for s in stores)
 
     def think(_request):
+        lock.release()
         end = time.monotonic() + HANG / 2
         while not is_read() and time.monotonic() < end:
             time.sleep(0.2)
@@ -49,7 +58,7 @@ def test_a_rule_stops_a_command_and_a_commits_reason_comes_with_its_file(home, p
     claude = Claude(home, project)
 
     seen = claude.talk(
-        "Install the packages, then make checkout retry more often.",
+        "Install the packages, then raise the cap on retries of a payment for this merchant.",
         once_read(project, use("Bash", command="npm install")),
         {"when": "rules this call out", **use("Read", file_path=str(project / "payments.py"))},
         {"when": "MAX_RETRIES", "text": "I left it as it is."},
@@ -57,6 +66,6 @@ def test_a_rule_stops_a_command_and_a_commits_reason_comes_with_its_file(home, p
 
     since_the_stop = seen.partition("rules this call out")[2]
     assert RULE in since_the_stop
-    assert REASON in since_the_stop  # the prompt alone is too far from it
+    assert REASON in since_the_stop
     assert "remembered 1 rule and 1 commit" in claude.output
     assert git(project, "status", "--porcelain") == ""
