@@ -43,9 +43,9 @@ def note(session: Session, files: Sequence[str], commits: Mapping[int, str]) -> 
     for entry in sorted(chosen, key=lambda entry: entry.memory.created_at):
         # The commit's other files are beside the point, and this one is there.
         marked = session.staleness_check.marked(replace(entry.memory, paths=()))
-        lines += [render.entry(marked, _ROOM), _undone(checkout, entry)]
+        lines += [render.entry(marked, _ROOM), _undone(session, checkout, entry)]
     earlier = [entry for entry in recalled if entry not in chosen][: _MOST_ENTRIES - len(chosen)]
-    lines += [_undone(checkout, entry) for entry in earlier]
+    lines += [_undone(session, checkout, entry) for entry in earlier]
     if not any(lines):
         return ""
     about = list(dict.fromkeys(entry.file for entry in chosen or earlier))
@@ -130,10 +130,13 @@ def _tell_the_same(one: Record, other: Record) -> bool:
     return len(fewer & more) > _SAME_STORY * len(fewer)
 
 
-def _undone(checkout: Checkout | None, entry: Entry) -> str:
+def _undone(session: Session, checkout: Checkout | None, entry: Entry) -> str:
+    """Told once in a context, in however many files it was undone."""
     memory, file = entry
     with suppress(OutOfTimeError):
         if checkout and memory.ref and (later := undoing.undone_by(checkout, memory.ref, file)):
+            if not session.mark_shown(memory, "undone"):
+                return ""
             subject = render.one_line(redaction.redact(later.subject), 120)
             what = f"what [{memory.id}] put in {render.one_line(file, 200)}"
             return f'  A later commit undid {what}: {later.hash[:12]} "{subject}"'
