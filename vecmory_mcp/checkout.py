@@ -14,6 +14,7 @@ from vecmory_mcp.project import locate
 _HEADS = "refs/heads/"
 _USUAL_TRUNKS = ("main", "master", "trunk", "develop")
 _SECONDS_TO_LIST = 0.4
+_MOST_COMMITS_SEARCHED = 5_000
 _REFLOG_BYTES = 500_000
 _LONGEST_INDEXED_NAME = 0xFFF
 
@@ -72,6 +73,16 @@ class Checkout:
         """The names of the branches into which work is merged."""
         default = _read(self._shared / "refs/remotes/origin/HEAD")
         return {*_USUAL_TRUNKS, default.removeprefix("ref: refs/remotes/origin/")} - {""}
+
+    @cached_property
+    def recent_history(self) -> tuple[str, ...]:
+        """Git's arguments for a search of the latest commits, which may find nothing.
+
+        A date stops the walk, where a range would have git go through it all before it answers.
+        """
+        skip = f"--skip={_MOST_COMMITS_SEARCHED}"
+        then = self.git("rev-list", skip, "-1", "--timestamp", "HEAD", "--").partition(" ")[0]
+        return (f"--since=@{int(then) + 1} +0000", "HEAD") if then else ("HEAD",)
 
     def tips(self, branch: str) -> list[str]:
         """The branch's last commit here, and at the origin."""

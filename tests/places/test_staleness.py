@@ -5,10 +5,11 @@ import subprocess
 import pytest
 
 from tests.support import add, git, store, vecmory, vecmory_json
-from vecmory_mcp import render
+from vecmory_mcp import checkout, render
 from vecmory_mcp.dead_ends.evidence import Evidence
 from vecmory_mcp.dead_ends.fingerprint import Change, Fingerprint
 from vecmory_mcp.places import staleness
+from vecmory_mcp.places.renames import GONE, Renames
 from vecmory_mcp.records import Draft
 
 FILES = ("shop/tax.py", "shop/cart.py", "old/one.py", "old/two.py", "setup.py", ".env.json")
@@ -265,3 +266,15 @@ def test_a_second_try_is_stopped_in_a_renamed_file(project, workspace, chat):
     said = chat.write(project / "shop/vat.py", after)
     assert said.denied
     assert "[stale: shop/tax.py is now shop/vat.py]" in said.to_model
+
+
+@pytest.mark.parametrize("seconds", [5, 30], ids=["path by path", "in one listing"])
+def test_a_missing_path_is_looked_for_only_in_recent_commits(project, monkeypatch, seconds):
+    monkeypatch.setattr(checkout, "_MOST_COMMITS_SEARCHED", 2)
+    for day, name in enumerate(FILES[:4], 1):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"2090-01-0{day}T00:00:00Z")
+        git(project, "rm", name)
+        commit(project)
+    renames = Renames(checkout.Checkout.at(project, seconds))
+    assert [renames.fate(f"never/{n}.py") for n in range(5)] == [None] * 5
+    assert [renames.fate(name) for name in FILES[:4]] == [None, None, GONE, GONE]

@@ -71,7 +71,7 @@ def _commits_since(checkout: Checkout, ref: str, file: str) -> list[Commit]:
     """The commit and those that changed the file after it, under any name."""
     if re.fullmatch(_PULL_REQUEST, ref):
         squashed = ("--reverse", "--format=%H %s", "--fixed-strings", f"--grep=({ref})")
-        titles = checkout.git(*_LOG, *squashed, "HEAD", "--").splitlines()
+        titles = checkout.git(*_LOG, *squashed, *checkout.recent_history, "--").splitlines()
         ref = next((title.split()[0] for title in titles if title.endswith(f"({ref})")), "")
     if not re.fullmatch(_HASH, ref):
         return []

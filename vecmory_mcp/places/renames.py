@@ -10,7 +10,7 @@ from vecmory_mcp.checkout import Checkout
 GONE: Literal[""] = ""
 _MOST_RENAMES = 6
 _RECENT_COMMITS = 200
-# Each path that was never here costs a walk of the whole history. For many, one listing is quicker.
+# Each path that was never here costs a walk of recent history. For many, one listing is quicker.
 _MOST_WALKS = 4
 _SECONDS_TO_LIST = 10
 _REMOVALS = ("-r", "-z", "-M", "--name-status", "--diff-filter=DR")
@@ -28,7 +28,7 @@ class Renames:
         self._may_list = checkout.seconds_left >= _SECONDS_TO_LIST
 
     def fate(self, path: str) -> str | None:
-        """A file's or folder's present name, `GONE`, or None if git never saw it go."""
+        """A file's or folder's present name, `GONE`, or None if git did not lately see it go."""
         for _ in range(_MOST_RENAMES):
             successor = _successor(path, self._uncommitted)
             if successor is None:
@@ -65,18 +65,20 @@ class Renames:
         return dict(pairs(self._checkout.git("diff-index", *_REMOVALS, "HEAD", "--")))
 
     @cached_property
-    def _ever_removed(self) -> set[str]:
+    def _lately_removed(self) -> set[str]:
         """Files, with their folders."""
         options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=D")
-        files = self._checkout.git("log", "--no-show-signature", *options, "HEAD", "--")
+        commits = self._checkout.recent_history
+        files = self._checkout.git("log", "--no-show-signature", *options, *commits, "--")
         return {name for file in files.split("\0") for name in globs.with_folders(file)}
 
     def _last_change(self, path: str) -> Moves:
         git = self._checkout.git
         self._walks += 1
-        if self._walks > _MOST_WALKS and self._may_list and path not in self._ever_removed:
+        if self._walks > _MOST_WALKS and self._may_list and path not in self._lately_removed:
             return {}
-        commit = git("rev-list", "-1", "HEAD", "--", f":(literal){path}").strip()
+        commits = self._checkout.recent_history
+        commit = git("rev-list", "-1", *commits, "--", f":(literal){path}").strip()
         if commit and commit not in self._by_commit:
             listing = git("diff-tree", *_REMOVALS, f"{commit}^", commit)
             self._by_commit[commit] = dict(pairs(listing))
