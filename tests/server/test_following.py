@@ -8,11 +8,13 @@ import threading
 import pytest
 
 from tests.hosts.outside import posix_only
-from tests.support import Conversation, git, store, vecmory
+from tests.support import Conversation, add, git, store, vecmory
 from vecmory_mcp.importers import claude_files, following
 from vecmory_mcp.importers.run import Run
+from vecmory_mcp.records import Draft
 from vecmory_mcp.server import follower_process
 from vecmory_mcp.server.follower import Follower
+from vecmory_mcp.store import operations
 
 RULE = "Never run `npm install`; use pnpm."
 OTHER_RULE = "Never run `terraform apply` by hand."
@@ -256,3 +258,19 @@ def test_install_ends_by_saying_what_will_happen(project, data, is_on):
     last = vecmory("install", "--host", "claude-code").stdout.splitlines()[-1]
 
     assert ("will read the rule files" in last) == is_on
+
+
+@pytest.mark.parametrize("was_removed", [False, True])
+def test_a_line_stored_as_a_fact_becomes_the_rule_that_it_now_reads_as(
+    repository, workspace, in_process, was_removed
+):
+    add(workspace, Draft(RULE, "fact", ref="AGENTS.md"))
+    (fact,) = workspace.store().memories.newest()
+    changes = [operations.change(fact.id, "source", "import")]
+    changes += [operations.change(fact.id, "state", "archived")] * was_removed
+    Run(workspace).apply(changes)
+    assert not is_stopped(repository, "npm install")
+    Follower().catch_up(repository)
+    (rule,) = workspace.store().memories.by_text(RULE)
+    assert (rule.id, rule.kind, rule.state) == (fact.id, "correction", "active")
+    assert is_stopped(repository, "npm install")

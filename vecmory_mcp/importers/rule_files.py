@@ -114,14 +114,28 @@ def _putting(run: Run, draft: Draft, names: set[str], files: list[_File]) -> Ite
         run.known += 1
         if known and known.source == "import" and known.ref:
             yield from _housing(run, known, names | _elsewhere(known, files), draft.paths)
+            if known.state == "active":
+                yield from _promoting(run, known, draft)
         return
     if known:
         yield operations.change(known.id, "state", "active")
         yield from _housing(run, known, names, draft.paths)
+        yield from _promoting(run, known, draft)
     else:
         yield operations.add(admission.draft, "import")
     run.added += 1
     effects.tell_guard(run, run.store.memories.get(admission.id))
+
+
+def _promoting(run: Run, known: Record, draft: Draft) -> Iterator[Operation]:
+    """A line that was stored as a fact may read as a rule now, as under a new heading."""
+    if (known.kind, known.source, draft.kind) != ("fact", "import", "correction"):
+        return
+    yield operations.change(known.id, "kind", "correction")
+    if draft.avoid and not known.avoid:
+        yield from operations.guard(known.id, draft.avoid, draft.unless)
+        if known.state == "active":  # one that is revived is told of anyway
+            effects.tell_guard(run, run.store.memories.get(known.id))
 
 
 def _housing(
