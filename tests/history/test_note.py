@@ -180,3 +180,27 @@ def test_of_a_commit_that_the_prompt_brought_only_its_undoing_is_told(project, d
     said = chat.read(project / FILE).to_model
     assert culprit in said
     assert text not in said
+
+
+@pytest.mark.parametrize("rules", [0, 30])
+@pytest.mark.parametrize(
+    ("prompt", "comes"),
+    [
+        ("make checkout retry more often", True),
+        ("Why so few retries?", True),
+        ("Add type hints and make it more readable", False),
+    ],
+)
+def test_in_a_history_of_three_commits_one_telling_word_is_enough(project, rules, prompt, comes):
+    git(project, "init")
+    commit(project, "Start", {FILE: DECIDED})
+    imported(
+        project,
+        Draft("Cap retries at 3, as the gateway bans us for more.", "decision", paths=(FILE,)),
+        Draft("Add checkout, with a retry for lost replies.", "decision", paths=("shop.py",)),
+        Draft("Add logging, to make outages visible.", "decision", paths=(FILE,)),
+        *(Draft(f"Never touch table {n}.", "correction") for n in range(rules)),
+    )
+    said = note(project, prompt)
+    assert ("gateway bans" in said) == comes
+    assert "outages" not in said

@@ -76,11 +76,15 @@ def _commits(
         return [], []
     store = session.workspace.store()
     size = store.places.size()
+    is_short = not store.places.has_more_history_than(ranking.SHORT_HISTORY)
+    task = ranking.subject(task) if is_short else task
     scores = ranking.scores(store.keywords, size, task)
     ranked = sorted(nominated, key=lambda number: (scores.get(number, 0), number), reverse=True)
     best = store.places.active(ranked[:_MAY_BE_RECALLED])
     worth = {n: scores.get(n, 0) * ranking.focus(len(memory.paths)) for n, memory in best.items()}
     bar = ranking.bar(scores.values(), size, task)
+    if is_short:
+        bar = min(bar, ranking.bar_without_rivals(task))
     entries = {number: Entry(memory, nominated[number]) for number, memory in best.items()}
     return (
         [entry for number, entry in entries.items() if worth[number] >= bar],

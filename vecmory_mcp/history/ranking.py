@@ -22,6 +22,11 @@ _ENOUGH_TERMS = 20
 _USUAL_LENGTH = 80
 _USUAL_FILES = 10
 
+SHORT_HISTORY = 5  # commits and pull requests
+_ONE_WORD = 0.5  # even if a few memories have it
+_SHARE_OF_TASK = 0.1
+_OF_ANY_TASK = "add change file fix less make more new now often remove test update use work"
+
 _MOST_TERMS = 200
 _MOST_POSTINGS = 30_000
 _UNSEEN_MEMORIES = 20  # lets a short history tell rare from common
@@ -66,6 +71,17 @@ def bar(scores: Collection[float], size: int, task: Mapping[str, float]) -> floa
     chance = max(_BY_CHANCE, _BY_CHANCE_AT_FIRST * _UNSEEN_MEMORIES / (size + _UNSEEN_MEMORIES))
     lead = max(_LEAST_LEAD, _LEAD_SHARE * rivals, chance * sum(task.values()))
     return max(rivals + lead, _AS_GOOD * max(best, default=0))
+
+
+def subject(task: Mapping[str, float]) -> dict[str, float]:
+    """Without the words of any task, which a short history cannot show to be common."""
+    common = set(words.terms(_OF_ANY_TASK))
+    return {term: weight for term, weight in task.items() if term not in common}
+
+
+def bar_without_rivals(task: Mapping[str, float]) -> float:
+    """The few commits of a short history are all on one subject, so none can stand out."""
+    return max(_ONE_WORD, _SHARE_OF_TASK * sum(task.values()))
 
 
 def focus(files: int) -> float:

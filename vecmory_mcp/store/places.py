@@ -17,6 +17,9 @@ _IS_HISTORY = "source = 'import' AND kind != 'correction'"
 _HISTORY = f"""
     SELECT n FROM memories WHERE n IN (SELECT value FROM json_each(:numbers)) AND {_IS_HISTORY}
     AND kind IN ('decision', 'fix', 'failure')"""
+_SOME_HISTORY = f"""
+    SELECT n FROM memories INDEXED BY idx_paths WHERE paths IS NOT NULL AND {_IS_HISTORY}
+    AND kind IN ('decision', 'fix', 'failure') LIMIT ?"""
 _ACTIVE = """
     SELECT * FROM records
     WHERE n IN (SELECT value FROM json_each(:numbers)) AND +stored_state = 'active'
@@ -51,6 +54,10 @@ class Places:
         """The numbers of its imported decisions, fixes and failures. They may be thousands."""
         numbers = self._numbers_covering(file)
         return self._db.column(_HISTORY, numbers=json.dumps(numbers)) if numbers else []
+
+    def has_more_history_than(self, count: int) -> bool:
+        """Of all files together."""
+        return len(self._db.column(_SOME_HISTORY, count + 1)) > count
 
     def active(self, numbers: Sequence[int]) -> dict[int, Record]:
         """In the order given."""
