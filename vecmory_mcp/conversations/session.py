@@ -60,6 +60,11 @@ class Session:
         return state.Brief(self.activity, self.event.session, self.event.agent)
 
     @cached_property
+    def at(self) -> str:
+        """One time for all the acts and firings of this event, by which they find each other."""
+        return self.workspace.clock.now()
+
+    @cached_property
     def staleness_check(self) -> "StalenessCheck":
         """Marks what is stale. Every memory passes it before it is shown."""
         from vecmory_mcp.places.staleness import StalenessCheck  # most events show nothing
@@ -172,8 +177,8 @@ class Session:
     def record(self, kind: ActKind, memories: Sequence[Record], trigger: str, said: str) -> None:
         is_quoted = trigger and self.settings.conversation_log
         quoted = limits.clip(redaction.redact(trigger), _TRIGGER) if is_quoted else ""
-        ids, now = [memory.id for memory in memories], self.workspace.clock.now()
-        self.activity.record(Act(kind, ids, quoted, len(said), self.event.session, at=now))
+        ids = [memory.id for memory in memories]
+        self.activity.record(Act(kind, ids, quoted, len(said), self.event.session, at=self.at))
         self.workspace.mark_recalled(memories)
 
     def record_objection(
@@ -184,7 +189,7 @@ class Session:
         quoted = [limits.clip(redaction.redact(sentence), _TRIGGER) for sentence in sentences]
         by_id = dict(zip(ids, quoted, strict=True))
         act = Act("objection", ids, quoted[0], len(said), self.event.session, sentences=by_id)
-        self.activity.record(replace(act, at=self.workspace.clock.now()))
+        self.activity.record(replace(act, at=self.at))
         self.workspace.mark_recalled(memories)
 
     # Turns.

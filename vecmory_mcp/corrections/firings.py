@@ -12,7 +12,7 @@ from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.guards import commands, patterns
 from vecmory_mcp.guards.form import Guard
 from vecmory_mcp.records import DEFAULT_BEFORE, Record
-from vecmory_mcp.store.firings import Check, Firing, FiringTable, Response
+from vecmory_mcp.store.firings import Cause, Check, Firing, FiringTable, Response
 from vecmory_mcp.workspace import Workspace, lookup
 
 CHECKS: tuple[Check, ...] = ("avoid", "avoid_text", "requires", "avoid_pattern")
@@ -40,7 +40,7 @@ def note(
         file=file,
         lines=lines,
         response="unknown",
-        at=session.workspace.clock.now(),
+        at=session.at,
     )
     _table(session).add(firing)
 
@@ -129,7 +129,7 @@ def _table(session: Session) -> FiringTable:
     return FiringTable(session.activity.db)
 
 
-def _version(rule: Record, kind: Check) -> str:
+def _version(rule: Record, kind: Cause) -> str:
     return _digest(getattr(rule, kind) or "")
 
 

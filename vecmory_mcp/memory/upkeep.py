@@ -10,14 +10,13 @@ from vecmory_mcp.errors import StoreError, VecmoryError, describe
 from vecmory_mcp.memory import purge
 from vecmory_mcp.records import Actor, Record
 from vecmory_mcp.store import activity, backups, operations, recalled
-from vecmory_mcp.store.activity import Activity
+from vecmory_mcp.store.activity import DAYS_KEPT, Activity
 from vecmory_mcp.store.conversations import Conversations
 from vecmory_mcp.store.operations import Operation
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.workspace import Workspace
 
 _VECTORS_AT_ONCE = 256
-_ACTIVITY_DAYS = 90
 _DAYS_BETWEEN_PRUNES = 7
 _LAST_SWEEP = "swept.txt"
 
@@ -118,7 +117,7 @@ def _sweep(workspace: Workspace) -> None:
             log.clear_dropped_words()
     for path in workspace.home.glob(f"projects/*/{activity.FILE_NAME}"):
         with suppress(StoreError), closing(Activity(path.parent, patience)) as hooks:
-            hooks.expire(workspace.clock.ago(days=_ACTIVITY_DAYS))
+            hooks.expire(workspace.clock.ago(days=DAYS_KEPT))
 
 
 def _claim_sweep(workspace: Workspace) -> bool:

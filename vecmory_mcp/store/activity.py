@@ -22,10 +22,13 @@ if TYPE_CHECKING:
     from vecmory_mcp.store.quotes import IsDoomed
 
 FILE_NAME = "activity.db"
+DAYS_KEPT = 90
 ActKind = Literal["brief", "injection", "objection", "stop", "repeat"]
 
 _ACTS_SINCE = """
-    SELECT * FROM acts WHERE at > ? AND kind = coalesce(?, kind) ORDER BY at DESC LIMIT ?"""
+    SELECT * FROM acts WHERE at > ? AND kind = coalesce(?, kind)
+    ORDER BY at DESC, rowid DESC LIMIT ?"""
+_TOTALS = "SELECT kind, count(*), sum(characters) FROM acts WHERE at > ? GROUP BY kind"
 _LATEST_OBJECTION = """
     SELECT * FROM acts WHERE kind = 'objection' AND (id = ? OR instr(memories, ?))
     ORDER BY at DESC LIMIT 1"""
@@ -81,6 +84,10 @@ class Activity(RowFile):
 
     def acts(self, since: str = "", limit: int = -1, kind: ActKind | None = None) -> list[Act]:
         return self._acts(_ACTS_SINCE, since, kind, limit)
+
+    def totals(self, since: str) -> dict[str, tuple[int, int]]:
+        """The times and characters of each kind of act."""
+        return {kind: (times, size) for kind, times, size in self.db.rows(_TOTALS, since)}
 
     def objection(self, id: str) -> Act | None:
         """The objection with this id, or the latest that the memory with this id made."""

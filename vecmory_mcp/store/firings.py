@@ -1,4 +1,4 @@
-"""When each guard and check fired, and what the agent did next. It quotes nothing but paths."""
+"""When memory stepped in, and what the agent did next. It quotes nothing but paths."""
 
 from collections.abc import Callable, Collection
 from typing import Literal, NamedTuple
@@ -7,12 +7,14 @@ from vecmory_mcp.store.database import Database
 
 Check = Literal["avoid", "avoid_text", "avoid_pattern", "requires"]
 """The field of a correction that fired."""
+Cause = Literal[Check, "dead_end", "claim", "failed_call"]
 Response = Literal["changed", "insisted", "unknown"]
 
 MOST_KEPT = 10_000
 
 _ADD = "INSERT OR IGNORE INTO firings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _TRIM = "DELETE FROM firings WHERE rowid <= (SELECT max(rowid) FROM firings) - ?"
+_TRIMMED_BEFORE = "SELECT min(at) FROM firings HAVING max(rowid) - min(rowid) + 1 >= ?"
 _RESPOND = """
     UPDATE firings SET response = ?
     WHERE session = ? AND turn = ? AND memory = ? AND kind = ? AND about = ?"""
@@ -24,7 +26,7 @@ class Firing(NamedTuple):
     session: str
     turn: str
     memory: str
-    kind: Check
+    kind: Cause
     about: str
     """A digest of what it fired on."""
     version: str
@@ -50,6 +52,15 @@ class FiringTable:
         """Oldest first."""
         rows = self._db.rows("SELECT * FROM firings WHERE memory = ? ORDER BY rowid", memory)
         return [Firing(*row) for row in rows]
+
+    def since(self, since: str) -> list[Firing]:
+        """Oldest first."""
+        rows = self._db.rows("SELECT * FROM firings WHERE at > ? ORDER BY rowid", since)
+        return [Firing(*row) for row in rows]
+
+    def trimmed_before(self) -> str:
+        """The time of the oldest, if older ones have had to make room."""
+        return str(self._db.value(_TRIMMED_BEFORE, MOST_KEPT) or "")
 
     def in_turn(self, session: str, turn: str) -> list[Firing]:
         rows = self._db.rows("SELECT * FROM firings WHERE session = ? AND turn = ?", session, turn)

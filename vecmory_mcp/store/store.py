@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from vecmory_mcp.store.journal import Journal
     from vecmory_mcp.store.operation_log import OperationLog
     from vecmory_mcp.store.operations import Field, Operation, Recorded, Text, Written
+    from vecmory_mcp.store.periods import Periods
     from vecmory_mcp.store.writer import Writer
 
 FILE_NAME = "memory.db"
@@ -71,6 +72,12 @@ class Store:
         self.numbering = Numbering(self._db, records)
         self.keywords = Keywords(self._db, self.meta)
         self.vectors = Vectors(self._db, self.meta)
+
+    @property
+    def periods(self) -> "Periods":
+        from vecmory_mcp.store.periods import Periods  # no hook needs it
+
+        return Periods(self._db)
 
     def close(self) -> None:
         self._db.close()
