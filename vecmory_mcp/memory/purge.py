@@ -23,6 +23,7 @@ from vecmory_mcp.records import SCOPES, Actor, Record, Scope, Turn
 from vecmory_mcp.store import activity, backups, conversations, purges, quotes
 from vecmory_mcp.store.activity import Activity
 from vecmory_mcp.store.conversations import Conversations
+from vecmory_mcp.store.operations import Purged
 from vecmory_mcp.store.purges import Purge
 from vecmory_mcp.store.store import CACHE, Store
 from vecmory_mcp.workspace import Workspace
@@ -51,6 +52,12 @@ def extent(workspace: Workspace, actor: Actor, id: str) -> Extent:
     store, doomed = _with_copies(workspace, actor, id)
     wanted = _by_words(workspace, store, actor, doomed)
     return Extent(len(wanted.memories), len(wanted.occasions), len(wanted.quotes))
+
+
+def planned(workspace: Workspace, actor: Actor, id: str) -> tuple[Store, list[Purged]]:
+    """The operations that `purge` would record now, and where."""
+    store, doomed = _with_copies(workspace, actor, id)
+    return store, [Purged(memory.id) for memory in doomed]
 
 
 def purge(workspace: Workspace, actor: Actor, id: str) -> list[str]:

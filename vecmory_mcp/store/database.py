@@ -25,6 +25,8 @@ _IS_DISK_FULL = ContextVar("is_disk_full", default=False)
 
 
 class Database:
+    _rollbacks = 0
+
     def __init__(
         self,
         path: Path,
@@ -76,7 +78,7 @@ class Database:
 
     def state(self) -> object:
         """Differs whenever the data that this connection sees may."""
-        own = self.connection.total_changes, self.connection.in_transaction
+        own = self.connection.total_changes, self.connection.in_transaction, self._rollbacks
         return own, self.value("PRAGMA data_version")
 
     def rows(self, sql: str, *values: object, **named: object) -> list[Any]:
@@ -123,6 +125,7 @@ class Database:
             yield
             self.run("COMMIT")
         except BaseException:
+            self._rollbacks += 1
             with suppress(sqlite3.Error):
                 self.connection.rollback()
             raise

@@ -72,10 +72,13 @@ class Outbox:
     def count(self) -> int:
         return len(self.operations) + len(self.bridges)
 
-    def awaiting_consent(self) -> dict[str, dict[int, Recorded]]:
+    def awaiting_consent(
+        self, among: Iterable[str] | None = None
+    ) -> dict[str, dict[int, Recorded]]:
         """For each memory in force, what more would leave if the person shared it."""
         found = {}
-        for history in self._read(self._store.exchange.with_unshared_words()):
+        ids = self._store.exchange.with_unshared_words() if among is None else among
+        for history in self._read(ids):
             if history.memory.state == "active" and not history.is_lost:
                 free = self._lacking(history, self._shares_all)
                 if not self._reaches_the_team(history):
@@ -107,7 +110,7 @@ class Outbox:
             self._histories[id] = History(self._store, memory)
         return [self._histories[id] for id in wanted]
 
-    def _goes(self, id: str) -> bool:
+    def goes(self, id: str) -> bool:
         return any(map(self._reaches_the_team, self._read([id])))
 
     def _reaches_the_team(self, history: History) -> bool:
@@ -159,7 +162,7 @@ class Outbox:
                 return False
             case Purged() if any(map(history.is_there, _purges(history))):
                 return False
-            case Linked() | Unlinked() if not self._goes(operation.target):
+            case Linked() | Unlinked() if not self.goes(operation.target):
                 return False
             case Changed(value=Text()) if memory.state == "purged":
                 return False
@@ -180,8 +183,8 @@ class Outbox:
         heir = store.memories.successor(memory)
         has_ended = heir is not None and heir.state in (*TAKEN_BACK, "expired")
         is_free = self._shares_all or not skipped.needs_consent(skipped.birth)
-        for older in filter(self._goes, store.links.superseded_by([memory.id])):
-            if heir and self._goes(heir.id):
+        for older in filter(self.goes, store.links.superseded_by([memory.id])):
+            if heir and self.goes(heir.id):
                 if not store.links.has(Link(heir.id, "supersedes", older)):
                     yield Linked(heir.id, "supersedes", older, heir.created_at)
             elif has_ended and is_free and store.holds(older, "state", "active"):

@@ -26,7 +26,7 @@ from vecmory_mcp.store.store import Store
 from vecmory_mcp.team import documents
 from vecmory_mcp.team.transport import TeamError
 
-_BOOKKEEPING = ("source", "family", "ref", "branch")
+BOOKKEEPING = ("source", "family", "ref", "branch")
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def judged(
     if (by_owner or is_settled) and not needs_my_consent:
         return recorded
     match operation:
-        case Changed(field=field) if field in _BOOKKEEPING:
+        case Changed(field=field) if field in BOOKKEEPING:
             return None
         case Changed(memory, field, value):
             proposal = Proposed(memory, field, value)

@@ -25,6 +25,10 @@ class Proposal:
     memory: Record
     changes: tuple[str, ...]
     """Each in words, such as "forget it"."""
+    ends_it: bool
+    heir: Record | None
+    words: dict[str, str]
+    """By field: all of the heir's, or those that would change. One that is cleared has none."""
 
     def line(self) -> str:
         quoted = render.quoted(self.memory)
@@ -37,15 +41,18 @@ def unanswered(store: Store) -> list[Proposal]:
     for recorded, proposed in _open(store):
         found.setdefault((recorded.heading.id, proposed.memory), []).append((recorded, proposed))
     memories = store.memories.by_id({memory for _, memory in found})
-    return [
-        Proposal(
-            entry,
-            parts[0][0].heading.actor.author,
-            memories[memory],
-            tuple(_in_words(store, proposed) for _, proposed in parts),
-        )
-        for (entry, memory), parts in found.items()
-    ]
+    return [_proposal(store, memories[memory], parts) for (_, memory), parts in found.items()]
+
+
+def _proposal(store: Store, memory: Record, parts: list[tuple[Recorded, Proposed]]) -> Proposal:
+    heading = parts[0][0].heading
+    words = {proposed.field: _value(proposed) or "" for _, proposed in parts}
+    ends_it = bool(words.pop("state", ""))
+    heir = store.memories.get(words.pop("superseded_by", ""))
+    inherited = sharing.words_of(store.operations.about(heir.id).values()) if heir else {}
+    changes = tuple(_in_words(store, proposed) for _, proposed in parts)
+    all_words = inherited | {str(name): value for name, value in words.items()}
+    return Proposal(heading.id, heading.actor.author, memory, changes, ends_it, heir, all_words)
 
 
 def accept(workspace: Workspace, actor: Actor, id: str) -> str:
@@ -100,8 +107,12 @@ def _accepting(store: Store, proposed: Proposed) -> Iterator[Operation]:
         yield operations.supersede(heir, memory)
 
 
+def _value(proposed: Proposed) -> str | None:
+    return proposed.value.body if isinstance(proposed.value, Text) else proposed.value
+
+
 def _in_words(store: Store, proposed: Proposed) -> str:
-    value = proposed.value.body if isinstance(proposed.value, Text) else proposed.value
+    value = _value(proposed)
     match proposed.field:
         case "superseded_by":
             heir = store.memories.get(str(value))

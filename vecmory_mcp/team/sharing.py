@@ -27,7 +27,7 @@ class Leaving:
 
 def waiting(workspace: Workspace) -> list[Leaving]:
     """What stays here until the person shares it, oldest first."""
-    store, state = _with_team(workspace)
+    store, state = with_team(workspace)
     with store.snapshot():
         return _described(store, Outbox(store, state).awaiting_consent())
 
@@ -67,21 +67,22 @@ def chosen(workspace: Workspace, ids: Sequence[str]) -> list[Leaving]:
 def share(workspace: Workspace, actor: Actor, shown: Iterable[Leaving]) -> None:
     """Let these words leave with the next sync. Words that came since go on waiting."""
     check_is_person(actor)
-    store, state = _with_team(workspace)
+    store, state = with_team(workspace)
     with store.exclusively():
         if not progress.read(store, state.target, state.project):
             progress.begin(store, state.target, state.project)
         store.exchange.allow(number for each in shown for number in each.numbers)
 
 
-def keep_private(workspace: Workspace, actor: Actor, shown: Sequence[Leaving]) -> None:
+def keep_private(workspace: Workspace, actor: Actor, shown: Sequence[Leaving]) -> str:
+    """Returns the journal entry."""
     check_is_person(actor)
     store = workspace.store()
     for each in shown:
         if store.exchange.is_shared(each.memory.id):
             raise InputError(f"the team has memory {each.memory.id}; only a purge takes it back")
     changes = [operations.change(each.memory.id, "sharing", "private") for each in shown]
-    store.apply("withhold", actor, changes)
+    return store.apply("withhold", actor, changes).id
 
 
 def check_is_person(actor: Actor) -> None:
@@ -89,7 +90,7 @@ def check_is_person(actor: Actor) -> None:
         raise InputError("only the person can decide this, in a terminal of their own")
 
 
-def _with_team(workspace: Workspace) -> tuple[Store, Progress]:
+def with_team(workspace: Workspace) -> tuple[Store, Progress]:
     team, store = membership.required(workspace), workspace.store()
     known = progress.read(store, team.target, team.project)
     return store, known or Progress(team.target, team.project)
@@ -98,12 +99,12 @@ def _with_team(workspace: Workspace) -> tuple[Store, Progress]:
 def _described(store: Store, held: dict[str, dict[int, Recorded]]) -> list[Leaving]:
     memories = store.memories.by_id(held)
     return [
-        Leaving(memories[id], _words(lacking.values()), tuple(lacking))
+        Leaving(memories[id], words_of(lacking.values()), tuple(lacking))
         for id, lacking in held.items()
     ]
 
 
-def _words(lacking: Iterable[Recorded]) -> dict[str, str]:
+def words_of(lacking: Iterable[Recorded]) -> dict[str, str]:
     """Read from the operations as they would be packed, so that nothing else can leave."""
     found: dict[str, object] = {}
     for recorded in sorted(lacking, key=lambda each: each.clock):

@@ -38,13 +38,16 @@ class Summary(sync.Status):
             *(render.line(memory, 120) for memory in self.unsent),
         ]
 
+    def what_is_missing(self) -> str:
+        return sync.what_is_missing(self.missing)
+
     def lines(self) -> list[str]:
         lines = [f"Team: {self.headline()}."]
         if self.fault:
             lines.append(f"The last sync failed: {self.fault}")
             lines += self.what_waits()
         if self.missing:
-            lines.append(f"Not in step: {sync.what_is_missing(self.missing)}.")
+            lines.append(f"Not in step: {self.what_is_missing()}.")
         lines += [f"Skipped: {skipped}" for skipped in self.skipped]
         return [render.one_line(line) for line in lines]
 

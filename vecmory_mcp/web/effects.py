@@ -124,6 +124,8 @@ def _effect(store: Store, operation: op.Operation) -> Effect:
             return Effect(memory, "no longer objects to", quotation=text.body or "(erased)")
         case op.Unmuted(_, text):
             return Effect(memory, "objects again to", quotation=text.body or "(erased)")
+        case op.Changed(field="sharing", value=value):
+            return Effect(memory, "became private" if value else "is no longer private")
         case op.Changed():
             return _change(memory, operation)
         case op.Proposed():

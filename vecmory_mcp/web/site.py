@@ -21,9 +21,11 @@ from vecmory_mcp import invisible
 from vecmory_mcp.errors import InputError, VecmoryError, describe
 from vecmory_mcp.memory import purge
 from vecmory_mcp.records import new_id
-from vecmory_mcp.web import changes, pages, wording
+from vecmory_mcp.web import changes, pages, team_asking, team_changes, team_page, wording
 from vecmory_mcp.web.changes import Done, Question
 from vecmory_mcp.web.pages import Fields, Page
+from vecmory_mcp.web.team_asking import Reach
+from vecmory_mcp.web.team_syncing import Syncer
 from vecmory_mcp.workspace import Workspace
 
 _View = Callable[[Workspace, Fields], Page]
@@ -34,10 +36,11 @@ _PAGES: dict[str, _View] = {
     "/search": pages.search,
     "/memories": pages.memories,
     "/memories/{id}": pages.memory,
-    "/memories/{id}/purge": pages.purge,
+    "/memories/{id}/purge": team_page.purge,
     "/activity": pages.activity,
     "/journal": pages.changes,
     "/revert": pages.revert,
+    "/team": team_page.team,
 }
 _CHANGES: dict[str, _Change] = {
     "/memories/{id}/accept": changes.accept,
@@ -48,8 +51,17 @@ _CHANGES: dict[str, _Change] = {
     "/memories/{id}/not-relevant": changes.not_relevant,
     "/revert": changes.revert,
     "/undo": changes.take_back,
+    "/memories/{id}/drop": team_changes.drop,
+    "/memories/{id}/propose": team_changes.propose,
+    "/memories/{id}/take-back": team_changes.take_back,
+    "/team/share": team_changes.share,
+    "/team/keep-private": team_changes.keep_private,
+    "/team/proposals/{proposal}/accept": team_changes.accept,
+    "/team/proposals/{proposal}/decline": team_changes.decline,
+    "/team/sync": team_changes.sync,
 }
 _LARGEST_FORM = 2**20
+_SECONDS_FOR_A_LAST_SYNC = 5
 # Pages and changes name addresses from "/", and get the site's root on their way out. Stored text
 # cannot match, as its quotation marks are escaped.
 _BEFORE_ADDRESS = re.compile(r'\s(?:href|src|action)="(?=/)')
@@ -71,6 +83,8 @@ class Site:
         # A redirect names its message, so that no address can put words on the page.
         self._unread: dict[str, tuple[Done, str]] = {}
         self._last: tuple[_Submission, Done | Question] | None = None
+        self._joined = team_page.joined(self._workspace)
+        self.syncer = Syncer(folder)
         self.app = Starlette(
             routes=[
                 *(Route(at, partial(self._get, view)) for at, view in _PAGES.items()),
@@ -84,6 +98,7 @@ class Site:
         )
 
     def close(self) -> None:
+        self.syncer.wait(_SECONDS_FOR_A_LAST_SYNC)
         with self._lock:
             self._workspace.close()
 
@@ -115,7 +130,7 @@ class Site:
         back = pages.way_back(form)
         with self._lock:
             try:
-                self._workspace.follow_project()
+                self._follow_project()
                 done = self._once(change, form)
             except (VecmoryError, OSError) as error:
                 page = pages.fault(describe(error), _status(error))
@@ -126,19 +141,32 @@ class Site:
                 typed = {change.__name__: {**form, "error": describe(error)}}
                 again = again._replace(status=page.status)
                 return self._render(request, again, here=back, typed=typed)
+            if isinstance(done, Reach):
+                address = quote(request.scope["path"].removeprefix(_root(request)))
+                return self._render(request, team_page.question(done, address, form))
             if isinstance(done, Question):
                 return _redirect(request, done.address, back=back)
+            if self._joined:
+                self.syncer.ask(self._workspace.model)
             name = new_id()
             self._unread[name] = done, back
         return _redirect(request, done.go_to or back, done=name)
 
-    def _once(self, change: _Change, form: Fields) -> Done | Question:
+    def _once(self, change: _Change, form: Fields) -> Done | Question | Reach:
         """A double click sends a form twice, and the browser shows only the second answer."""
         if self._last and self._last[0] == self._submission(change, form):
             return self._last[1]
-        done = change(self._workspace, form)
-        self._last = self._submission(change, form), done
+        if self._joined:
+            done = team_asking.carry_out(self._workspace, change, form)
+        else:
+            done = change(self._workspace, form)
+        if not isinstance(done, Reach):
+            self._last = self._submission(change, form), done
         return done
+
+    def _follow_project(self) -> None:
+        self._workspace.follow_project()
+        self._joined = team_page.joined(self._workspace)
 
     def _submission(self, change: _Change, form: Fields) -> _Submission:
         heads = [store.journal.head() for store in self._workspace.stores()]
@@ -146,7 +174,7 @@ class Site:
 
     def _view(self, view: _View, fields: Fields) -> Page:
         try:
-            self._workspace.follow_project()
+            self._follow_project()
             return view(self._workspace, fields)
         except (VecmoryError, OSError) as error:
             return pages.fault(describe(error), _status(error))
@@ -165,7 +193,12 @@ class Site:
         **more: object,
     ) -> Response:
         html = self._templates.get_template(f"{page.template}.html").render(
-            page.values, project=self._workspace.project.root, here=here, **more
+            page.values,
+            project=self._workspace.project.root,
+            here=here,
+            joined=self._joined,
+            is_syncing=self.syncer.is_running,
+            **more,
         )
         root = _root(request)
         html = _BEFORE_ADDRESS.sub(lambda start: start[0] + root, html)
