@@ -8,6 +8,7 @@ from vecmory_mcp import render
 from vecmory_mcp.admission import Matches, admit, drafts, versions
 from vecmory_mcp.corrections import policies, precedence
 from vecmory_mcp.errors import InputError, StoreError
+from vecmory_mcp.memory import old_versions
 from vecmory_mcp.records import (
     RELATIONS,
     TAKEN_BACK,
@@ -33,9 +34,11 @@ def forget(
 ) -> tuple[Record, str]:
     """Returns the memory, and the journal entry to revert to have it back.
 
-    A teammate's correction ends only here. `for_all` proposes the same to its owner.
+    An earlier wording's id stands for the one in force. A teammate's correction ends only here;
+    `for_all` proposes the same to its owner.
     """
-    store, memory = workspace.find(id)
+    store, named = workspace.find(id)
+    memory = old_versions.meant(store, named)
     is_proposal = for_all and memory.is_teammates_rule
     steps = [operations.change(memory.id, "state", "forgotten")]
     if is_proposal and memory.state == "forgotten":  # at first only for oneself
@@ -45,6 +48,9 @@ def forget(
     written = store.apply("propose" if is_proposal else "forget", actor, steps)
     tell_of_retired_corrections(workspace, store, written)
     precedence.follow(workspace, written)
+    if memory.id != named.id:
+        workspace.notice(f"[{named.id}] was an old wording, so the one in force was forgotten")
+    old_versions.tell_of_later_ones(workspace, store, [memory.id])
     return memory, written.id
 
 
@@ -185,6 +191,8 @@ def link(workspace: Workspace, actor: Actor, source_id: str, relation: str, targ
     source, target = (usable(workspace, id, store) for id in (source_id, target_id))
     if chosen == "supersedes" and source.state == "active":
         refuse_second_successor(store, target.id, [source.id])
+    if chosen != "supersedes":
+        source = old_versions.meant(store, source)
     made = Link(source.id, chosen, target.id)
     written = store.apply("link", actor, [operations.link(made)])
     tell_of_retired_corrections(workspace, store, written)

@@ -7,7 +7,7 @@ from vecmory_mcp.admission import versions
 from vecmory_mcp.conversations import turn_log
 from vecmory_mcp.corrections import precedence
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import curate
+from vecmory_mcp.memory import curate, old_versions
 from vecmory_mcp.records import Actor
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.journal import Entry
@@ -42,6 +42,8 @@ def revert(workspace: Workspace, actor: Actor, name: str) -> list[Written]:
             workspace.notice("part of what that session wrote to items is too old to undo")
         if written.operations:
             reverts.append(written)
+            done = (each for entry in entries for each in store.operations.of_entry(entry.id))
+            old_versions.tell_of_later_ones(workspace, store, {each.memory for each in done})
     if not (reverts or had_turns):
         raise InputError(f"nothing to undo: what {name} did was undone, changed or purged since")
     return reverts
