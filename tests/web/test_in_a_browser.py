@@ -355,7 +355,7 @@ def test_a_stale_failure_is_found_and_shows_its_files_and_evidence(page, link, w
     assert "tax.py is now vat.py" in listed
     assert "Prices" not in listed
     page.get_by_role("link", name="Rounding early").click()
-    shown = page.get_by_role("region", name="Evidence").inner_text()
+    shown = page.get_by_role("region", name="A dead end").inner_text()
     assert "Speed up the totals" in shown
     assert f"AssertionError: 3 != 4\n{MARKUP}" in shown
     assert "tax.py" in page.get_by_role("region", name="Files").inner_text()

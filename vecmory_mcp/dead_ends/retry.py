@@ -238,16 +238,16 @@ def _denial(session: Session, store: Store, repeats: list[_Repeat], files: str) 
     repeats = [
         each._replace(failure=session.staleness_check.marked(each.failure)) for each in repeats
     ]
-    lines = [line for each in repeats for line in _account(store, each)]
+    lines = [line for each in repeats for line in account(store, each.failure, each.evidence)]
     text = render.stop(_STOPPED, [_KNOWN, *lines, _WAY_ON])
     failures = [each.failure for each in repeats]
     session.record("stop", failures, files, text)
     return Reply(text, f'stopped a second try once: "{render.one_line(failures[0].text, 80)}"')
 
 
-def _account(store: Store, repeat: _Repeat) -> list[str]:
-    lines = [render.entry(repeat.failure, 600)]
-    known = repeat.evidence
+def account(store: Store, failure: Record, known: Evidence) -> list[str]:
+    """What a stopped agent is told of one dead end."""
+    lines = [render.entry(failure, 600)]
     for label, told in (
         ("the task then", known.task),
         ("tried", known.tried),
@@ -255,10 +255,12 @@ def _account(store: Store, repeat: _Repeat) -> list[str]:
     ):
         if render.one_line(told) not in lines[0]:
             lines.append(f"  {label}: {render.one_line(told, 600)}")
-    later = [link.target for link in store.links.starting_at([repeat.failure.id], ["followed_by"])]
+    fixes = what_worked(store, failure)
+    return lines + [f"  what worked instead: {render.line(fix, 300)}" for fix in fixes]
+
+
+def what_worked(store: Store, failure: Record) -> list[Record]:
+    later = [link.target for link in store.links.starting_at([failure.id], ["followed_by"])]
     latest = map(store.memories.successor, store.memories.by_id(later).values())
     fixes = [fix for fix in latest if fix and fix.state == "active"]
-    fixes = [fix for fix in fixes if fix.kind not in ("failure", "problem")]
-    return lines + [
-        f"  what worked instead: {render.line(fix, 300)}" for fix in fixes[:_MOST_FIXES]
-    ]
+    return [fix for fix in fixes if fix.kind not in ("failure", "problem")][:_MOST_FIXES]

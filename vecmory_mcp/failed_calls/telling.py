@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,16 +74,26 @@ def for_brief(session: Session) -> "list[Finding]":
     """Those that still hold in this worktree, the weightiest first."""
     from vecmory_mcp.failed_calls import findings
 
-    workspace, root = session.workspace, session.workspace.project.root
+    workspace = session.workspace
     if not (found := findings.in_force(workspace)):
         return []
     if _learns(session):
         with suppress(StoreError):  # the next brief does it again
             noting.settle(workspace, session.actor)
-            long_ago = workspace.clock.ago(days=_DAYS_UNTIL_LAPSE)
-            over = [f for f in found if _has_appeared(f, root) or _has_lapsed(f, long_ago)]
-            findings.end(workspace, session.actor, over)
+            findings.end(workspace, session.actor, due_to_end(session, found))
             found = findings.in_force(workspace)
+    return true_here(session, found)
+
+
+def due_to_end(session: Session, found: "list[Finding]") -> "list[Finding]":
+    if not _learns(session):
+        return []
+    root, now = session.workspace.project.root, session.workspace.clock.now()
+    return [f for f in found if _has_appeared(f, root) or (lapses_at(f) or now) < now]
+
+
+def true_here(session: Session, found: "list[Finding]") -> "list[Finding]":
+    root = session.workspace.project.root
     return [_as_it_is_here(session, f) for f in found if not f.is_disproved_in(root)]
 
 
@@ -126,9 +137,12 @@ def _has_appeared(finding: "Finding", root: Path) -> bool:
     return finding.is_disproved_in(worktree if worktree.is_dir() else root)
 
 
-def _has_lapsed(finding: "Finding", long_ago: str) -> bool:
+def lapses_at(finding: "Finding") -> str | None:
     """An agent that heeds a line never retries the call, so without a check only time ends it."""
-    return not (finding.path or finding.program) and finding.times[-1] < long_ago
+    if finding.path or finding.program:
+        return None
+    last = datetime.fromisoformat(finding.times[-1])
+    return (last + timedelta(days=_DAYS_UNTIL_LAPSE)).isoformat()
 
 
 def _as_it_is_here(session: Session, finding: "Finding") -> "Finding":

@@ -35,8 +35,9 @@ def tell_of_later_ones(workspace: Workspace, store: Store, changed: Collection[s
         if later.state == "active" and later.id not in changed
     }
     for later in list(spared.values())[:_MOST_TOLD]:
+        words = render.one_line(later.text, 80)
         workspace.notice(
-            f'that changed only an earlier version. [{later.id}] "{render.one_line(later.text, 80)}"'
+            f'that changed only an earlier version. [{later.id}] "{words}"'
             f" stays in force as it was; `vecmory forget {later.id}` ends it"
         )
 

@@ -57,7 +57,10 @@ def recall(
     if chosen == "conversation":
         from vecmory_mcp.conversations import turn_search
 
-        return turn_search.recall(workspace, query, k, then) if "event" in kinds else []
+        if "event" in kinds:
+            return turn_search.recall(workspace, query, k, then)
+        workspace.notice(f"no turn of a conversation is a {kinds[0]}; search again without a kind")
+        return []
     if not workspace.stores():
         return []
     from vecmory_mcp.search import modes

@@ -49,12 +49,11 @@ def respond(session: Session) -> Reply:
     newest = [m for store in stores for m in store.memories.newest_own_corrections(10)]
     for recent in (news, newest):
         recent.sort(key=lambda memory: (memory.source != "import", memory.created_at), reverse=True)
-    rules = _needed(session, lookup.corrections(workspace, _RULES_CONSIDERED))
+    rules = _rules(session)
     newest = _needed(session, newest)
     news = [m for m in _needed(session, news) if not findings.of(workspace.store(m.scope), m)]
     room = session.settings.brief_characters - briefing.FRAMING
-    # Failed calls get what the rules leave, and a small share even where those fill the brief.
-    fitting = telling.fitting(failed, max(room - briefing.size(rules), room // _SHARE_OF_CALLS))
+    fitting = calls_with_room(session, failed, rules)
     calls = telling.lines(fitting)
     told = [finding.memory for finding in fitting if finding.memory]
     room -= len(calls)
@@ -80,6 +79,19 @@ def respond(session: Session) -> Reply:
     left_out = own - {memory.id for memory in chosen}
     lines = [question, _word_of_overflow(session, len(left_out)), _reminder_to_share(session)]
     return Reply(text, notice, tuple(filter(None, lines)))
+
+
+def calls_with_room(
+    session: Session, failed: list[findings.Finding], rules: Sequence[Record] | None = None
+) -> list[findings.Finding]:
+    """Failed calls get what the rules leave, and a small share even where those fill the brief."""
+    room = session.settings.brief_characters - briefing.FRAMING
+    left = room - briefing.size(_rules(session) if rules is None else rules)
+    return telling.fitting(failed, max(left, room // _SHARE_OF_CALLS))
+
+
+def _rules(session: Session) -> list[Record]:
+    return _needed(session, lookup.corrections(session.workspace, _RULES_CONSIDERED))
 
 
 def _needed(session: Session, memories: Sequence[Record]) -> list[Record]:

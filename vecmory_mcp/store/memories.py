@@ -54,18 +54,23 @@ _QUOTING = "SELECT memory, body FROM texts WHERE body IS NOT NULL"
 _EVERYTHING = "SELECT * FROM records ORDER BY created_at, id"
 _UNACCEPTED = "SELECT * FROM records WHERE stored_state = 'candidate' ORDER BY n"
 # Whole records are slow to sort, so these three leave the texts to a second query.
-_NEWEST_IN_STORED_STATE = """
+_IS_FROM = """(:source IS NULL OR source = :source AND author IS NULL)
+    AND (:author IS NULL OR author = :author)"""
+_NEWEST_IN_STORED_STATE = f"""
     SELECT created_at, id FROM records
     WHERE stored_state = :state AND kind IN (SELECT value FROM json_each(:kinds)) AND state = :state
+    AND {_IS_FROM}
     ORDER BY created_at DESC, n DESC LIMIT :limit"""
-_NEWEST_AMONG = """
+_NEWEST_AMONG = f"""
     SELECT created_at, id FROM records
     WHERE id IN (SELECT value FROM json_each(:among))
     AND +kind IN (SELECT value FROM json_each(:kinds)) AND state = :state
+    AND {_IS_FROM}
     ORDER BY created_at DESC, n DESC LIMIT :limit"""
-_NEWEST_IN_DERIVED_STATE = """
+_NEWEST_IN_DERIVED_STATE = f"""
     SELECT created_at, id FROM records
     WHERE kind IN (SELECT value FROM json_each(:kinds)) AND state = :state
+    AND {_IS_FROM}
     ORDER BY created_at DESC, n DESC LIMIT :limit"""
 _CORRECTIONS = """
     SELECT * FROM records
@@ -227,15 +232,29 @@ class Memories:
         return [found[id] for id in ids]
 
     def timeline(
-        self, kinds: Sequence[Kind], state: State, limit: int, among: Sequence[str] | None = None
+        self,
+        kinds: Sequence[Kind],
+        state: State,
+        limit: int,
+        among: Sequence[str] | None = None,
+        source: Source | None = None,
+        author: str | None = None,
     ) -> list[tuple[str, str]]:
-        """The time and id of the newest. Of two with one time, the later stored comes first."""
+        """The time and id of the newest. Of two with one time, the later stored comes first.
+
+        `source` leaves out what came from the team, and `author` names a teammate.
+        """
         values = {"state": state, "kinds": json.dumps(kinds), "limit": limit}
+        values |= {"source": source, "author": author}
         if among is not None:
             return self._records.columns(_NEWEST_AMONG, among=json.dumps(among), **values)
         if state in ("superseded", "expired"):
             return self._records.columns(_NEWEST_IN_DERIVED_STATE, **values)
         return self._records.columns(_NEWEST_IN_STORED_STATE, **values)
+
+    def authors(self) -> list[str]:
+        """The teammates from whom any memory came."""
+        return self._db.column("SELECT DISTINCT author FROM memories WHERE author IS NOT NULL")
 
     def corrections(self, limit: int = -1) -> list[Record]:
         """The most often said come first, and the imported last however often they were said."""
@@ -266,6 +285,10 @@ class Memories:
     def evidence(self, id: str) -> str | None:
         evidence: str | None = self._db.value(_EVIDENCE, id=id)
         return evidence
+
+    def with_evidence(self) -> list[str]:
+        """The ids of those that have evidence, in any state."""
+        return self._db.column("SELECT id FROM memories WHERE evidence IS NOT NULL")
 
     def with_evidence_in(self, files: Collection[str]) -> list[Record]:
         """The active failures that have evidence, and name one of these files; newest first."""

@@ -1,7 +1,7 @@
 """A memory's causes and fixes as a drawing, in rows from earlier to later.
 
 Across is in percent and down is in pixels, so the drawing fits any window and its text never
-shrinks.
+shrinks. Where boxes would get too narrow, the page shows the same walk as an outline.
 """
 
 from collections import deque
@@ -19,6 +19,13 @@ _BOX_HEIGHT = 92
 _ROW_HEIGHT = 148
 _WIDEST_BOX = 62
 _GAP = 2
+_BACKWARDS = {
+    "caused": "caused by",
+    "tried": "tried for",
+    "what worked": "worked in place of",
+    "fixed by": "fixes",
+    "then": "came after",
+}
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,17 @@ class Arrow:
 
 
 @dataclass(frozen=True)
+class Branch:
+    """A memory in the outline, with how the one above it leads there."""
+
+    label: str
+    memory: Record
+    branches: list["Branch"]
+
+
+@dataclass(frozen=True)
 class Drawing:
+    outline: Branch
     boxes: list[Box]
     arrows: list[Arrow]
     height: int
@@ -74,7 +91,7 @@ class _Place(NamedTuple):
 
 
 def draw(store: Store, centre: Record) -> Drawing | None:
-    rows, seen = {0: [centre]}, {centre.id}
+    rows, seen = {0: [centre]}, {centre.id: Branch("", centre, [])}
     ties: dict[Tie, None] = {}
     waiting = deque([_Place(centre, 0, 0, "centre")])
     while waiting:
@@ -85,10 +102,14 @@ def draw(store: Store, centre: Record) -> Drawing | None:
             ties[tie] = None
             has_room = there.hops <= _HOPS and len(rows.get(there.row, ())) < _ABREAST
             if has_room and there.memory.id not in seen:
-                seen.add(there.memory.id)
+                label = tie.label if there.row > here.row else _BACKWARDS[tie.label]
+                seen[there.memory.id] = branch = Branch(label, there.memory, [])
+                seen[here.memory.id].branches.append(branch)
                 rows.setdefault(there.row, []).append(there.memory)
                 waiting.append(there)
-    return _laid_out([rows[row] for row in sorted(rows)], list(ties)) if len(rows) > 1 else None
+    if len(rows) == 1:
+        return None
+    return _laid_out([rows[row] for row in sorted(rows)], list(ties), seen[centre.id])
 
 
 def _step(here: _Place, tie: Tie) -> _Place | None:
@@ -126,7 +147,7 @@ def _with_earlier_versions(store: Store, memory: Record) -> set[str]:
     return ids
 
 
-def _laid_out(rows: Sequence[Sequence[Record]], ties: Sequence[Tie]) -> Drawing:
+def _laid_out(rows: Sequence[Sequence[Record]], ties: Sequence[Tie], outline: Branch) -> Drawing:
     boxes: dict[str, Box] = {}
     for down, row in enumerate(rows):
         share = 100 / len(row)
@@ -142,7 +163,7 @@ def _laid_out(rows: Sequence[Sequence[Record]], ties: Sequence[Tie]) -> Drawing:
     ]
     height = (len(rows) - 1) * _ROW_HEIGHT + _BOX_HEIGHT
     abreast = max(map(len, rows))
-    return Drawing(list(boxes.values()), arrows, height, abreast, len(arrows) < len(ties))
+    return Drawing(outline, list(boxes.values()), arrows, height, abreast, len(arrows) < len(ties))
 
 
 def _arrow(label: str, above: Box, below: Box) -> Arrow:

@@ -3,18 +3,18 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, get_args
 
-from vecmory_mcp.dead_ends.evidence import Evidence
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.memory import browse, curate, recall
+from vecmory_mcp.memory import browse, curate, old_versions, recall
 from vecmory_mcp.memory.purge import extent
 from vecmory_mcp.places import staleness
-from vecmory_mcp.records import KINDS, MODES, Record, State, one_of
+from vecmory_mcp.records import KINDS, MODES, SOURCES, Record, State, one_of
 from vecmory_mcp.store.activity import Act, ActKind
 from vecmory_mcp.team import summary
 from vecmory_mcp.team.transport import TeamError
-from vecmory_mcp.web import graph, journal
+from vecmory_mcp.web import dead_ends, graph, journal
 from vecmory_mcp.web.changes import PERSON
 from vecmory_mcp.workspace import Workspace, lookup
 
@@ -89,12 +89,15 @@ def search(workspace: Workspace, fields: Fields) -> Page:
     query, kind = fields.get("q", "").strip(), fields.get("kind")
     mode = one_of(MODES, fields.get("mode") or "precise", "mode")
     id = query.strip("[]")
-    hits = recall.recall(workspace, query, mode, _HITS, kind=kind)
+    hits = recall.recall(
+        workspace, query, mode, _HITS, kind=None if mode == "conversation" else kind
+    )
     values = {
         "query": query,
         "mode": mode,
         "kind": kind,
         "named": lookup.by_id(workspace, [id, id.lower()]).values(),
+        "is_logging": workspace.settings().conversation_log,
         "hits": hits,
         "gate_scores": recall.gate_scores(workspace, query, hits),
         "telling": {name for hit in hits for name, part in hit.signals.items() if part},
@@ -107,22 +110,37 @@ def memories(workspace: Workspace, fields: Fields) -> Page:
     kind = one_of(KINDS, fields["kind"], "kind") if fields.get("kind") else None
     state = one_of(_STATES, fields.get("state") or "active", "state")
     only_stale = bool(fields.get("stale"))
-    by_repeats = (kind, state) == ("correction", "active") and not only_stale
+    origin = fields.get("from", "")
+    author = origin.removeprefix("author:") if origin.startswith("author:") else None
+    source = one_of(SOURCES, origin, "from") if origin and author is None else None
+    by_repeats = (kind, state) == ("correction", "active") and not (only_stale or origin)
+    newest = partial(lookup.newest, workspace, kind, state, source=source, author=author)
 
     def read(start: int, end: int) -> list[Record]:
         if only_stale:
             placed = [id for store in workspace.stores() for id in store.memories.with_a_place()]
-            suspects = lookup.newest(workspace, kind, state, among=placed)
-            return staleness.only_stale(workspace, suspects)[start:]
+            return staleness.only_stale(workspace, newest(among=placed))[start:]
         if by_repeats:
             return lookup.corrections(workspace, end)[start:]
-        return lookup.newest(workspace, kind, state, end - start, offset=start)
+        return newest(end - start, offset=start)
 
     values = {"kind": kind, "state": state, "states": _STATES, "by_repeats": by_repeats}
+    authors = {name for store in workspace.stores() for name in store.memories.authors()}
+    origins = {"origin": origin, "authors": sorted(authors)}
     sheet = _sheet(fields, read)
     if not only_stale:
         sheet = replace(sheet, items=staleness.marked(workspace, sheet.items))
-    return Page("memories", values | {"sheet": sheet, "only_stale": only_stale})
+    return Page("memories", {**values, **origins, "sheet": sheet, "only_stale": only_stale})
+
+
+def thrown_away(workspace: Workspace, fields: Fields) -> Page:
+    sheet = _sheet(fields, partial(dead_ends.newest, workspace))
+    return Page("dead_ends", {"sheet": sheet, "settings": workspace.settings()})
+
+
+def failed_calls(workspace: Workspace, fields: Fields) -> Page:
+    sheet = _sheet(fields, lambda start, _: dead_ends.failed_calls(workspace)[start:])
+    return Page("failed_calls", {"sheet": sheet, "settings": workspace.settings()})
 
 
 def memory(workspace: Workspace, fields: Fields) -> Page:
@@ -133,7 +151,10 @@ def memory(workspace: Workspace, fields: Fields) -> Page:
     details = browse.of(workspace, found.id)
     values = {
         "memory": details.memory,
-        "evidence": Evidence.decode(store.memories.evidence(found.id)),
+        "dead_end": next(iter(dead_ends.among(workspace, [details.memory])), None),
+        "failed_call": dead_ends.failed_call(workspace, found),
+        "settings": workspace.settings(),
+        "current": old_versions.in_its_place(store, found),
         "branch": store.memories.branch(found.id),
         "details": details,
         "rows": journal.rows(workspace, reversed(details.history)),
@@ -184,8 +205,9 @@ def revert(workspace: Workspace, fields: Fields) -> Page:
 
 def purge(workspace: Workspace, fields: Fields) -> Page:
     """Asks before a purge, with what it would take."""
-    _, memory = workspace.find(fields["id"])
-    return Page("purge", {"memory": memory, "extent": extent(workspace, PERSON, memory.id)})
+    store, memory = workspace.find(fields["id"])
+    values = {"memory": memory, "current": old_versions.in_its_place(store, memory)}
+    return Page("purge", values | {"extent": extent(workspace, PERSON, memory.id)})
 
 
 def way_back(fields: Fields) -> str:

@@ -37,6 +37,8 @@ _PAGES: dict[str, _View] = {
     "/memories": pages.memories,
     "/memories/{id}": pages.memory,
     "/memories/{id}/purge": team_page.purge,
+    "/dead-ends": pages.thrown_away,
+    "/failed-calls": pages.failed_calls,
     "/activity": pages.activity,
     "/journal": pages.changes,
     "/revert": pages.revert,

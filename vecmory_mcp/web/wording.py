@@ -1,5 +1,6 @@
 """How things read on the page, and the templates that say them."""
 
+import re
 from datetime import UTC, datetime
 from urllib.parse import quote
 
@@ -12,6 +13,9 @@ from vecmory_mcp.records import KINDS, Record
 from vecmory_mcp.web import fences
 
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
+_COMMIT_OR_TICKET = re.compile(r"[0-9a-f]{7,40}|\S*#\d+")
+# A full line, and then one that starts no list, quotation or indented block.
+_WRAPPED = re.compile(r"(?<=[^\n]{50})\n(?![\s*+>|#-]|\d+[.)] )")
 _WORDS = {
     "KINDS": KINDS,
     "SOURCES": {"human": "you", "agent": "an agent", "import": "an import"},
@@ -103,10 +107,13 @@ def templates() -> jinja2.Environment:
         counted=render.count,
         blocks=fences.blocks,
         gist=gist,
+        headline=headline,
         one_line=render.one_line,
         printable=render.printable,
         sentence=sentence,
         stopped=checks.stopped,
+        subject_and_body=subject_and_body,
+        unwrapped=unwrapped,
         with_page=with_page,
     )
     return environment
@@ -118,6 +125,24 @@ def address(memory: Record) -> str:
 
 def gist(text: str, width: int) -> str:
     return render.one_line(fences.unfenced(text), width)
+
+
+def subject_and_body(memory: Record) -> tuple[str, str]:
+    """Only a commit or a ticket with a body has a subject. Of any other, all is body."""
+    subject, _, body = memory.text.partition("\n")
+    if body.strip() and _COMMIT_OR_TICKET.fullmatch(memory.ref or ""):
+        return subject, body.strip("\n")
+    return "", memory.text
+
+
+def headline(memory: Record, width: int) -> str:
+    subject, body = subject_and_body(memory)
+    return gist(subject or body, width) or "(erased)"
+
+
+def unwrapped(text: str) -> str:
+    """Commit messages are broken at a fixed width, which reads raggedly at any other."""
+    return _WRAPPED.sub(" ", text)
 
 
 def with_page(here: str, number: int) -> str:

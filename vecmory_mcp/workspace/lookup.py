@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from vecmory_mcp.records import KINDS, Kind, Record, State
+from vecmory_mcp.records import KINDS, Kind, Record, Source, State
 from vecmory_mcp.workspace import Workspace
 
 
@@ -31,15 +31,17 @@ def newest(
     *,
     offset: int = 0,
     among: Sequence[str] | None = None,
+    source: Source | None = None,
+    author: str | None = None,
 ) -> list[Record]:
     """Equal times keep one order, the project's first, so pages neither overlap nor skip."""
     kinds = [kind] if kind else KINDS
     end = offset + limit if limit >= 0 else None
-    stores = workspace.stores()
+    stores, most = workspace.stores(), -1 if end is None else end
     timeline = [
         (time, store.scope, id)
         for store in stores
-        for time, id in store.memories.timeline(kinds, state, -1 if end is None else end, among)
+        for time, id in store.memories.timeline(kinds, state, most, among, source, author)
     ]
     timeline.sort(key=lambda entry: entry[0], reverse=True)
     page = timeline[offset:end]
