@@ -19,7 +19,7 @@ LISTS = ("/", "/search", "/memories", "/activity", "/journal")
         ("/search?q=anything", "Nothing found"),
         ("/search?q=anything&mode=causal", "Try a precise search"),
         ("/memories", "vecmory remember"),
-        ("/memories?state=forgotten", "Choose another kind or state"),
+        ("/memories?state=forgotten", "Choose other filters"),
         ("/activity?kind=stop", "No calls stopped on record"),
         ("/journal", "No changes on record"),
     ],
