@@ -5,7 +5,7 @@ import pytest
 from tests.dead_ends.test_retry import CACHED, ERROR, PLAIN, fail
 from tests.failed_calls.test_keeping import brief, learn, learn_path
 from tests.support import Conversation, vecmory
-from tests.web.support import put, read, state
+from tests.web.support import REPORT, put, read, state, story
 from tests.web.test_in_a_browser import browser, page, press, visit  # noqa: F401
 from vecmory_mcp.dead_ends.fingerprint import Change
 from vecmory_mcp.memory import curate
@@ -127,6 +127,15 @@ def test_the_page_and_the_brief_agree_on_which_calls_are_told(page, link, projec
     rows = [row.inner_text() for row in page.locator(".ends > li").all()]
     said = brief(project).replace("`", "")
     assert ["very words" in row for row in rows] == [row.split("\n")[0] in said for row in rows]
+
+
+def test_an_objection_to_a_plan_is_called_so(client, agent, project):
+    story(agent)
+    assert Conversation(project).plan("Cache stock levels in process memory.").denied
+    assert "Objected to a report" not in read(client.get("/activity"))
+    Conversation(project).report(REPORT)
+    shown = read(client.get("/activity"))
+    assert "Objected to a plan" in shown and "Objected to a report" in shown
 
 
 def test_a_conversation_search_with_a_kind_finds_the_turn_and_says_why(client, chat):

@@ -182,14 +182,14 @@ class Session:
         self.workspace.mark_recalled(memories)
 
     def record_objection(
-        self, memories: Sequence[Record], sentences: Sequence[str], said: str
+        self, memories: Sequence[Record], sentences: Sequence[str], said: str, *, is_to_plan: bool
     ) -> None:
         """Each memory comes with the sentence of the report that it answers."""
         ids = [memory.id for memory in memories]
         quoted = [limits.clip(redaction.redact(sentence), _TRIGGER) for sentence in sentences]
         by_id = dict(zip(ids, quoted, strict=True))
         act = Act("objection", ids, quoted[0], len(said), self.event.session, sentences=by_id)
-        self.activity.record(replace(act, at=self.at))
+        self.activity.record(replace(act, at=self.at, is_to_plan=is_to_plan))
         self.workspace.mark_recalled(memories)
 
     # Turns.

@@ -52,7 +52,7 @@ def _later(store: Store, id: str) -> list[Record]:
 
 def _is_reworded(store: Store, one: Record, other: Record) -> bool:
     memories = store.memories
-    if memories.family(one.id) != memories.family(other.id):
+    if memories.family(one.id) != memories.family(other.id) or one.author != other.author:
         return False
     if (evidence := memories.evidence(one.id)) and evidence == memories.evidence(other.id):
         return True

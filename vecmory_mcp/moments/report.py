@@ -158,7 +158,8 @@ def _object(session: Session, found: list[Objection], work: Work, request: str) 
     text = render.frame([heading, *entries, *missing, request])
     for objection in found:
         check.mark_made(session, objection)
-    session.record_objection(memories, [objection.trigger for objection in found], text)
+    sentences = [objection.trigger for objection in found]
+    session.record_objection(memories, sentences, text, is_to_plan=work == "plan")
     first = memories[0]
     notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
     return Reply(text, notice)

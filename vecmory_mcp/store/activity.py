@@ -47,6 +47,8 @@ class Act:
     at: str = field(default_factory=clock.now)
     sentences: Mapping[str, str] = field(default_factory=dict)
     """Of an objection: the part of the report that each memory answers, by the memory's id."""
+    is_to_plan: bool = False
+    """Of an objection: it answered a plan, and not a report."""
 
 
 class Activity(RowFile):
@@ -71,7 +73,7 @@ class Activity(RowFile):
 
     def record(self, act: Act) -> None:
         self.db.run(
-            "INSERT INTO acts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO acts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             act.kind,
             json.dumps(act.memories),
             act.trigger,
@@ -80,6 +82,7 @@ class Activity(RowFile):
             act.id,
             act.at,
             json.dumps(act.sentences),
+            act.is_to_plan,
         )
 
     def acts(self, since: str = "", limit: int = -1, kind: ActKind | None = None) -> list[Act]:
@@ -130,6 +133,6 @@ class Activity(RowFile):
     def _acts(self, sql: str, *values: object) -> list[Act]:
         rows = self.db.rows(sql, *values)
         return [
-            Act(kind, json.loads(memories), trigger, size, session, id, at, json.loads(sentences))
-            for kind, memories, trigger, size, session, id, at, sentences in rows
+            Act(kind, json.loads(ids), trigger, size, session, id, at, json.loads(said), bool(plan))
+            for kind, ids, trigger, size, session, id, at, said, plan in rows
         ]

@@ -94,7 +94,8 @@ def _complete_acts(connection: sqlite3.Connection) -> None:
         """ALTER TABLE acts RENAME COLUMN deed TO kind;
            UPDATE acts
            SET sentences = (SELECT json_group_object(value, cause) FROM json_each(memories))
-           WHERE kind = 'objection' AND sentences = '{}'"""
+           WHERE kind = 'objection' AND sentences = '{}';
+           ALTER TABLE acts ADD COLUMN is_to_plan INTEGER NOT NULL DEFAULT 0"""
     )(connection)
 
 
