@@ -84,7 +84,7 @@ def test_the_link_also_works_when_clicked_on_another_site(page, link):
     page.set_content(f'<a href="{link}">open</a>')
     page.get_by_role("link").click()
     page.wait_for_url(link)
-    assert page.get_by_role("heading", level=1).inner_text() == "What your agent knows"
+    assert page.get_by_role("heading", level=1).inner_text() == "Is it worth keeping?"
 
 
 def test_a_candidate_is_accepted_and_taken_back_by_keyboard_alone(page, link, workspace):
@@ -101,8 +101,8 @@ def test_a_candidate_is_accepted_and_taken_back_by_keyboard_alone(page, link, wo
 
 def test_a_person_searches_walks_the_graph_edits_forgets_and_reverts(page, link, agent):
     _, cause, _ = story(agent)
-    page.goto(link)
-    page.get_by_label("Search memories").fill("overselling")
+    visit(page, link, "search")
+    page.get_by_role("searchbox").fill("overselling")
     press(page, "Search")
     page.get_by_label("Causal").check()
     press(page, "Search")

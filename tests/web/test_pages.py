@@ -45,7 +45,7 @@ def test_a_guard_is_said_to_stop_only_what_it_can(client, workspace):
     assert "unusable guard Co-Authored-By" in page
 
 
-def test_the_overview_shows_what_the_hooks_did_and_what_set_them_off(
+def test_the_activity_shows_what_the_hooks_did_and_what_set_them_off(
     client, agent, workspace, chat
 ):
     story(agent)
@@ -53,20 +53,10 @@ def test_the_overview_shows_what_the_hooks_did_and_what_set_them_off(
     chat.prompt("Why did caching stock levels in memory make us oversell?")
     chat.bash("npm install left-pad")
     chat.report(REPORT)
-    page = read(client.get("/"))
-    assert "1 objection, 1 call stopped, 1 injection" in page
+    page = read(client.get("/activity"))
     for trigger in (REPORT, "npm install left-pad", "make us oversell?"):
         assert trigger in page
     assert "left-pad" not in read(client.get("/activity?kind=objection"))
-
-
-def test_many_injections_do_not_hide_an_objection(client, workspace):
-    id = put(workspace, FAILURE, "failure")
-    workspace.activity().record(Act("objection", [id], REPORT, 1, "s", sentences={id: REPORT}))
-    for _ in range(60):
-        workspace.activity().record(Act("injection", [id], "A prompt.", 1, "s"))
-    assert REPORT in read(client.get("/"))
-    assert REPORT in read(client.get("/activity?page=2"))
 
 
 @pytest.mark.parametrize("mode", MEMORY_MODES)

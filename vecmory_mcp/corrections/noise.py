@@ -11,6 +11,7 @@ from dataclasses import replace
 from vecmory_mcp import git, render
 from vecmory_mcp.corrections import explanations, firings
 from vecmory_mcp.corrections.patterns import covers
+from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import patterns
 from vecmory_mcp.records import GUARDS, Actor, Draft, Record, guards_of
 from vecmory_mcp.store.firings import Check, FiringTable
@@ -47,18 +48,37 @@ def demote_noisy(workspace: Workspace, rules: Iterable[Record]) -> None:
 
 
 def demote(workspace: Workspace, rule: Record, kind: Check) -> None:
-    from vecmory_mcp.store import operations  # few hooks write to the store
-
-    cleared: list[str] = [kind, *GUARDS[kind]]
-    if not any(getattr(rule, other) for other in _JUDGED if other != kind):
-        cleared.append("check_paths")
-    changes = operations.set_guards(rule.id, dict.fromkeys(cleared))
-    store = workspace.store(rule.scope)
-    store.apply(DEMOTE, Actor("agent", "upkeep"), changes)
+    entry = _turn_off(workspace, Actor("agent", "upkeep"), rule, [kind])
     workspace.activity().leave_notice(
         f'the check on [{rule.id}] "{render.one_line(rule.text, 80)}" fired too often, and is '
-        f"off. The rule still holds. To undo: vecmory revert {store.journal.about(rule.id)[-1].id}"
+        f"off. The rule still holds. To undo: vecmory revert {entry}"
     )
+
+
+def turn_off_overridden(workspace: Workspace, actor: Actor, rule: Record) -> str:
+    """The guards and checks that the agent overrode, or all if none is known to be the one.
+
+    Teammates keep theirs. Returns the journal entry.
+    """
+    kinds = [kind for kind in firings.CHECKS if getattr(rule, kind)]
+    if rule.state != "active" or not kinds:
+        raise InputError("this memory has no guard or check in force, so there is none to turn off")
+    overridden = [
+        kind
+        for kind in kinds
+        if any(each.response == "insisted" for each in firings.of(workspace, rule, kind))
+    ]
+    return _turn_off(workspace, actor, rule, overridden or kinds)
+
+
+def _turn_off(workspace: Workspace, actor: Actor, rule: Record, kinds: Sequence[Check]) -> str:
+    from vecmory_mcp.store import operations  # few hooks write to the store
+
+    cleared: list[str] = [name for kind in kinds for name in (kind, *GUARDS[kind])]
+    if not any(getattr(rule, other) for other in _JUDGED if other not in kinds):
+        cleared.append("check_paths")
+    changes = operations.set_guards(rule.id, dict.fromkeys(cleared))
+    return workspace.store(rule.scope).apply(DEMOTE, actor, changes).id
 
 
 def _fires_in_vain(workspace: Workspace, rule: Record, kind: Check) -> bool:

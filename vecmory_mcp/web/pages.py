@@ -12,8 +12,6 @@ from vecmory_mcp.memory.purge import extent
 from vecmory_mcp.places import staleness
 from vecmory_mcp.records import KINDS, MODES, SOURCES, Record, State, one_of
 from vecmory_mcp.store.activity import Act, ActKind
-from vecmory_mcp.team import summary
-from vecmory_mcp.team.transport import TeamError
 from vecmory_mcp.web import dead_ends, graph, journal
 from vecmory_mcp.web.changes import PERSON
 from vecmory_mcp.workspace import Workspace, lookup
@@ -22,7 +20,6 @@ Fields = Mapping[str, str]
 
 _STATES: tuple[State, ...] = get_args(State)
 _ACT_KINDS: tuple[ActKind, ...] = get_args(ActKind)
-_DAYS = 30
 _AT_A_GLANCE = 6
 _A_PAGE = 50
 _HITS = 20
@@ -57,32 +54,6 @@ class Voice:
 class Spoken:
     act: Act
     voices: list[Voice]
-
-
-def overview(workspace: Workspace, _: Fields) -> Page:
-    stats = browse.stats(workspace, _DAYS)
-    # Injections are frequent, and would push the rare objections off the page.
-    rare = [act for act in stats.acts if act.kind in ("objection", "stop")][: _AT_A_GLANCE - 2]
-    rest = [act for act in stats.acts if act.kind == "injection"][: _AT_A_GLANCE - len(rare)]
-    corrections = lookup.corrections(workspace, _AT_A_GLANCE + 1)
-    candidates = lookup.newest(workspace, None, "candidate", _AT_A_GLANCE + 1)
-    values = {
-        "total": sum(store.memories.count() for store in workspace.stores()),
-        "days": _DAYS,
-        "stats": stats,
-        "corrections": _first(staleness.marked(workspace, corrections)),
-        "candidates": _first(staleness.marked(workspace, candidates)),
-        "lately": _spoken(workspace, rare + rest),
-        "team": _team(workspace),
-    }
-    return Page("overview", values)
-
-
-def _team(workspace: Workspace) -> summary.Summary | None:
-    try:
-        return summary.of(workspace)
-    except TeamError as error:  # a mistyped team must not take the page away
-        return summary.Summary(fault=str(error))
 
 
 def search(workspace: Workspace, fields: Fields) -> Page:
@@ -218,10 +189,6 @@ def way_back(fields: Fields) -> str:
 
 def fault(message: str, status: int) -> Page:
     return Page("fault", {"message": message, "status": status}, status)
-
-
-def _first(items: Sequence[Record]) -> Sheet:
-    return Sheet(items[:_AT_A_GLANCE], 1, len(items) > _AT_A_GLANCE)
 
 
 def _sheet(fields: Fields, read: Callable[[int, int], Sequence[Any]]) -> Sheet:

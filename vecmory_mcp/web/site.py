@@ -21,7 +21,7 @@ from vecmory_mcp import invisible
 from vecmory_mcp.errors import InputError, VecmoryError, describe
 from vecmory_mcp.memory import purge
 from vecmory_mcp.records import new_id
-from vecmory_mcp.web import changes, pages, team_asking, team_changes, team_page, wording
+from vecmory_mcp.web import changes, overview, pages, team_asking, team_changes, team_page, wording
 from vecmory_mcp.web.changes import Done, Question
 from vecmory_mcp.web.pages import Fields, Page
 from vecmory_mcp.web.team_asking import Reach
@@ -32,7 +32,7 @@ _View = Callable[[Workspace, Fields], Page]
 _Change = Callable[[Workspace, Fields], Done | Question]
 
 _PAGES: dict[str, _View] = {
-    "/": pages.overview,
+    "/": overview.show,
     "/search": pages.search,
     "/memories": pages.memories,
     "/memories/{id}": pages.memory,
@@ -51,6 +51,7 @@ _CHANGES: dict[str, _Change] = {
     "/memories/{id}/edit": changes.edit,
     "/memories/{id}/supersede": changes.supersede,
     "/memories/{id}/not-relevant": changes.not_relevant,
+    "/memories/{id}/stop-enforcing": overview.stop_enforcing,
     "/revert": changes.revert,
     "/undo": changes.take_back,
     "/memories/{id}/drop": team_changes.drop,

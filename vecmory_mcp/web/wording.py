@@ -9,7 +9,7 @@ from starlette.datastructures import URL
 
 from vecmory_mcp import clock, render
 from vecmory_mcp.guards import checks
-from vecmory_mcp.records import KINDS, Record
+from vecmory_mcp.records import KINDS, Record, is_enforced
 from vecmory_mcp.web import fences
 
 _AGES = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
@@ -116,6 +116,7 @@ def templates() -> jinja2.Environment:
         unwrapped=unwrapped,
         with_page=with_page,
     )
+    environment.tests.update(enforced=is_enforced)
     return environment
 
 
