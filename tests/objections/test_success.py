@@ -57,7 +57,7 @@ def test_an_edit_to_docs_outdates_no_run(changed, project):
 
 def test_stats_show_an_objection_that_names_no_memory(changed, project):
     changed.report(CLAIM)
-    assert 'the work record, on: "All tests pass." a.py changed' in vecmory("stats").output
+    assert '"All tests pass." a.py changed' in vecmory("stats").output
 
 
 def test_an_objection_of_the_work_record_has_no_memory_to_mute(changed, workspace):

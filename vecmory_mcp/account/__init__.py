@@ -109,9 +109,10 @@ def _said_again(
 
 def _learned(workspace: Workspace, teacher: Teacher, additions: Sequence[Addition]) -> Learned:
     own = [each for each in additions if each.teacher == teacher]
-    shown = sorted(own, key=lambda each: (each.is_rule, each.at), reverse=True)[:_EXAMPLES]
-    latest = _latest(workspace, {each.id for each in shown})
-    return Learned(len(own), [latest[each.id] for each in shown if each.id in latest])
+    own.sort(key=lambda each: (each.is_rule, each.at))
+    ids = [id for each in own for id in each.ids]
+    latest = _latest(workspace, set(shown := ids[::-1][:_EXAMPLES]))
+    return Learned(len(ids), [latest[id] for id in shown if id in latest])
 
 
 def _tally(outcomes: Iterable[Outcome]) -> Outcomes:
@@ -193,7 +194,9 @@ def _trend(
     repeats: Sequence[str],
 ) -> list[Span]:
     starts = [clock.parse(day) for day in days]
-    learned = Counter(bisect_right(starts, each.at) for each in additions)
+    learned: Counter[int] = Counter()
+    for added in additions:
+        learned[bisect_right(starts, added.at)] += len(added.ids)
     repeated = Counter(bisect_right(starts, at) for at in repeats)
     outcomes: dict[int, list[Outcome]] = defaultdict(list)
     for each in found:

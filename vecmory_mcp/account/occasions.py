@@ -76,15 +76,17 @@ def _ground(act: Act, memory: Record | None) -> Ground:
 
 def _outcomes(firings: Sequence[Firing]) -> Iterator[tuple[tuple[str, str, str], Outcome]]:
     """An agent that broke the same rule another way later in the turn did not change course."""
-    last_insisted = {
-        (each.session, each.turn, each.memory): each.at
-        for each in firings
-        if each.response == "insisted"
-    }
+    last_insisted = {_matter(each): each.at for each in firings if each.response == "insisted"}
     together: dict[tuple[str, str, str], list[Outcome]] = defaultdict(list)
     for each in firings:
         outcome: Outcome = "changed" if each.response == "changed" else "unknown"
-        if last_insisted.get((each.session, each.turn, each.memory), "") >= each.at:
+        if last_insisted.get(_matter(each), "") >= each.at:
             outcome = "went_ahead"
         together[each.at, each.session, each.memory].append(outcome)
     return ((key, min(found, key=_DECISIVE.index)) for key, found in together.items())
+
+
+def _matter(firing: Firing) -> tuple[str, ...]:
+    """A failed call's note is answered at once, so no later one bears on it."""
+    about = firing.about if firing.kind == "failed_call" else ""
+    return firing.session, firing.turn, firing.memory, firing.kind, firing.version, about

@@ -9,6 +9,7 @@ from vecmory_mcp.cli import (
     importing,
     reflecting,
     setup,
+    stats,
     team,
     tidying,
 )
@@ -28,6 +29,6 @@ def cli() -> None:
     """
 
 
-for _module in (everyday, curating, exporting, importing, reflecting, setup, team, tidying):
+for _module in (everyday, curating, exporting, importing, reflecting, setup, stats, team, tidying):
     for _command in _module.COMMANDS:
         cli.add_command(_command)

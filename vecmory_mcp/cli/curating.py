@@ -1,12 +1,11 @@
 """Seeing what happened, and taking it back."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from vecmory_mcp import clock, render
+from vecmory_mcp import render
 from vecmory_mcp.cli.shared import (
     actor,
     chosen_project,
@@ -22,16 +21,6 @@ from vecmory_mcp.memory.purge import erase_logs, logged_turns
 from vecmory_mcp.memory.purge import extent as purge_extent
 from vecmory_mcp.memory.purge import purge as purge_memory
 from vecmory_mcp.records import Record, is_item
-from vecmory_mcp.store.activity import ActKind
-from vecmory_mcp.workspace import consult
-
-_LATEST_SHOWN = 5
-_ACT_NAMES: dict[ActKind, str] = {
-    "brief": "Briefs",
-    "injection": "Injections",
-    "objection": "Objections",
-    "stop": "Calls stopped",
-}
 
 
 @click.command()
@@ -235,64 +224,6 @@ def not_relevant(id: str) -> None:
 
 
 @click.command()
-@click.option("--days", type=click.IntRange(1, 90), default=30, show_default=True)
-@json_option
-@project_option
-def stats(days: int, as_json: bool) -> None:
-    """Show what memory said lately, what that cost, and what you had to repeat.
-
-    \b
-    Example:
-      vecmory stats --days 7
-    """
-    with opened() as workspace:
-        found = browse.stats(workspace, days)
-        with consult.calls(workspace) as ledger:
-            calls = ledger.usage(workspace.project.id, since=clock.ago(days=days))
-    if as_json:
-        repeated = [asdict(memory) | {"again": times} for memory, times in found.repeated]
-        say_json({**_totals(found), "llm": calls, "repeated": repeated})
-        return
-    period = f"Last {days} days"
-    say(f"{period:<16}{'times':>8}{'characters':>12}")
-    for kind, name in _ACT_NAMES.items():
-        say(f"{name:<16}{found.times[kind]:>8,}{found.characters[kind]:>12,}")
-    if calls.calls:
-        say(
-            f"{'Model calls':<16}{calls.calls:>8,}{calls.characters_sent:>12,} sent, "
-            f"{calls.characters_received:,} received; {calls.failed:,} failed"
-        )
-    _say_latest(found, "objection")
-    _say_latest(found, "stop")
-    _say_repeated(found)
-
-
-def _totals(found: browse.Stats) -> dict[str, dict[str, int]]:
-    return {
-        kind: {"times": found.times[kind], "characters": found.characters[kind]}
-        for kind in _ACT_NAMES
-    }
-
-
-def _say_latest(found: browse.Stats, kind: ActKind) -> None:
-    acts = [act for act in found.acts if act.kind == kind]
-    if acts:
-        say("", f"Latest {_ACT_NAMES[kind].lower()}:")
-    for act in acts[:_LATEST_SHOWN]:
-        trigger = render.one_line(act.trigger, 100) or "(not kept)"
-        source = f"[{act.memories[0]}]" if act.memories else "the work record,"
-        say(f"  {clock.day(act.at)} {source} on: {trigger}")
-
-
-def _say_repeated(found: browse.Stats) -> None:
-    say("", "Corrections that you had to repeat after vecmory knew them:")
-    if not found.repeated:
-        say("  none")
-    for memory, times in found.repeated:
-        say(f"  {render.count(times, 'time')}: {render.line(memory, 100)}")
-
-
-@click.command()
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 @project_option
 def ui(no_browser: bool) -> None:
@@ -313,4 +244,4 @@ def ui(no_browser: bool) -> None:
     serve(chosen_project() or Path.cwd(), announce)
 
 
-COMMANDS = (forget, forget_log, log, revert, prune, accept, not_relevant, stats, ui)
+COMMANDS = (forget, forget_log, log, revert, prune, accept, not_relevant, ui)

@@ -1,4 +1,4 @@
-"""Each time that a guard or check fires, and whether the agent then changes course."""
+"""Each time that memory steps in, and whether the agent then changes course."""
 
 import json
 import time
@@ -29,13 +29,27 @@ def note(
 ) -> None:
     """`about` names what it fired on. With no `kind`, it is the first that the rule has."""
     kind = kind or next(each for each in CHECKS if getattr(rule, each))
+    note_cause(session, kind, rule.id, about, _version(rule, kind), file=file, lines=lines)
+
+
+def note_cause(
+    session: Session,
+    kind: Cause,
+    memory: str,
+    about: str,
+    version: str = "",
+    *,
+    file: str = "",
+    lines: str = "",
+) -> None:
+    """`memory` is an id, or empty if none spoke."""
     firing = Firing(
         session=session.event.session,
         turn=session.conversation.turn_began_at.get(),
-        memory=rule.id,
+        memory=memory,
         kind=kind,
         about=_digest(about),
-        version=_version(rule, kind),
+        version=version,
         position=time.time_ns(),
         file=file,
         lines=lines,
@@ -48,6 +62,17 @@ def note(
 def note_second_try(session: Session, rule: Record, about: str) -> None:
     """A call that was stopped has been made again."""
     _table(session).insist(session.event.session, rule.id, _digest(about))
+
+
+def note_breach(session: Session, rule: Record) -> None:
+    """What a guard stopped in this turn was done all the same, perhaps by a script."""
+    for each in in_turn(session):
+        if each.memory == rule.id and each.kind in ("avoid", "avoid_text"):
+            respond(session, each, "insisted")
+
+
+def respond(session: Session, firing: Firing, response: Response) -> None:
+    _table(session).respond(firing, response)
 
 
 def note_lines(
@@ -63,17 +88,19 @@ def note_lines(
 
 def notes_in_turn(session: Session) -> Counter[str]:
     """By the id of the rule."""
-    return Counter(each.memory for each in _in_turn(session) if each.kind == "avoid_pattern")
+    return Counter(each.memory for each in in_turn(session) if each.kind == "avoid_pattern")
 
 
 def settle(session: Session) -> list[Record]:
     """At each end of a turn, see what came of its firings. Returns the rules that fired."""
-    fired = _in_turn(session)
+    fired = in_turn(session)
     rules = lookup.by_id(session.workspace, [each.memory for each in fired])
     for firing in fired:
         rule = rules.get(firing.memory)
-        if rule and firing.version == _version(rule, firing.kind):
-            _table(session).respond(firing, _response(session, rule, firing))
+        if firing.kind == "dead_end" and firing.response == "unknown":
+            respond(session, firing, "changed")
+        elif rule and firing.kind in CHECKS and firing.version == _version(rule, firing.kind):
+            respond(session, firing, _response(session, rule, firing))
     return list(rules.values())
 
 
@@ -120,7 +147,7 @@ def _matching(rule: Record, text: str) -> list[str]:
     return [_digest(line.strip()) for line in lines]
 
 
-def _in_turn(session: Session) -> list[Firing]:
+def in_turn(session: Session) -> list[Firing]:
     turn = session.conversation.turn_began_at.get()
     return _table(session).in_turn(session.event.session, turn)
 

@@ -160,6 +160,9 @@ def _is_completed_by(
 
 def _allow(session: Session, repeats: list[_Repeat]) -> None:
     for repeat in repeats:
+        from vecmory_mcp.corrections import firings  # most edits repeat nothing
+
+        firings.note_second_try(session, repeat.failure, repeat.family)
         with session.activity.dead_ends.second_tries.changing(session.event.session) as tries:
             _try_at(repeat, tries).is_allowed = True
 
@@ -235,6 +238,10 @@ def _renamed_texts(session: Session, root: Path, baseline: Baseline) -> dict[str
 
 
 def _denial(session: Session, store: Store, repeats: list[_Repeat], files: str) -> Reply:
+    from vecmory_mcp.corrections import firings
+
+    for each in repeats:
+        firings.note_cause(session, "dead_end", each.failure.id, each.family)
     repeats = [
         each._replace(failure=session.staleness_check.marked(each.failure)) for each in repeats
     ]

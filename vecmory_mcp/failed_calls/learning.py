@@ -13,6 +13,7 @@ from vecmory_mcp.failed_calls.noting import Result
 from vecmory_mcp.failed_calls.traits import Call, Trait
 from vecmory_mcp.records import Actor
 from vecmory_mcp.store.failed_calls import Failure, UnreadPass
+from vecmory_mcp.store.firings import FiringTable
 from vecmory_mcp.workspace import Workspace
 
 # Within these, a call that passes may be the working form. See `python -m eval calls`.
@@ -77,6 +78,8 @@ def seek_working_forms(workspace: Workspace, actor: Actor, passed: Result) -> No
             tables.answer(failure, failure.works)
         elif works := blame.working_form(trait, failed, _call(passed)):
             tables.answer(failure, works)
+            firings, which = FiringTable(workspace.activity().db), f"{failure.trait} {passed.agent}"
+            firings.answer(passed.conversation, "failed_call", which, "changed")
             _weigh(workspace, actor, trait, failure)
     if awaiting:
         tables.count_call(passed.conversation, passed.agent)

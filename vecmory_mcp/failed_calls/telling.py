@@ -45,7 +45,18 @@ def after_call(session: Session, run: Run) -> str:
         return ""
     text = render.frame([_BESIDE_AN_ERROR.format(finding.sentence)])
     session.record("injection", [finding.memory] if finding.memory else [], run.error, text)
+    _await_response(session, finding, run)
     return text
+
+
+def _await_response(session: Session, finding: "Finding", run: Run) -> None:
+    """A note that still waits was not followed, as the same call has failed again."""
+    from vecmory_mcp.corrections import firings
+    from vecmory_mcp.store.firings import FiringTable
+
+    which, memory = f"{finding.ref} {run.agent}", finding.memory.id if finding.memory else ""
+    FiringTable(session.activity.db).answer(session.event.session, "failed_call", which, "insisted")
+    firings.note_cause(session, "failed_call", memory, run.call, which)
 
 
 def after_other_call(session: Session) -> None:

@@ -101,7 +101,7 @@ def dismiss(workspace: Workspace, actor: Actor, id: str, memory_id: str | None =
         memory_id = memory_id or id
         objection = _latest_objection_by(workspace, id)
     if objection is None or not objection.trigger:
-        raise InputError(f"no objection by {id[:40]!r} is on record; `vecmory stats` lists them")
+        raise InputError(f"no objection by {id[:40]!r} is on record; `vecmory ui` lists them")
     if not objection.memories:
         raise InputError("that objection came from the work record, so it has no memory to mute")
     sentences = {

@@ -75,6 +75,7 @@ def respond(session: Session) -> Reply:
     check.mark_own_work(session)
     turn = event.turn or words.digest(report)
     if event.continuing or session.turn.objected_in.get() == turn:
+        check.settle_claims(session, report)
         reply = Reply()
     else:
         reply = _checked(session, report, turn, is_replaced=session.is_scripted())
@@ -118,6 +119,7 @@ def _respond_to_subagent(session: Session) -> Reply:
     report = _cleaned(session.event.text)
     turn = session.event.turn or words.digest(report)
     if session.event.continuing or session.turn.objected_in.get() == turn:
+        check.settle_claims(session, report)
         return Reply()
     check.mark_own_work(session)
     return _checked(session, report, turn, is_replaced=True)
@@ -141,6 +143,9 @@ def _checked(session: Session, report: str, turn: str, *, is_replaced: bool) -> 
 
 
 def _object_to_claims(session: Session, unbacked: "list[Unbacked]", request: str) -> Reply:
+    from vecmory_mcp.objections import success  # most reports claim nothing
+
+    success.note_objection(session, unbacked)
     lines = [f'"{render.one_line(u.claim.sentence, 200)}" {u.evidence}' for u in unbacked]
     text = render.frame([_IS_UNBACKED, *lines, _ASK_FOR_RUN, request])
     for each in unbacked:

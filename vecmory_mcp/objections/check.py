@@ -50,6 +50,14 @@ def of_success(session: Session, report: str, deadline: float) -> "list[Unbacked
     return success_verdict.upheld(session.workspace, report, found, seconds)
 
 
+def settle_claims(session: Session, report: str) -> None:
+    """Of a report that follows an objection."""
+    if session.activity.has_firings(session.event.session):
+        from vecmory_mcp.objections import success
+
+        success.settle(session, report)
+
+
 def of_words(session: Session, report: str, seen: list[Objection]) -> list[Objection]:
     admitted = grounds.admitted_breaches(session.workspace, report)
     admitted = [each for each in admitted if notes.holds(session, each.memory, each.trigger)]
@@ -105,6 +113,10 @@ def _seen_breaches(session: Session) -> list[Objection]:
         for rule in rules
         if (call := breaches.take(session, rule) or scripted.get(rule.id))
     ]
+    for each in found:
+        from vecmory_mcp.corrections import firings  # most turns break no rule
+
+        firings.note_breach(session, each.memory)
     return [each for each in found if not grounds.is_dismissed(session.workspace, each)]
 
 

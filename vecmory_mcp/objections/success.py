@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vecmory_mcp import git, render
-from vecmory_mcp.conversations import outcomes
+from vecmory_mcp.conversations import outcomes, work
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.conversations.work import FileChange, Run
-from vecmory_mcp.corrections import requirements
+from vecmory_mcp.corrections import firings, requirements
 from vecmory_mcp.corrections.requirements import WorkRecord
 from vecmory_mcp.guards.shell import Command
 from vecmory_mcp.guards.tasks import Tasks
@@ -97,6 +97,36 @@ def in_session(session: Session, report: str, claims: Sequence[Claim]) -> list[U
         with suppress(git.OutOfTimeError):
             return unbacked(report, claims, requirements.read(session), session.event.agent)
     return []
+
+
+def note_objection(session: Session, found: Sequence[Unbacked]) -> None:
+    for each in found:
+        firings.note_cause(session, "claim", "", each.about, _whose(session, each.claim.kind))
+
+
+def settle(session: Session, report: str) -> None:
+    """See what the agent made of this turn's objections to its claims.
+
+    It changed course if it ran the check. Words alone may withdraw a claim or defend it.
+    """
+    waiting = {each.version: each for each in firings.in_turn(session) if each.kind == "claim"}
+    again = in_session(session, report, success_wording.claims(report))
+    for kind in _NOUNS:
+        if not (firing := waiting.get(_whose(session, kind))):
+            continue
+        if still := [each for each in again if each.claim.kind == kind]:
+            firings.respond(session, firing, "unknown" if still[0].is_doubtful else "insisted")
+        elif any(_is_run_of(kind, run) for run in work.runs(session, firing.position)):
+            firings.respond(session, firing, "changed")
+
+
+def _whose(session: Session, kind: Kind) -> str:
+    return f"{kind} {session.event.agent}"
+
+
+def _is_run_of(kind: Kind, run: Run) -> bool:
+    attempt = _attempt(kind, run, work.commands(run), Tasks(Path(run.worktree)))
+    return attempt is not None and run.outcome != "could not run"
 
 
 def unbacked(

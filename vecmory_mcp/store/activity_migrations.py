@@ -92,6 +92,8 @@ def _complete_acts(connection: sqlite3.Connection) -> None:
     """In format 1, all the memories of an objection shared one sentence."""
     script(
         """ALTER TABLE acts RENAME COLUMN deed TO kind;
+           DROP INDEX IF EXISTS acts_by_time;
+           CREATE INDEX acts_by_time ON acts (at, kind, characters);
            UPDATE acts
            SET sentences = (SELECT json_group_object(value, cause) FROM json_each(memories))
            WHERE kind = 'objection' AND sentences = '{}';

@@ -18,6 +18,9 @@ _TRIMMED_BEFORE = "SELECT min(at) FROM firings HAVING max(rowid) - min(rowid) + 
 _RESPOND = """
     UPDATE firings SET response = ?
     WHERE session = ? AND turn = ? AND memory = ? AND kind = ? AND about = ?"""
+_ANSWER = """
+    UPDATE firings SET response = ?
+    WHERE session = ? AND kind = ? AND version = ? AND response = 'unknown'"""
 _INSIST = """
     UPDATE firings SET response = 'insisted' WHERE session = ? AND memory = ? AND about = ?"""
 
@@ -30,7 +33,10 @@ class Firing(NamedTuple):
     about: str
     """A digest of what it fired on."""
     version: str
-    """A digest of the check, as one that is rewritten starts afresh."""
+    """A digest of the check, as one that is rewritten starts afresh.
+
+    Of a claim or a failed call: which one it is, and whose.
+    """
     position: int
     """In the order of the work record."""
     file: str
@@ -69,6 +75,10 @@ class FiringTable:
     def respond(self, firing: Firing, response: Response) -> None:
         key = (firing.session, firing.turn, firing.memory, firing.kind, firing.about)
         self._db.run(_RESPOND, response, *key)
+
+    def answer(self, session: str, kind: Cause, version: str, response: Response) -> None:
+        """For those of one claim or failed call that still wait for a response."""
+        self._db.run(_ANSWER, response, session, kind, version)
 
     def insist(self, session: str, memory: str, about: str) -> None:
         self._db.run(_INSIST, session, memory, about)

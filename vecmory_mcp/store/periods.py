@@ -12,13 +12,14 @@ _LATEST = """
     ORDER BY later.n DESC LIMIT 1"""
 # By the journal's time: an imported memory bears the date of its source.
 _ADDITIONS = f"""
-    SELECT m.id, j.at, m.kind = 'correction',
+    SELECT group_concat(m.id, char(10)), max(j.at), m.kind = 'correction' AS is_rule,
         CASE WHEN m.author IS NOT NULL THEN 'teammate'
-             WHEN m.source = 'human' THEN 'person' ELSE m.source END
+             WHEN m.source = 'human' THEN 'person' ELSE m.source END AS teacher
     FROM journal j
     CROSS JOIN operations o ON o.entry = j.n AND o.type = 'added'
     CROSS JOIN memories m ON m.id = o.memory AND m.family = m.id
-    WHERE j.at > ? AND coalesce(({_LATEST.format("state")}), m.state) = 'active'"""
+    WHERE j.at > ? AND coalesce(({_LATEST.format("state")}), m.state) = 'active'
+    GROUP BY substr(j.at, 1, length('2026-12-31T18:00')), is_rule, teacher"""
 _LATEST_VERSIONS = f"""
     SELECT m.id, coalesce(({_LATEST.format("id")}), (SELECT id FROM memories WHERE id = m.family),
         m.id)
@@ -26,7 +27,7 @@ _LATEST_VERSIONS = f"""
 _CHANGED = """
     SELECT DISTINCT o.memory, j.id FROM journal j CROSS JOIN operations o ON o.entry = j.n
     WHERE j.action = ? AND j.at > ?
-    AND j.id NOT IN (SELECT undoes FROM journal WHERE undoes IS NOT NULL)"""
+    AND j.id NOT IN (SELECT value FROM journal, json_each(undoes) WHERE undoes IS NOT NULL)"""
 _MUTES = """
     SELECT d.memory, body FROM dismissals d JOIN texts t ON t.n = d.text WHERE body IS NOT NULL"""
 _TIMES_SAID_AGAIN = """
@@ -41,7 +42,9 @@ _TIMES_SAID_AGAIN = """
 
 
 class Addition(NamedTuple):
-    id: str
+    """Those of one minute are read together, as an import brings thousands."""
+
+    ids: list[str]
     at: str
     is_rule: bool
     teacher: str
@@ -53,7 +56,7 @@ class Periods:
 
     def additions(self, since: str) -> list[Addition]:
         """First versions, unless the latest is still a candidate or was taken back or archived."""
-        return list(map(Addition._make, self._db.rows(_ADDITIONS, since)))
+        return [Addition(ids.split("\n"), *rest) for ids, *rest in self._db.rows(_ADDITIONS, since)]
 
     def latest_versions(self, ids: Collection[str]) -> dict[str, str]:
         return dict(self._db.rows(_LATEST_VERSIONS, json.dumps(list(ids))))
