@@ -182,7 +182,6 @@ def _cost(found: Account) -> Iterator[str]:
 
 
 def _trend(found: Account) -> Iterator[str]:
-    """Quiet days and weeks are left out."""
     rows = [
         (each.first_day, (each.learned, each.outcomes.times, each.outcomes.changed, each.repeated))
         for each in found.trend
@@ -194,6 +193,8 @@ def _trend(found: Account) -> Iterator[str]:
         for day, counts in rows:
             cells = (f"{count:>{len(name)},}" for count, name in zip(counts, names, strict=True))
             yield "  ".join([day, *cells])
+        if len(rows) < len(found.trend):
+            yield f"{found.step.capitalize()}s with none of these are left out."
 
 
 def _words(memory: Record) -> str:
