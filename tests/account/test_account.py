@@ -168,3 +168,26 @@ def test_a_period_that_makes_no_sense_is_refused(project, period):
     assert re.search(
         "not a date|in the past|not both", vecmory("stats", *period.split(), code=1).output
     )
+
+
+def test_a_line_that_stays_is_overridden_and_its_file_is_named_from_the_top(
+    memory, workspace, chat
+):
+    memory.remember("Never print in the library.", "correction", avoid_pattern=r"print\(")
+    chat.write(chat.project / "a.py", "print(1)\n")
+    (chat.project / "a.py").write_text("print(1)\n", "utf-8")
+    chat.report("Done.")
+    [noted] = lately(workspace).interventions
+    assert (noted.ground, noted.outcomes, noted.last_on) == (
+        "check",
+        Outcomes(went_ahead=1),
+        "a.py",
+    )
+
+
+def test_a_stopped_command_that_ran_all_the_same_is_no_change_of_course(memory, workspace, chat):
+    memory.remember(RULE, "correction", avoid="pip")
+    chat.bash("pip list")
+    passes(chat, "pip list")
+    chat.report("Listed.")
+    assert lately(workspace).by_ground["guard"] == Outcomes(went_ahead=1)

@@ -1,5 +1,6 @@
 """What memory did in a period, and what it cost. Only what is on record is counted."""
 
+import os
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -47,7 +48,11 @@ def account(workspace: Workspace, since: str) -> Account:
     stops, objections, repeats = (
         activity.acts(since, kind=kind) for kind in ("stop", "objection", "repeat")
     )
-    firings = table.since(since)
+    top = f"{workspace.project.root}{os.sep}"
+    firings = [
+        each._replace(file=each.file.removeprefix(top)) if each.file else each
+        for each in table.since(since)
+    ]
     demotions = {id: entry for s in stores for id, entry in s.periods.changed(DEMOTE, since)}
     ids = {id for act in [*stops, *objections, *repeats] for id in act.memories}
     latest = _latest(workspace, ids | {each.memory for each in firings} | set(demotions))

@@ -25,7 +25,7 @@ _TEACHERS: dict[Teacher, str] = {
 }
 _GROUNDS: dict[Ground, str] = {
     "guard": "Calls stopped by a guard",
-    "check": "Edits and missing steps pointed out by a check",
+    "check": "Lines pointed out, and steps demanded, by a check",
     "dead_end": "Second tries at a dead end, stopped",
     "claim": "Claims of success that the work record did not bear out",
     "objection": "Reports and plans objected to",
@@ -172,8 +172,9 @@ def _cost(found: Account) -> Iterator[str]:
     cost, llm = found.cost, found.cost.llm
     yield "Cost:"
     yield f"  Characters that hooks put into context: {cost.characters:,}"
-    for kind, noun in (("brief", "brief"), ("injection", "note")):
-        if (said := cost.said[kind]).times:
+    for kind, said in cost.said.items():
+        if said.times:
+            noun = "note" if kind == "injection" else kind
             yield f"    {said.characters:,} in {render.count(said.times, noun)}"
     yield f"  Extra turns: {cost.extra_turns:,}"
     yield f"  Calls denied: {cost.denied_calls:,}"

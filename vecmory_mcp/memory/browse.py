@@ -1,10 +1,9 @@
-"""Memory as a person or a program reads it: one memory, a page of them, changes and totals."""
+"""Memory as a person or a program reads it: one memory, a page of them, and changes."""
 
 import os
-from collections import Counter
 from dataclasses import dataclass
 
-from vecmory_mcp import clock, render
+from vecmory_mcp import render
 from vecmory_mcp.corrections import explanations
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import paths
@@ -21,7 +20,6 @@ from vecmory_mcp.records import (
     is_item,
     one_of,
 )
-from vecmory_mcp.store.activity import Act, ActKind
 from vecmory_mcp.store.journal import Entry
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.workspace import Workspace, lookup
@@ -159,23 +157,3 @@ def describe(entry: Entry) -> str:
     when = entry.at[:16].replace("T", " ")
     way = f"{entry.author} in the team" if entry.way == FROM_TEAM else entry.way
     return f"{entry.id}  {when}  {entry.action} by {entry.source} ({way}{session})"
-
-
-@dataclass(frozen=True)
-class Stats:
-    times: Counter[ActKind]
-    characters: Counter[ActKind]
-    repeated: list[tuple[Record, int]]
-    """Corrections that a person had to say again after they were known."""
-    acts: list[Act]
-
-
-def stats(workspace: Workspace, days: int) -> Stats:
-    acts = workspace.activity().acts(since=clock.ago(days=days))
-    characters: Counter[ActKind] = Counter()
-    for act in acts:
-        characters[act.kind] += act.characters
-    again = Counter(id for act in acts if act.kind == "repeat" for id in act.memories)
-    known = lookup.by_id(workspace, list(again))
-    repeated = [(known[id], times) for id, times in again.most_common() if id in known]
-    return Stats(Counter(act.kind for act in acts), characters, repeated, acts)
