@@ -7,7 +7,9 @@ from tests.failed_calls.test_keeping import brief, learn, learn_path
 from tests.support import Conversation, vecmory
 from tests.web.support import REPORT, put, read, state, story
 from tests.web.test_in_a_browser import browser, page, press, visit  # noqa: F401
-from vecmory_mcp.dead_ends.fingerprint import Change
+from vecmory_mcp.dead_ends import keeping
+from vecmory_mcp.dead_ends.evidence import Evidence
+from vecmory_mcp.dead_ends.fingerprint import Change, Fingerprint
 from vecmory_mcp.memory import curate
 from vecmory_mcp.records import Draft
 from vecmory_mcp.store import operations
@@ -80,6 +82,15 @@ def test_forgetting_a_reverted_edit_ends_the_wording_that_came_back(client, work
     vecmory("revert", workspace.store().journal.about(new)[0].id)
     vecmory("forget", new)
     assert not is_blocked()
+
+
+def test_an_edited_dead_end_that_was_forgotten_stays_out_if_it_fails_again(client, workspace):
+    evidence = Evidence(Fingerprint.of([Change("prices.py", PLAIN, CACHED)]), ERROR)
+    first = keeping.keep(workspace, workspace.actor, evidence, "")
+    edit(client, first.id, "Cached prices go stale.")
+    assert keeping.keep(workspace, workspace.actor, evidence, "") is None
+    vecmory("forget", first.id)
+    assert keeping.keep(workspace, workspace.actor, evidence, "") is None
 
 
 def test_forgetting_what_was_replaced_spares_its_replacement_and_says_so(workspace):

@@ -12,6 +12,7 @@ from vecmory_mcp.records import Actor, Draft, Link, Record, Saying, new_id
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.dead_end_rows import AwaitedFix
 from vecmory_mcp.store.operations import Operation
+from vecmory_mcp.store.store import Store
 from vecmory_mcp.workspace import Workspace
 
 _POLICY = Policy(revives=("archived",), barred_by=(*UNWANTED, "reverted"))
@@ -30,7 +31,7 @@ def keep(workspace: Workspace, actor: Actor, evidence: Evidence, occasion: str) 
     failed_again: list[str] = []
 
     def keeping() -> Iterator[Operation]:
-        admission = admit(draft, Matches(named=store.memories.by_ref(ref)), _POLICY)
+        admission = admit(draft, Matches(named=_versions(store, ref)), _POLICY)
         if admission.memory:
             failed_again.append(store.memories.family(admission.id))
         if admission.outcome == "revived":
@@ -45,6 +46,13 @@ def keep(workspace: Workspace, actor: Actor, evidence: Evidence, occasion: str) 
     for family in failed_again:
         workspace.activity().dead_ends.end_second_tries(family)
     return store.memories.get(written[0].memory) if written else None
+
+
+def _versions(store: Store, ref: str) -> list[Record]:
+    """An edit has no ref, but keeps the evidence. What became of it holds for the change."""
+    named = store.memories.by_ref(ref)
+    latest = filter(None, map(store.memories.successor, named))
+    return named + [each for each in latest if not each.ref and store.memories.evidence(each.id)]
 
 
 def add_account(workspace: Workspace, actor: Actor, id: str, tried: str) -> Record | None:
