@@ -101,12 +101,15 @@ def _addresses(site: Served, query: str, memory: str) -> dict[str, str]:
     }
     return {
         "Overview": "/",
+        "Overview, 90 days": "/?days=90",
         **searches,
         "Memories": "/memories",
         "Memories, last page": f"/memories?page={math.ceil(site.size / _A_PAGE)}",
         "Memories, only the superseded": "/memories?state=superseded",
         "Memories, only the stale": "/memories?stale=1",
         "A memory with its fix": f"/memories/{memory}",
+        "Dead ends": "/dead-ends",
+        "Failed calls": "/failed-calls",
         "Activity": "/activity",
         "Activity, only objections": "/activity?kind=objection",
         "Journal": "/journal",
