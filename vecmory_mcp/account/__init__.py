@@ -131,7 +131,7 @@ def _by_ground(found: Sequence[Occasion]) -> dict[Ground, Outcomes]:
 
 def _interventions(found: Sequence[Occasion]) -> list[Intervention]:
     groups: dict[tuple[Ground, str], list[tuple[str, Part]]] = defaultdict(list)
-    for at, parts in found:
+    for at, parts, _, _ in found:
         for part in parts:
             groups[part.ground, part.memory.id if part.memory else ""].append((at, part))
     listed = []

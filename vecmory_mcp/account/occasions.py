@@ -32,14 +32,8 @@ class Occasion(NamedTuple):
 
     at: str
     parts: list[Part]
-
-    @property
-    def ground(self) -> Ground:
-        return min((part.ground for part in self.parts), key=GROUNDS.index)
-
-    @property
-    def outcome(self) -> Outcome:
-        return min((part.outcome for part in self.parts), key=_DECISIVE.index)
+    ground: Ground
+    outcome: Outcome
 
 
 def of(
@@ -65,7 +59,12 @@ def of(
             outcome = outcomes[each.at, each.session, each.memory]
             part = Part(latest.get(each.memory), _NOTES[each.kind], outcome, each.file)
             events[each.at, each.session].setdefault(each.memory, part)
-    return [Occasion(at, list(parts.values())) for (at, _), parts in sorted(events.items())]
+    return [_occasion(at, list(parts.values())) for (at, _), parts in sorted(events.items())]
+
+
+def _occasion(at: str, parts: list[Part]) -> Occasion:
+    ground = min((part.ground for part in parts), key=GROUNDS.index)
+    return Occasion(at, parts, ground, min((part.outcome for part in parts), key=_DECISIVE.index))
 
 
 def _ground(act: Act, memory: Record | None) -> Ground:

@@ -18,7 +18,9 @@ _ADDITIONS = f"""
     FROM journal j
     CROSS JOIN operations o ON o.entry = j.n AND o.type = 'added'
     CROSS JOIN memories m ON m.id = o.memory AND m.family = m.id
-    WHERE j.at > ? AND coalesce(({_LATEST.format("state")}), m.state) = 'active'
+    WHERE j.at > ? AND 'active' = CASE
+        WHEN m.id IN (SELECT family FROM memories WHERE family != id)
+        THEN coalesce(({_LATEST.format("state")}), m.state) ELSE m.state END
     GROUP BY substr(j.at, 1, length('2026-12-31T18:00')), is_rule, teacher"""
 _LATEST_VERSIONS = f"""
     SELECT m.id, coalesce(({_LATEST.format("id")}), (SELECT id FROM memories WHERE id = m.family),
