@@ -12,8 +12,9 @@ from tests.web.test_in_a_browser import browser  # noqa: F401
 from vecmory_mcp.dead_ends import keeping
 from vecmory_mcp.dead_ends.evidence import Evidence
 from vecmory_mcp.dead_ends.fingerprint import Fingerprint, Mark
-from vecmory_mcp.memory import curate, remember
-from vecmory_mcp.records import Actor
+from vecmory_mcp.memory import curate, purge, remember
+from vecmory_mcp.records import Actor, Draft
+from vecmory_mcp.store import operations
 from vecmory_mcp.store.activity import Act
 from vecmory_mcp.team import membership, progress, proposals, sharing
 from vecmory_mcp.web import serving
@@ -274,6 +275,48 @@ def test_what_stays_on_this_machine_asks_nothing_and_sends_nothing(tab, ana, bo,
 
     assert ana_then() == [shared.text]
     assert ana.parcels() == before
+
+
+def test_a_teammates_purge_of_ones_own_memory_can_be_reverted_from_the_journal(tab, ana, bo, team):
+    fact, cy = bo.learns(FACT), team.person("Cy")
+    in_turn(bo, ana)
+    purge.purge(ana, ana.actor, fact.id)
+    in_turn(ana, bo, cy)
+    assert cy.knows() == []
+
+    tab.open("/journal")
+    assert f"{FACT} holds again" in tab.press("Revert: Asked to erase")
+    tab.press("Go ahead")
+    tab.site.syncer.wait(60)
+    cy.syncs()
+
+    assert cy.knows() == [FACT]
+
+
+def test_accepting_a_candidate_asks_only_if_that_sends_it(tab, ana, bo, ana_then):
+    for text, way in ((RULE, "hook"), (OTHER_RULE, "library")):
+        candidate = operations.add(Draft(text, "correction", state="candidate"), "human")
+        bo.store().apply("remember", Actor("human", way), [candidate])
+
+    tab.open("/memories?state=candidate")
+    assert "Accepted" in tab.press(f"Accept: {RULE}")
+    assert ana_then() == []
+    assert "Your teammates get these words" in tab.press(f"Accept: {OTHER_RULE}")
+    tab.press("Go ahead")
+    assert ana_then() == [OTHER_RULE]
+
+
+def test_reverting_a_teammates_rule_drops_it_here_and_claims_no_more(tab, ana, bo, ana_then):
+    ana.learns(RULE, "correction")
+    in_turn(ana, bo)
+
+    tab.open("/journal")
+    assert QUESTION not in tab.press("Revert: Remembered")
+    assert (bo.knows(), ana_then(), proposals.unanswered(ana.store())) == ([], [RULE], [])
+
+    tab.open("/team")
+    assert "It holds for you again" in tab.press("Take back")
+    assert bo.knows() == [RULE]
 
 
 def test_the_question_is_asked_anew_if_the_answer_would_do_more(tab, ana, bo):

@@ -106,7 +106,18 @@ def _observed(
     for bridge in after.bridges:
         if bridge not in bridged:
             found += _of_operation(store, bridge)
-    return result, [each for n, each in enumerate(found) if each not in found[:n]]
+    return result, _without_the_obvious(found)
+
+
+def _without_the_obvious(found: list[Consequence]) -> list[Consequence]:
+    """Each is told once, and a new version's taking over the count goes without saying."""
+    heirs = {each.other.id for each in found if each.outcome == "replaced" and each.other}
+    once = {(each.outcome, each.memory.id, each.other and each.other.id): each for each in found}
+    return [
+        each
+        for each in once.values()
+        if not (each.outcome == "repeated" and each.memory.id in heirs)
+    ]
 
 
 def _consequences(store: Store, leaving: Iterable[Recorded]) -> Iterator[Consequence]:

@@ -9,8 +9,8 @@ from vecmory_mcp.records import FROM_TEAM, Actor, Record
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.operations import Changed
 from vecmory_mcp.store.store import Store
-from vecmory_mcp.team import sharing
 from vecmory_mcp.team.outbox import Outbox
+from vecmory_mcp.team.progress import Progress
 from vecmory_mcp.workspace import Workspace
 
 Standing = Literal["shared", "partly shared", "leaving", "waiting", "private", "staying"]
@@ -24,12 +24,12 @@ class Dropped:
     """Its owner was asked to end it for all."""
 
 
-def of(workspace: Workspace, memory: Record) -> Standing:
+def of(store: Store, state: Progress, memory: Record) -> Standing:
+    """`store` is the project's."""
     if memory.private:
         return "private"
     if memory.scope == "user":
         return "staying"
-    store, state = sharing.with_team(workspace)
     outbox = Outbox(store, state)
     waits = bool(outbox.awaiting_consent([memory.id]))
     if store.exchange.is_shared(memory.id):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from vecmory_mcp import render
 from vecmory_mcp.memory import browse
-from vecmory_mcp.records import Record, is_item
+from vecmory_mcp.records import FROM_TEAM, Record, is_item
 from vecmory_mcp.store.journal import Entry
 from vecmory_mcp.store.store import Store
 from vecmory_mcp.web import effects
@@ -31,6 +31,24 @@ class Row:
     """For a revert, an entry that it took back."""
     is_reverted: bool
     is_partly_reverted: bool
+
+    @property
+    def is_drop(self) -> bool:
+        """Whether this person forgot a teammate's rule, which ends it here alone."""
+        is_own = self.entry.action == "forget" and self.entry.way != FROM_TEAM
+        return is_own and self.memory is not None and self.memory.is_teammates_rule
+
+    @property
+    def is_request_to_purge(self) -> bool:
+        """A purge by anyone but its owner only hides a memory on the other machines."""
+        is_kept = self.memory is not None and self.memory.state != "purged"
+        return is_kept and (self.entry.action, self.entry.way) == ("purge", FROM_TEAM)
+
+    @property
+    def can_be_reverted(self) -> bool:
+        if self.entry.action == "purge":
+            return self.is_request_to_purge
+        return (self.entry.action, self.entry.way) != ("propose", FROM_TEAM)
 
 
 def latest(workspace: Workspace, limit: int, session: str | None) -> list[Entry]:

@@ -1,9 +1,11 @@
 """The Team page, and what every other page knows of the team."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from vecmory_mcp.records import Record
 from vecmory_mcp.team import membership, proposals, sharing, standing, summary
+from vecmory_mcp.team.progress import Progress
 from vecmory_mcp.team.standing import Dropped, Standing
 from vecmory_mcp.team.transport import TeamError
 from vecmory_mcp.web import pages, team_asking, team_changes
@@ -20,7 +22,11 @@ class Joined:
     is_through_git: bool
 
     def standing(self, memory: Record) -> Standing:
-        return standing.of(self._workspace, memory)
+        return standing.of(self._workspace.store(), self._progress, memory)
+
+    @cached_property
+    def _progress(self) -> Progress:
+        return sharing.with_team(self._workspace)[1]
 
     def dropped(self, memory: Record) -> Dropped | None:
         return standing.as_dropped(self._workspace.store(memory.scope), memory)

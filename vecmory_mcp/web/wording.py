@@ -51,7 +51,7 @@ _WORDS = {
         "accept": "Accepted",
         "dismiss": "Marked not relevant",
         "forget": "Forgotten",
-        "propose": "Forgotten, and proposed to the team",
+        "propose": "Proposed to drop for all",
         "restore": "Took back a dropped rule",
         "settle": "Settled with the team's changes",
         "withhold": "Kept private",
