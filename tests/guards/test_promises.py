@@ -145,7 +145,7 @@ def test_a_guard_that_cannot_work_is_refused_on_every_way_in(
     known = memory.remember("Take care.", "correction")
     for way_in in (
         lambda: memory.remember("No.", "correction", avoid=avoid, unless=unless),
-        lambda: revise(workspace, workspace.actor, known.id, "No.", avoid, unless or ""),
+        lambda: revise(workspace, workspace.actor, known.id, "No.", avoid=avoid, unless=unless),
         lambda: export_format.read(file),
     ):
         with pytest.raises(InputError, match="give a"):

@@ -221,5 +221,5 @@ def test_a_models_check_is_not_passed_on_to_a_shared_rule_as_the_persons(ana):
     old, heir = ana.learns("Keep payroll out.", "correction"), ana.learns(RULE, "correction")
     check = operations.change(old.id, "avoid_pattern", "salary_of_xavier")
     ana.store().apply("learn", Actor("agent", "reflection"), [check])
-    curate.supersede_by(ana, ana.actor, old.id, heir.id, "", "")
+    curate.supersede_by(ana, ana.actor, old.id, heir.id)
     assert "salary_of_xavier" not in sent(ana)

@@ -19,25 +19,18 @@ def family_of(store: Store, replaced: Sequence[Record]) -> str | None:
 
 
 def rewording(store: Store, known: Record, draft: Draft, source: Source) -> Iterator[Operation]:
-    """Replace a memory by a new version. Its key and guard stay unless the draft has its own."""
-    if not draft.avoid:
-        draft = replace(draft, avoid=known.avoid, unless=known.unless)
-    draft = replace(with_place_of(store, known, draft), key=draft.key or known.key)
-    yield (added := operations.add(draft, source, store.memories.family(known.id)))
-    yield from succeeding(store, added.memory, known.id)
-
-
-def with_place_of(store: Store, known: Record, draft: Draft) -> Draft:
-    """New words do not change where a memory applies, nor what recognises its subject."""
-    guards = joined_guards(draft, replace(known, avoid=None))  # an edit may clear that one
-    return replace(
+    """Replace a memory by a new version. Its key, place and guards stay unless the draft has its own."""
+    draft = replace(
         draft,
+        key=draft.key or known.key,
         paths=draft.paths or placing.of_new_words(known, draft.text),
         evidence=draft.evidence or store.memories.evidence(known.id),
         branch=draft.branch or store.memories.branch(known.id),
         private=draft.private or known.private,
-        **guards,
+        **joined_guards(draft, known),
     )
+    yield (added := operations.add(draft, source, store.memories.family(known.id)))
+    yield from succeeding(store, added.memory, known.id)
 
 
 def joined_guards(first: Draft | Record, second: Draft | Record) -> dict[str, Any]:

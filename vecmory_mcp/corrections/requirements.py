@@ -86,16 +86,24 @@ def before_report(session: Session, rules: Sequence[Record]) -> list[Unmet]:
 
 def would_have_fired(runs: Sequence[Run], changes: Sequence[FileChange], rule: Record) -> bool:
     """Whether it would have stopped, or objected to, one conversation that is on record."""
-    whole = WorkRecord(runs, changes)
     with suppress(git.OutOfTimeError):
-        for run in runs:
-            line = whole.line(run) if commands.may_offend(_moments(rule), run.line) else []
-            for place in _places_due(rule, line):
-                if whole.until(run).owed_at(rule, line[: place + 1]):
-                    return True
-        if _REPORT in _listed(rule.before):
-            return any(whole.owed(rule, Path(tree)) for tree in {each.worktree for each in changes})
+        return any(owed for _, owed in occasions(runs, changes, rule))
     return False
+
+
+def occasions(
+    runs: Sequence[Run], changes: Sequence[FileChange], rule: Record
+) -> Iterator[tuple[Run | None, list[FileChange]]]:
+    """Each time that a conversation was held to it, with what it owed. Its end has no run."""
+    whole = WorkRecord(runs, changes)
+    for run in whole.runs:
+        line = whole.line(run) if commands.may_offend(_moments(rule), run.line) else []
+        if places := list(_places_due(rule, line)):
+            owed = (whole.until(run).owed_at(rule, line[: place + 1]) for place in places)
+            yield run, next(filter(None, owed), [])
+    if _REPORT in _listed(rule.before) and changes:
+        trees = sorted({each.worktree for each in changes})
+        yield None, [change for tree in trees for change in whole.owed(rule, Path(tree))]
 
 
 def is_run_in(runs: Sequence[Run], rule: Record) -> bool:

@@ -3,12 +3,14 @@
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
-from vecmory_mcp import render
+from vecmory_mcp import clock, render
 from vecmory_mcp.admission import Matches, admit, drafts, versions
 from vecmory_mcp.corrections import policies, precedence
 from vecmory_mcp.errors import InputError, StoreError
 from vecmory_mcp.memory import old_versions
+from vecmory_mcp.places import placing
 from vecmory_mcp.records import (
     RELATIONS,
     TAKEN_BACK,
@@ -16,7 +18,10 @@ from vecmory_mcp.records import (
     Draft,
     Link,
     Record,
+    Saying,
+    Scope,
     State,
+    guards_of,
     new_id,
     one_of,
 )
@@ -63,11 +68,11 @@ def accept(workspace: Workspace, actor: Actor, id: str) -> None:
 
 
 def supersede_by(
-    workspace: Workspace, actor: Actor, old_id: str, heir_id: str, avoid: str, unless: str
+    workspace: Workspace, actor: Actor, old_id: str, heir_id: str, *, with_guards: bool = True
 ) -> str:
     """Put an existing memory in another's place. Returns the journal entry.
 
-    The heir takes the key, the checks and the given guard, unless it has its own.
+    The heir takes the key, and if wanted the guards and checks, unless it has its own.
     """
     store, heir = workspace.find(heir_id)
     old = usable(workspace, old_id, store)
@@ -76,11 +81,8 @@ def supersede_by(
     steps: list[operations.Operation] = [operations.supersede(heir.id, old.id)]
     if old.key and not heir.key:
         steps.append(operations.change(heir.id, "key", old.key))
-    if heir.kind == "correction":
-        given = drafts.cleaned(
-            Draft(heir.text, heir.kind, avoid=avoid, unless=unless if avoid else None)
-        )
-        left = replace(old, avoid=given.avoid, unless=given.unless)
+    if heir.kind == "correction" and with_guards:
+        left = old
         if store.memories.has_models_check(old.id):  # or it would pass for the person's own words
             left = replace(left, avoid_pattern=None, requires=None, before=None, check_paths=())
         steps += operations.set_guards(heir.id, versions.joined_guards(heir, left))
@@ -149,16 +151,65 @@ def _latest_objection_by(workspace: Workspace, id: str) -> Act | None:
     return max(filter(None, found), key=lambda objection: objection.at, default=None)
 
 
-def revise(
-    workspace: Workspace, actor: Actor, id: str, text: str, avoid: str = "", unless: str = ""
-) -> Record:
-    """The new version keeps the count, links and dismissals. A candidate's is in force.
+def add_as_given(
+    workspace: Workspace, actor: Actor, draft: Draft, scope: Scope, old: Record | None = None
+) -> tuple[Record, list[str]]:
+    """Store a draft, perhaps in place of an `old` memory. Returns it, and the journal entries.
 
-    If another memory in force has those words already, that one takes the old one's place.
+    Unlike `remember`, it reads no guard or path from the words, and joins it to no other memory.
+    """
+    store = workspace.store(scope)
+    branch = workspace.branch() if scope == "project" else None
+    draft = drafts.cleaned(replace(draft, branch=branch))
+    replaced = [old] if old and old.scope == scope else []
+    added = operations.add(draft, actor.source, versions.family_of(store, replaced))
+    saying = Saying(draft.text, actor.source, new_id(), clock.now())
+    steps: list[Operation] = [added, operations.say(added.memory, saying)]
+    steps += [operations.supersede(added.memory, each.id) for each in replaced]
+    written = store.apply("remember", actor, steps)
+    precedence.follow(workspace, written)
+    # No link crosses scopes, so a memory in the other one can only be forgotten.
+    ended = [forget(workspace, actor, old.id)[1]] if old and not replaced else []
+    return workspace.find(added.memory)[1], [written.id, *ended]
+
+
+def move(
+    workspace: Workspace, actor: Actor, old: Record, draft: Draft, scope: Scope
+) -> tuple[Record, list[str]]:
+    """Edit a memory into the other scope. It keeps its count and dismissals, but no links."""
+    sayings = workspace.store(old.scope).sayings
+    added = operations.add(drafts.cleaned(draft), actor.source)
+    steps: list[Operation] = [added]
+    steps += [operations.say(added.memory, saying) for saying in sayings.of(old.id)]
+    steps += [operations.mute(added.memory, text) for text in sayings.dismissals(old.id)]
+    written = workspace.store(scope).apply("edit", actor, steps)
+    precedence.follow(workspace, written)
+    _, ended = forget(workspace, actor, old.id)
+    return workspace.find(added.memory)[1], [written.id, ended]
+
+
+def as_draft(memory: Record) -> Draft:
+    """All that a person can set. It has no ref, or the next import would put its words back."""
+    return Draft(
+        memory.text,
+        memory.kind,
+        key=memory.key,
+        expires=memory.expires if memory.state == "active" else None,
+        paths=memory.paths,
+        private=memory.private,
+        **guards_of(memory),
+    )
+
+
+def revise(workspace: Workspace, actor: Actor, id: str, text: str, **fields: Any) -> Record:
+    """Make a new version with this text and these fields of a `Draft`. The others stay.
+
+    It keeps the count, links and dismissals, and a candidate's is in force. If another memory in
+    force has those words already, that one takes the old one's place.
     """
     store, old = workspace.find(id)
-    # It takes no ref, or the next import would put the original's words back.
-    draft = drafts.cleaned(Draft(text, old.kind, avoid=avoid, unless=unless, id=new_id()))
+    fields.setdefault("paths", placing.of_new_words(old, text))
+    draft = drafts.cleaned(replace(as_draft(old), text=text, **fields))
     written = store.apply("edit", actor, _editing(store, actor, old.id, draft))
     precedence.follow(workspace, written)
     return workspace.find(written.operations[0].memory)[1]
@@ -169,11 +220,10 @@ def _editing(store: Store, actor: Actor, id: str, draft: Draft) -> Iterator[Oper
     assert old
     if old.state not in EDITABLE:
         raise InputError(f"memory {old.id} is {old.state}, so it cannot be edited")
-    if old.state == "active":
-        if (draft.text, draft.avoid, draft.unless) == (old.text, old.avoid, old.unless):
-            raise InputError("nothing was changed, so there is no new version")
-        draft = replace(draft, expires=old.expires)
-    draft = replace(versions.with_place_of(store, old, draft), key=old.key)
+    if old.state == "active" and draft == as_draft(old):
+        raise InputError("nothing was changed, so there is no new version")
+    evidence, branch = store.memories.evidence(old.id), store.memories.branch(old.id)
+    draft = replace(draft, id=new_id(), evidence=evidence, branch=branch)
     matches = Matches(same_text=store.memories.by_text(draft.text), alike=[old])
     admission = admit(draft, matches, policies.edit_of(old))
     if admission.outcome == "reworded":

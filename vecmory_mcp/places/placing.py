@@ -7,6 +7,7 @@ them. Any other memory's paths say what it is about, and take nothing away from 
 import os
 import re
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from vecmory_mcp import globs, limits, words
@@ -61,6 +62,30 @@ def of_new_words(known: Record, text: str) -> Paths:
     if known.kind == "correction" and known.paths and known.paths == stated(known.text):
         return stated(text)
     return known.paths
+
+
+def following(old: Draft, new: Draft, root: Path | None) -> Paths:
+    """What to offer a person who changed a memory's words or kind, and left its paths alone."""
+    is_rule = new.kind == "correction"
+    if is_rule != (old.kind == "correction"):  # bounds and subjects do not turn into each other
+        return of_new(replace(new, paths=()), root)
+    if is_rule and stated(new.text) != stated(old.text):
+        opening = stated(new.text, root)
+        if opening or old.paths == stated(old.text):
+            return opening
+    if root is None:
+        return old.paths
+    before, now = ({name.rstrip("/") for name in names_in(each.text, root)} for each in (old, new))
+
+    def is_left_behind(path: str) -> bool:
+        name = globs.base(path).rstrip("/")
+        return name not in now and (name in before or not _is_there(root, name))
+
+    kept = tuple(path for path in old.paths if not is_left_behind(path))
+    gained = [path for path in named(new.text, root) if path.rstrip("/") not in before]
+    if is_rule and (kept == old.paths or not gained):  # a rule's place is only ever exchanged
+        return old.paths
+    return _joined(kept, gained)
 
 
 def stated(rule: str, root: Path | None = None) -> Paths:

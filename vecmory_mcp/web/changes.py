@@ -1,17 +1,12 @@
 """What each form does, and how to take it back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from urllib.parse import urlencode
 
-from vecmory_mcp import redaction
-from vecmory_mcp.admission import versions
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, undo
 from vecmory_mcp.memory import purge as purging
-from vecmory_mcp.memory.curate import revise
-from vecmory_mcp.memory.remember import Request, remember
-from vecmory_mcp.places import placing
 from vecmory_mcp.records import Actor, Record
 from vecmory_mcp.store.journal import Entry
 from vecmory_mcp.web import journal
@@ -43,13 +38,13 @@ class Question:
 def accept(workspace: Workspace, form: Form) -> Done:
     _, memory = workspace.find(form["id"])
     curate.accept(workspace, PERSON, memory.id)
-    return Done(f"Accepted {_quoted(memory)}", _latest(workspace, memory, "accept"))
+    return Done(f"Accepted {quoted(memory)}", latest(workspace, memory, "accept"))
 
 
 def forget(workspace: Workspace, form: Form) -> Done:
     memory, entry = curate.forget(workspace, PERSON, form["id"])
     verb = "Dismissed" if memory.state == "candidate" else "Forgot"
-    return Done(f"{verb} {_quoted(memory)}", [entry])
+    return Done(f"{verb} {quoted(memory)}", [entry])
 
 
 def purge(workspace: Workspace, form: Form) -> Done | Question:
@@ -62,50 +57,12 @@ def purge(workspace: Workspace, form: Form) -> Done | Question:
     return Done(f"Erased {extent}.", go_to=address(memory))
 
 
-def edit(workspace: Workspace, form: Form) -> Done:
-    text, avoid, unless = form.get("text", ""), form.get("avoid", ""), form.get("unless", "")
-    new = revise(workspace, PERSON, form["id"], text, avoid, unless)
-    message = f"Saved as a new version.{_about_secrets(new)}"
-    return Done(message, _latest(workspace, new, "edit"), address(new))
-
-
-def supersede(workspace: Workspace, form: Form) -> Done:
-    old = curate.usable(workspace, form["id"])
-    text, other = form.get("text", "").strip(), form.get("by", "").strip()
-    avoid, unless = form.get("avoid", "").strip(), form.get("unless", "").strip()
-    if bool(text) == bool(other):
-        raise InputError("give either a new text or the id of an existing memory")
-    if old.state == "superseded":
-        raise InputError(f"memory {old.id} is already superseded; change its latest version")
-    if other:
-        entries = [curate.supersede_by(workspace, PERSON, old.id, other, avoid, unless)]
-        _, new = workspace.find(other)
-    else:
-        request = Request.checked(
-            text,
-            old.kind,
-            supersedes=old.id,
-            paths=placing.of_new_words(old, text),
-            key=old.key,
-            avoid=avoid,
-            unless=unless,
-        )
-        guards = versions.joined_guards(request.draft, replace(old, avoid=None))
-        request = replace(request, draft=replace(request.draft, **guards))
-        if workspace.store(old.scope).memories.by_text(request.draft.text)[:1] == [old]:
-            raise InputError("this memory already says that; write what is true instead")
-        new = remember(workspace, PERSON, [request], old.scope)[0].memory
-        entries = _latest(workspace, old, "remember")
-    message = f"This now stands in place of {_quoted(old)}{_about_secrets(new)}"
-    return Done(message + _about_key(old, new) + _about_guard(old, new), entries, address(new))
-
-
 def not_relevant(workspace: Workspace, form: Form) -> Done:
     _, memory = workspace.find(form["id"])
     memory = curate.version_in_force(workspace, memory)
     curate.dismiss(workspace, PERSON, form.get("objection") or memory.id, memory.id)
-    message = f"{_quoted(memory)} will not object to the like again."
-    return Done(message, _latest(workspace, memory, "dismiss"))
+    message = f"{quoted(memory)} will not object to the like again."
+    return Done(message, latest(workspace, memory, "dismiss"))
 
 
 def revert(workspace: Workspace, form: Form) -> Done | Question:
@@ -132,30 +89,11 @@ def _reverted(workspace: Workspace, names: Sequence[str]) -> Done:
     return Done(f"Reverted. That {journal.summary(workspace, entries)}.", entries)
 
 
-def _latest(workspace: Workspace, memory: Record, action: str) -> list[str]:
+def latest(workspace: Workspace, memory: Record, action: str) -> list[str]:
     entries = workspace.store(memory.scope).journal.about(memory.id)
     own = [entry.id for entry in entries if (entry.action, entry.way) == (action, PERSON.way)]
     return own[-1:]
 
 
-def _about_key(old: Record, new: Record) -> str:
-    if not old.key:
-        return ""
-    if new.key == old.key:
-        return f" It keeps the key “{old.key}”."
-    return f" It has a key of its own, so no memory holds “{old.key}” now."
-
-
-def _about_guard(old: Record, new: Record) -> str:
-    if new.avoid:
-        instead = f", in place of “{old.avoid}”" if old.avoid not in (None, new.avoid) else ""
-        return f" It stops “{new.avoid}”{instead}."
-    return f" It no longer stops “{old.avoid}”." if old.avoid else ""
-
-
-def _quoted(memory: Record) -> str:
+def quoted(memory: Record) -> str:
     return f"“{gist(memory.text, 80)}”"
-
-
-def _about_secrets(memory: Record) -> str:
-    return " A secret was left out of it." if redaction.MARK in memory.text else ""

@@ -21,7 +21,16 @@ from vecmory_mcp import invisible
 from vecmory_mcp.errors import InputError, VecmoryError, describe
 from vecmory_mcp.memory import purge
 from vecmory_mcp.records import new_id
-from vecmory_mcp.web import changes, overview, pages, team_asking, team_changes, team_page, wording
+from vecmory_mcp.web import (
+    changes,
+    editing,
+    overview,
+    pages,
+    team_asking,
+    team_changes,
+    team_page,
+    wording,
+)
 from vecmory_mcp.web.changes import Done, Question
 from vecmory_mcp.web.pages import Fields, Page
 from vecmory_mcp.web.team_asking import Reach
@@ -29,13 +38,16 @@ from vecmory_mcp.web.team_syncing import Syncer
 from vecmory_mcp.workspace import Workspace
 
 _View = Callable[[Workspace, Fields], Page]
-_Change = Callable[[Workspace, Fields], Done | Question]
+_Change = Callable[[Workspace, Fields], Done | Question | Page]
 
 _PAGES: dict[str, _View] = {
     "/": overview.show,
     "/search": pages.search,
     "/memories": pages.memories,
+    "/add": editing.blank,
     "/memories/{id}": pages.memory,
+    "/memories/{id}/edit": partial(editing.opened, "edit"),
+    "/memories/{id}/supersede": partial(editing.opened, "supersede"),
     "/memories/{id}/purge": team_page.purge,
     "/dead-ends": pages.thrown_away,
     "/failed-calls": pages.failed_calls,
@@ -48,8 +60,9 @@ _CHANGES: dict[str, _Change] = {
     "/memories/{id}/accept": changes.accept,
     "/memories/{id}/forget": changes.forget,
     "/memories/{id}/purge": changes.purge,
-    "/memories/{id}/edit": changes.edit,
-    "/memories/{id}/supersede": changes.supersede,
+    "/add": editing.add,
+    "/memories/{id}/edit": editing.edit,
+    "/memories/{id}/supersede": editing.supersede,
     "/memories/{id}/not-relevant": changes.not_relevant,
     "/memories/{id}/stop-enforcing": overview.stop_enforcing,
     "/revert": changes.revert,
@@ -137,13 +150,9 @@ class Site:
                 done = self._once(change, form)
             except (VecmoryError, OSError) as error:
                 page = pages.fault(describe(error), _status(error))
-                if "text" not in form:
-                    return self._render(request, page, back=back)
-                # Back to the form, with what was typed still in it.
-                again = self._view(pages.memory, form)
-                typed = {change.__name__: {**form, "error": describe(error)}}
-                again = again._replace(status=page.status)
-                return self._render(request, again, here=back, typed=typed)
+                return self._render(request, page, back=back)
+            if isinstance(done, Page):  # the form again, with nothing saved
+                return self._render(request, done, here=back)
             if isinstance(done, Reach):
                 address = quote(request.scope["path"].removeprefix(_root(request)))
                 return self._render(request, team_page.question(done, address, form))
@@ -155,7 +164,7 @@ class Site:
             self._unread[name] = done, back
         return _redirect(request, done.go_to or back, done=name)
 
-    def _once(self, change: _Change, form: Fields) -> Done | Question | Reach:
+    def _once(self, change: _Change, form: Fields) -> Done | Question | Reach | Page:
         """A double click sends a form twice, and the browser shows only the second answer."""
         if self._last and self._last[0] == self._submission(change, form):
             return self._last[1]
@@ -163,7 +172,7 @@ class Site:
             done = team_asking.carry_out(self._workspace, change, form)
         else:
             done = change(self._workspace, form)
-        if not isinstance(done, Reach):
+        if not isinstance(done, Reach | Page):
             self._last = self._submission(change, form), done
         return done
 

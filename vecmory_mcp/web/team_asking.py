@@ -9,9 +9,10 @@ from vecmory_mcp.team import reach
 from vecmory_mcp.team.reach import Consequence
 from vecmory_mcp.web import changes, team_changes
 from vecmory_mcp.web.changes import PERSON, Done, Form, Question
+from vecmory_mcp.web.pages import Page
 from vecmory_mcp.workspace import Workspace
 
-Change = Callable[[Workspace, Form], Done | Question]
+Change = Callable[[Workspace, Form], Done | Question | Page]
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,15 @@ class Reach:
         return not self.consequences or form.get("agreed") == self.agreed
 
 
-def carry_out(workspace: Workspace, change: Change, form: Form) -> Done | Question | Reach:
+def carry_out(workspace: Workspace, change: Change, form: Form) -> Done | Question | Page | Reach:
     """In a project with a team. If a `Reach` comes back, nothing was done."""
     if change is team_changes.share:  # its form shows the words that leave
         return change(workspace, form)
     if change is changes.purge:
         told = of_purge(workspace, form["id"])
         return change(workspace, form) if told.is_agreed_in(form) else told
-    if form.get("text"):
-        workspace.searcher()  # the model loads before other writers are kept waiting
+    if form.get("do") == "try":  # it saves nothing, and must not keep other writers waiting
+        return change(workspace, form)
     done, found = reach.attempt(
         workspace, lambda: change(workspace, form), lambda found: Reach(found).is_agreed_in(form)
     )
