@@ -2,6 +2,7 @@
 
 import html
 import re
+from html.parser import HTMLParser
 
 from tests.support import Conversation, store
 from vecmory_mcp import clock
@@ -53,3 +54,37 @@ def undo(client, response):
     form = response.text.partition("banner done")[2].partition("</form>")[0]
     fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form))
     return read(client.post("/undo", data=fields))
+
+
+class EditorForm(HTMLParser):
+    """What a browser would send from the form of a memory."""
+
+    def __init__(self, response):
+        super().__init__()
+        self.fields, self.action, self._open = {}, None, None
+        self.feed(re.search(r'(?s)<form class="editor".*?</form>', response.text)[0])
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "form":
+            self.action = given["action"].removeprefix("/right")
+        elif tag in ("input", "textarea", "select"):
+            self._open = tag, given["name"]
+            self.fields[given["name"]] = given.get("value") or ""
+        elif tag == "option" and "selected" in given:
+            self.fields[self._open[1]] = given["value"]
+
+    def handle_data(self, data):
+        if self._open and self._open[0] == "textarea":
+            self.fields[self._open[1]] += data
+
+    def handle_endtag(self, tag):
+        if tag == "textarea":
+            self._open = None
+
+
+def submit(client, response, **typed):
+    """Type into the form on a page, and send it."""
+    form = EditorForm(response)
+    fields = {name: value.replace("\n", "\r\n") for name, value in (form.fields | typed).items()}
+    return client.post(form.action, data=fields)

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support import Conversation
-from tests.web.support import CAUSE, FAILURE, is_objected_to, put, read, state, story, undo
+from tests.web.support import CAUSE, FAILURE, is_objected_to, put, read, state, story, submit, undo
 from vecmory_mcp import limits
 from vecmory_mcp.memory import browse
 from vecmory_mcp.workspace import lookup
@@ -62,19 +62,19 @@ def test_an_edit_leaves_a_secret_out(client, workspace):
     id, secret = put(workspace, "Deploy with the token."), "ghp_" + "a1B2c3" * 6
     response = client.post(f"/memories/{id}/edit", data={"text": f"Deploy with {secret}."})
     assert "A secret was left out" in read(response)
-    assert secret not in shown(workspace, response).text
+    assert secret not in response.text
+    assert secret not in shown(workspace, submit(client, response)).text
 
 
 @pytest.mark.parametrize(
     ("action", "form", "reason"),
     [
         ("edit", {"text": " "}, "nothing to remember"),
-        ("edit", {"text": "Use pnpm."}, "Nothing was changed"),
         ("edit", {"text": "x" * (limits.TEXT + 1)}, "the limit is"),
-        ("edit", {"text": "Use bun.", "unless": "--global"}, "give both"),
-        ("supersede", {"text": "", "by": ""}, "Give either"),
-        ("supersede", {"text": "Use bun.", "by": "abc"}, "Give either"),
-        ("supersede", {"text": "", "by": "abc"}, "no memory"),
+        ("edit", {"text": "Use bun.", "unless": "--global"}, "does nothing without"),
+        ("supersede", {"text": ""}, "nothing to remember"),
+        ("supersede", {"text": "", "do": "replace", "by": ""}, "Give the id"),
+        ("supersede", {"text": "", "do": "replace", "by": "abc"}, "no memory"),
         ("supersede", {"text": "Use pnpm."}, "already says that"),
     ],
 )
@@ -109,8 +109,8 @@ def test_a_new_text_supersedes_in_the_same_scope_and_starts_its_own_count(client
 def test_an_existing_memory_can_supersede_only_while_in_force(client, workspace):
     old, new = put(workspace, "Use npm."), put(workspace, "Use pnpm.")
     hidden = put(workspace, "Use bun.", state="candidate")
-    read(client.post(f"/memories/{old}/supersede", data={"text": "", "by": hidden}), 400)
-    response = client.post(f"/memories/{old}/supersede", data={"text": "", "by": new})
+    read(client.post(f"/memories/{old}/supersede", data={"do": "replace", "by": hidden}), 400)
+    response = client.post(f"/memories/{old}/supersede", data={"do": "replace", "by": new})
     assert (shown(workspace, response).id, state(workspace, old)) == (new, "superseded")
     undo(client, response)
     assert (state(workspace, old), state(workspace, new)) == ("active", "active")

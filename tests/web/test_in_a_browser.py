@@ -163,7 +163,7 @@ def visit(page, link, address):
 def send(page, form, button, **fields):
     page.get_by_text(form, exact=True).click()
     for name, value in fields.items():
-        page.locator(f"details[open] [name={name}]").fill(value)
+        page.locator(f"[name={name}]").fill(value)
     press(page, button)
 
 
@@ -272,11 +272,38 @@ def test_superseding_keeps_the_key_and_the_guard_that_the_form_shows(
     old = put(workspace, "Use yarn.", "correction", key="installer", avoid="npm")
     fields = {"by": put(workspace, "Use pnpm.", "correction")} if by_id else {"text": "Use pnpm."}
     visit(page, link, f"memories/{old}")
-    send(page, "Supersede", "Supersede this memory", **fields)
-    assert "It keeps the key “installer”. It stops “npm”." in banner(page)
+    send(page, "Supersede", "Put it in" if by_id else "Supersede this memory", **fields)
+    assert "key installer" in page.locator("article").inner_text()
     assert "Use pnpm." in chat.bash("npm install").to_model
     send(page, "Supersede", "Supersede this memory", text="Any installer will do.", avoid="")
-    assert "It keeps the key “installer”. It no longer stops “npm”." in banner(page)
+    assert "It no longer stops “npm”." in banner(page)
+
+
+def test_a_rule_is_tried_and_added_by_keyboard_alone(page, link, project, chat):
+    (project / "web").mkdir()
+    chat.bash("cd web && npm install", "PostToolUse")
+    page.set_viewport_size({"width": 360, "height": 740})
+    visit(page, link, "memories")
+
+    def enter(name):
+        tab_to(page, name)
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+
+    enter("Add a memory")
+    for name, typed in {"text": "In web/, use pnpm.", "avoid": "npm"}.items():
+        for _ in range(20):
+            if page.evaluate("document.activeElement.id") != name:
+                page.keyboard.press("Tab")
+        page.keyboard.type(typed)
+    enter("Try it")
+    assert "It would have stopped 1 of 1 command." in page.locator(".tried").inner_text()
+    assert page.get_by_label("Files and folders").input_value() == "web/"
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert in_force() == []
+    enter("Add this memory")
+    assert "use pnpm" in chat.bash("cd web && npm test").to_model
+    assert not chat.bash("npm ci").to_model
 
 
 def test_the_graph_of_a_symptom_has_the_fix_of_its_cause(page, link, workspace):
@@ -291,9 +318,9 @@ def test_the_graph_of_a_symptom_has_the_fix_of_its_cause(page, link, workspace):
 @pytest.mark.parametrize("button", ["Supersede this", "Save and accept", "Accept", "Dismiss"])
 def test_a_double_click_does_its_work_once_and_shows_no_error(page, link, workspace, button):
     visit(page, link, f"memories/{put(workspace, 'Port 1.', state='candidate')}")
-    for form in page.locator("details").all():
-        form.locator("summary").click()
-        form.locator("textarea").fill("Port 2.")
+    if opener := {"Supersede this": "Supersede", "Save and accept": "Edit"}.get(button):
+        page.get_by_role("link", name=opener, exact=True).click()
+        page.get_by_label("Text", exact=True).fill("Port 2.")
     target = page.get_by_role("button", name=button).first
     # The first click arrives, and the browser drops its answer. A real one would race with it.
     action, fields = target.evaluate("b => [b.form.action, [...new FormData(b.form)]]")

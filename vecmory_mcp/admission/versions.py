@@ -19,7 +19,7 @@ def family_of(store: Store, replaced: Sequence[Record]) -> str | None:
 
 
 def rewording(store: Store, known: Record, draft: Draft, source: Source) -> Iterator[Operation]:
-    """Replace a memory by a new version. Its key, place and guards stay unless the draft has its own."""
+    """Replace a memory by a new version. It keeps whatever the draft does not have of its own."""
     draft = replace(
         draft,
         key=draft.key or known.key,

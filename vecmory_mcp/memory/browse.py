@@ -9,7 +9,7 @@ from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import paths
 from vecmory_mcp.places import staleness
 from vecmory_mcp.places.staleness import StalenessCheck
-from vecmory_mcp.records import (
+from vecmory_mcp.records import CAUSAL, (
     FROM_TEAM,
     KINDS,
     RELATIONS,
@@ -64,13 +64,23 @@ def _linked(store: Store, memory: Record) -> list[tuple[Link, Record]]:
 
     id = memory.id
     links = store.links.starting_at([id], RELATIONS) + store.links.ending_at([id], RELATIONS)
-    links = links[:_MOST_LINKS]
+    # An edit copies the links that start at a memory. Those that end at it are followed.
+    inherited = store.links.ending_at(store.links.superseded_by([id]) - {id}, CAUSAL)
+    links = (links + [Link(link.source, link.relation, id) for link in inherited])[:_MOST_LINKS]
     ends = [link.target if link.source == id else link.source for link in links]
     others = store.memories.by_id(ends)
-    linked = [(link, others[end]) for link, end in zip(links, ends, strict=True)]
+    current: dict[Link, Record] = {}
+    for link, end in zip(links, ends, strict=True):
+        other = others[end]
+        if link.relation != "supersedes":
+            other = store.memories.successor(other) or other
+        if other.id != id:
+            source, target = (id, other.id) if link.source == id else (other.id, id)
+            current[Link(source, link.relation, target)] = other
+    linked, shown = list(current.items()), {other.id for other in current.values()}
     if memory.state == "active":
         for similar in walks.similar_in_store(store, id):
-            if similar.id not in others:
+            if similar.id not in shown:
                 linked.append((Link(id, "similar_to", similar.id), similar))
     return linked
 

@@ -147,9 +147,7 @@ class _Editor:
                 self.remarks[name] = "changed meanwhile, to what you now see here"
             else:
                 theirs = f"“{render.one_line(stored[name], 300)}”" if stored[name] else "nothing"
-                self.remarks[name] = (
-                    f"changed meanwhile to {theirs}. Saving puts yours in its place"
-                )
+                self.remarks[name] = f"changed meanwhile to {theirs}. Saving replaces that"
         self.old, self.seen = now, form.marks(stored)
         self.basis = {name: stored[name] for name in self.basis}
         raise InputError(
@@ -180,9 +178,8 @@ class _Editor:
         paths = placing.following(before, draft, root)
         if paths != draft.paths:
             were = f", in place of {', '.join(draft.paths)}" if draft.paths else ""
-            self.remarks["paths"] = (
-                f"{'filled in' if paths else 'emptied'} to follow the text{were}"
-            )
+            done = "filled in" if paths else "emptied"
+            self.remarks["paths"] = f"{done} to follow the text{were}"
         self.basis = {"text": draft.text, "kind": draft.kind, "paths": "\n".join(paths)}
         return replace(draft, paths=paths)
 
@@ -195,9 +192,7 @@ class _Editor:
         """Saving must not end or alter a memory that the form does not show."""
         memories, old = self.workspace.store(scope).memories, self.old
         if old and old.scope != scope and self._has_evidence():
-            self.refusals["scope"] = (
-                "this was learned from this project's work, and holds only here"
-            )
+            self.refusals["scope"] = "it comes from this project's work, and holds only here"
         for other in memories.by_key(draft.key) if draft.key else []:
             if other.state == "active" and other.id != (old and old.id):
                 self.refusals["key"] = (
