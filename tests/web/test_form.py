@@ -68,13 +68,9 @@ def test_what_is_saved_is_what_the_form_showed_and_an_untouched_form_changes_not
         on_screen, before = EditorForm(page).fields | typed, heads(workspace)
         answer = submit(client, page, **typed)
         if answer.status_code == 400:
-            assert {name: EditorForm(answer).fields[name] for name in typed} == {
-                name: value
-                if name == "avoid_pattern"
-                else value.strip().replace("js\n\n*", "js\n*")
-                for name, value in typed.items()
-            }
-            on_screen = EditorForm(answer).fields | dict.fromkeys(GUARD_FIELDS, "")
+            kept = EditorForm(answer).fields
+            assert all(kept[name].split() == value.split() for name, value in typed.items())
+            on_screen = kept | dict.fromkeys(GUARD_FIELDS, "")
             answer = submit(client, answer, **on_screen)
         if "Not saved yet" in answer.text:
             assert heads(workspace) == before

@@ -9,7 +9,8 @@ from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import paths
 from vecmory_mcp.places import staleness
 from vecmory_mcp.places.staleness import StalenessCheck
-from vecmory_mcp.records import CAUSAL, (
+from vecmory_mcp.records import (
+    CAUSAL,
     FROM_TEAM,
     KINDS,
     RELATIONS,
