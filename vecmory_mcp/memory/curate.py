@@ -201,7 +201,7 @@ def as_draft(memory: Record) -> Draft:
     )
 
 
-def revise(workspace: Workspace, actor: Actor, id: str, text: str, **fields: Any) -> Record:
+def revise(workspace: Workspace, actor: Actor, id: str, /, text: str, **fields: Any) -> Record:
     """Make a new version with this text and these fields of a `Draft`. The others stay.
 
     It keeps the count, links and dismissals, and a candidate's is in force. If another memory in

@@ -43,6 +43,8 @@ def carry_out(workspace: Workspace, change: Change, form: Form) -> Done | Questi
         return change(workspace, form) if told.is_agreed_in(form) else told
     if form.get("do") == "try":  # it saves nothing, and must not keep other writers waiting
         return change(workspace, form)
+    if form.get("scope") == "user":
+        workspace.store("user")  # only a store that is open takes part in the attempt
     done, found = reach.attempt(
         workspace, lambda: change(workspace, form), lambda found: Reach(found).is_agreed_in(form)
     )
