@@ -84,7 +84,7 @@ def test_a_refused_form_changes_nothing_and_keeps_what_was_typed(
     id = put(workspace, "Use pnpm.", "correction")
     response = client.post(f"/memories/{id}/{action}", data=form)
     assert reason in read(response, 400)
-    assert f">{form['text']}</textarea>" in response.text
+    assert f">{form['text'].strip()}</textarea>" in response.text
     assert len(browse.latest(workspace, 10)) == 1
 
 

@@ -171,6 +171,7 @@ class _Editor:
     def _with_paths_following(self, draft: Draft, scope: Scope) -> Draft:
         values = self.values
         basis = form.tidied(values | self.basis)
+        self.basis |= {"text": draft.text, "kind": draft.kind}
         if basis == values or basis["paths"] != values["paths"] or self._has_evidence():
             return draft
         before = replace(draft, text=basis["text"], kind=one_of(KINDS, basis["kind"], "kind"))
@@ -180,7 +181,7 @@ class _Editor:
             were = f", in place of {', '.join(draft.paths)}" if draft.paths else ""
             done = "filled in" if paths else "emptied"
             self.remarks["paths"] = f"{done} to follow the text{were}"
-        self.basis = {"text": draft.text, "kind": draft.kind, "paths": "\n".join(paths)}
+        self.basis["paths"] = "\n".join(paths)
         return replace(draft, paths=paths)
 
     def _has_evidence(self) -> bool:
