@@ -7,7 +7,7 @@ from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, remember
 from vecmory_mcp.records import DEFAULT_BEFORE, Actor
 from vecmory_mcp.store import operations
-from vecmory_mcp.web import changes
+from vecmory_mcp.web import editing
 
 RULE = "Log with the logger."
 PERSON = Actor("human", "cli")
@@ -56,7 +56,7 @@ def test_a_models_check_stays_the_models_through_edits_until_a_person_replaces_i
     check = operations.set_guards(rule.id, {"avoid_pattern": "print", "check_paths": ("*.py",)})
     store.apply("check", Actor("agent", "reflection"), check)
     edited = curate.revise(workspace, PERSON, rule.id, "Use the logger, please.")
-    changes.supersede(workspace, {"id": edited.id, "text": "Print nothing."})
+    editing.supersede(workspace, {"id": edited.id, "text": "Print nothing."})
     [heir] = store.memories.enforceable()
     assert (heir.text, heir.check_paths) == ("Print nothing.", ("*.py",))
     assert store.memories.has_models_check(heir.id)
