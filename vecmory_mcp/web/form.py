@@ -85,8 +85,13 @@ def read(values: Values) -> tuple[Draft, Scope, Values]:
             else:
                 draft = drafts.cleaned(replace(draft, **{name: _value(name, values)}))
         except InputError as error:
-            refusals[name] = _FIELD_NAME.sub(lambda m: f"“{LABELS[m[1] or m[2]]}”", str(error))
+            refusals[name] = _in_the_pages_words(str(error), name)
     return draft, scope, refusals
+
+
+def _in_the_pages_words(refusal: str, own: str) -> str:
+    names = {name: f"“{label}”" for name, label in LABELS.items()} | {own: "this field"}
+    return _FIELD_NAME.sub(lambda found: names[found[1] or found[2]], refusal)
 
 
 def _value(name: str, values: Values) -> Any:
