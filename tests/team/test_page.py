@@ -230,6 +230,55 @@ def test_a_purge_says_what_it_does_to_the_others(tab, ana, bo, ana_then):
     assert ana.memory(theirs.id).text == FACT
 
 
+@both
+def test_adding_editing_and_superseding_each_ask_first(tab, ana, bo, ana_then):
+    rule = ana.learns(OTHER_RULE, "correction")
+    in_turn(ana, bo)
+
+    tab.open("/add")
+    tab.page.locator("textarea[name=text]").fill(FACT)
+    tab.page.locator("form.editor button.primary").click()
+    assert f"Your teammates get these words, under your name. {FACT}" in tab.text
+    tab.press("Back to the form")
+    assert tab.page.locator("textarea[name=text]").input_value() == FACT
+    assert bo.knows() == [OTHER_RULE]
+    tab.page.locator("form.editor button.primary").click()
+    tab.press("Go ahead")
+    assert ana_then() == [FACT, OTHER_RULE]
+
+    fact = bo.store().memories.by_text(FACT)[0]
+    assert f"{FACT} is replaced by {NEW_FACT}" in tab.write(fact, "Supersede", NEW_FACT)
+    tab.press("Go ahead")
+    assert ana_then() == [NEW_FACT, OTHER_RULE]
+
+    better = "Run the migrations check before every commit."
+    assert "Ana gets a proposal to replace" in tab.write(rule, "Edit", better)
+    tab.press("Go ahead")
+    assert ana_then() == [NEW_FACT, OTHER_RULE]
+    assert [each.heir.text for each in proposals.unanswered(ana.store())] == [better]
+
+
+def test_what_stays_on_this_machine_asks_nothing_and_sends_nothing(tab, ana, bo, ana_then):
+    shared = ana.learns("Caching stock levels in process memory oversold items.", "failure")
+    private, waiting = bo.learns(FACT, private=True), captured(bo, RULE)
+    own = bo.learns("I like short commit messages.", scope="user")
+    in_turn(ana, bo)
+    said = "Stock levels are cached now."
+    bo.activity().record(Act("objection", [shared.id], said, 1, "s", sentences={shared.id: said}))
+    before = ana.parcels()
+
+    assert QUESTION not in tab.write(private, "Edit", NEW_FACT)
+    assert QUESTION not in tab.press("Undo")
+    for memory in (private, waiting, own):
+        tab.show(memory)
+        assert "Forgot" in tab.press("Forget")
+    tab.open("/activity")
+    assert "will not object" in tab.press("Not relevant")
+
+    assert ana_then() == [shared.text]
+    assert ana.parcels() == before
+
+
 def test_a_teammates_purge_of_ones_own_memory_can_be_reverted_from_the_journal(tab, ana, bo, team):
     fact, cy = bo.learns(FACT), team.person("Cy")
     in_turn(bo, ana)

@@ -64,14 +64,13 @@ class _TakenBackError(Exception):
 def attempt(
     workspace: Workspace,
     change: Callable[[], _Result],
-    is_wanted: Callable[[list[Consequence]], bool],
-) -> tuple[_Result | None, list[Consequence]]:
-    """Make a change, and keep it only if its consequences are wanted. If not, the result is None.
+    is_wanted: Callable[[_Result, list[Consequence]], bool],
+) -> tuple[_Result, list[Consequence]]:
+    """Make a change, and keep it only if it is wanted, with these consequences.
 
     Until that is decided no other process sees any of it, so no sync can send it.
     """
     store, state = sharing.with_team(workspace)
-    found: list[Consequence] = []
     notices = workspace.take_notices()
     try:
         with suppress(_TakenBackError), ExitStack() as writing:
@@ -81,11 +80,10 @@ def attempt(
             if workspace.has_conversations():
                 writing.enter_context(workspace.conversations().exclusively())
             result, found = _observed(store, state, change)
-            if not is_wanted(found):
+            if not is_wanted(result, found):
                 raise _TakenBackError
             notices += workspace.take_notices()
-            return result, found
-        return None, found
+        return result, found
     finally:
         workspace.take_notices()  # of what did not happen after all
         for notice in notices:

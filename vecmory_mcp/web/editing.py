@@ -109,6 +109,8 @@ class _Editor:
     def _answer(self) -> Done | None:
         self._catch_up()
         old, button = self.old, self.sent.get("do")
+        if button == "amend":  # back from the question whether it should reach the team
+            return None
         if old and button == "replace":
             return self._replace_by_another(old)
         is_untouched = self.purpose == "edit" and self.values == _shown(old)

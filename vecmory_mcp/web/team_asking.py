@@ -45,16 +45,19 @@ def carry_out(workspace: Workspace, change: Change, form: Form) -> Done | Questi
         return change(workspace, form)
     if form.get("scope") == "user":
         workspace.store("user")  # only a store that is open takes part in the attempt
-    done, found = reach.attempt(
-        workspace, lambda: change(workspace, form), lambda found: Reach(found).is_agreed_in(form)
-    )
-    return done or Reach(found)
+
+    def is_wanted(answer: object, found: list[Consequence]) -> bool:
+        # A form that comes back with a refusal may have written half of its change.
+        return isinstance(answer, Done) and Reach(found).is_agreed_in(form)
+
+    answer, found = reach.attempt(workspace, lambda: change(workspace, form), is_wanted)
+    return Reach(found) if isinstance(answer, Done) and not is_wanted(answer, found) else answer
 
 
 def of_purge(workspace: Workspace, id: str) -> Reach:
     """A purge rewrites whole files and cannot be taken back, so only its record is tried."""
     store, steps = purge.planned(workspace, PERSON, id)
     _, found = reach.attempt(
-        workspace, lambda: store.apply("purge", PERSON, steps), lambda _: False
+        workspace, lambda: store.apply("purge", PERSON, steps), lambda *_: False
     )
     return Reach(found)
