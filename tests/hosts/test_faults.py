@@ -42,6 +42,16 @@ def test_the_log_is_small_and_holds_no_secret(project, data):
 
 
 @pytest.mark.expects_fault("KeyError")
+def test_background_work_that_loses_its_folder_is_no_fault(project):
+    (folder := project / "worktree").mkdir()
+
+    with faults.recording(folder, "sync"):
+        folder.rmdir()
+        list(folder.iterdir())
+
+    assert faults.recent(folder) == []
+
+
 def test_a_damaged_log_starts_afresh(project, data):
     faults.is_news(project, KeyError())
     (log,) = (data / "faults").iterdir()

@@ -59,7 +59,8 @@ def recording(folder: Path, part: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        record(folder, part, error)
+        if folder.is_dir():  # a worktree may be removed in the midst of it, which is no fault
+            record(folder, part, error)
 
 
 def recent(folder: Path) -> list[Fault]:
