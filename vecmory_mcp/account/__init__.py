@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from typing import Literal
 
@@ -31,7 +31,7 @@ from vecmory_mcp.corrections.noise import DEMOTE
 from vecmory_mcp.records import Record, is_enforced
 from vecmory_mcp.store.activity import DAYS_KEPT, Act
 from vecmory_mcp.store.firings import FiringTable
-from vecmory_mcp.store.periods import Addition
+from vecmory_mcp.store.periods import Additions, Periods, Version
 from vecmory_mcp.workspace import Workspace, consult
 
 __all__ = ["Account", "account"]
@@ -41,8 +41,8 @@ _MOST_DAYS_BY_DAY = 32
 _CAN_BE_OVERRIDDEN: tuple[Ground, ...] = ("guard", "check", "dead_end")
 
 
-def account(workspace: Workspace, since: str) -> Account:
-    """From a time, as `clock` writes it, until now."""
+def account(workspace: Workspace, since: str, most_interventions: int | None = None) -> Account:
+    """From a time, as `clock` writes it, until now. The limit cuts that list, and no figure."""
     activity, stores = workspace.activity(), workspace.stores()
     table = FiringTable(activity.db)
     stops, objections, repeats = (
@@ -58,8 +58,8 @@ def account(workspace: Workspace, since: str) -> Account:
     latest = _latest(workspace, ids | {each.memory for each in firings} | set(demotions))
     found = occasions.of([*stops, *objections], firings, latest, _false_alarms(workspace))
     again = _said_again(workspace, repeats, latest)
-    additions = [row for store in stores for row in store.periods.additions(since)]
-    interventions = _interventions(found)
+    additions = [(s.periods, row) for s in stores for row in s.periods.additions(since)]
+    demoted = {latest[id].id: entry for id, entry in demotions.items() if id in latest}
     # A day's grace, so that asking for just the days that are kept draws no warning.
     is_past = since < clock.ago(days=DAYS_KEPT + 1)
     kept_since = max(clock.ago(days=DAYS_KEPT) if is_past else "", table.trimmed_before())
@@ -67,28 +67,25 @@ def account(workspace: Workspace, since: str) -> Account:
     return Account(
         since=since,
         kept_since=kept_since if kept_since > since else None,
-        learned={each: _learned(workspace, each, additions) for each in TEACHERS},
+        learned={each: _learned(workspace, since, each, additions) for each in TEACHERS},
         outcomes=_tally(each.outcome for each in found),
         by_ground=_by_ground(found),
-        interventions=interventions,
+        interventions=_interventions(workspace, found, most_interventions),
         repeated=[Repeated(*each) for each in Counter(rule for _, rule in again).most_common()],
-        noise=_noise(
-            interventions, {latest[id]: demotions[id] for id in demotions.keys() & latest}
-        ),
+        noise=_noise(workspace, found, demoted),
         cost=_cost(workspace, since, objections),
         step=step,
-        trend=_trend(days, additions, found, [at for at, _ in again]),
+        trend=_trend(days, [row for _, row in additions], found, [at for at, _ in again]),
     )
 
 
-def _latest(workspace: Workspace, ids: set[str]) -> dict[str, Record]:
-    """By the id of any version. What was purged is left out."""
-    found: dict[str, Record] = {}
-    for store in workspace.stores():
-        newest = store.periods.latest_versions(ids)
-        records = store.memories.by_id(set(newest.values()))
-        found |= {id: records[new] for id, new in newest.items() if records[new].state != "purged"}
-    return found
+def _latest(workspace: Workspace, ids: Collection[str]) -> dict[str, Version]:
+    stores = workspace.stores()
+    return {id: new for s in stores for id, new in s.periods.latest_versions(ids).items()}
+
+
+def _records(workspace: Workspace, ids: Collection[str]) -> dict[str, Record]:
+    return {id: each for s in workspace.stores() for id, each in s.memories.by_id(ids).items()}
 
 
 def _false_alarms(workspace: Workspace) -> set[tuple[str, str]]:
@@ -98,26 +95,38 @@ def _false_alarms(workspace: Workspace) -> set[tuple[str, str]]:
 
 
 def _said_again(
-    workspace: Workspace, repeats: Sequence[Act], latest: Mapping[str, Record]
+    workspace: Workspace, repeats: Sequence[Act], latest: Mapping[str, Version]
 ) -> list[tuple[str, Record]]:
     """When, and which rule. A repeat that the person reverted has left no saying behind."""
-    times: dict[Record, list[str]] = defaultdict(list)
+    times: dict[str, list[str]] = defaultdict(list)
     for act in repeats:
-        if rule := latest.get(act.memories[0]):
-            times[rule].append(act.at)
+        if version := latest.get(act.memories[0]):
+            times[version.id].append(act.at)
+    rules = _records(workspace, times)
     return [
-        (at, rule)
-        for rule, ats in times.items()
-        for at in ats[: workspace.store(rule.scope).periods.times_said_again(rule.id)]
+        (at, rules[id])
+        for id, ats in times.items()
+        for at in ats[: workspace.store(rules[id].scope).periods.times_said_again(id)]
     ]
 
 
-def _learned(workspace: Workspace, teacher: Teacher, additions: Sequence[Addition]) -> Learned:
-    own = [each for each in additions if each.teacher == teacher]
-    own.sort(key=lambda each: (each.is_rule, each.at))
-    ids = [id for each in own for id in each.ids]
-    latest = _latest(workspace, set(shown := ids[::-1][:_EXAMPLES]))
-    return Learned(len(ids), [latest[id] for id in shown if id in latest])
+def _learned(
+    workspace: Workspace,
+    since: str,
+    teacher: Teacher,
+    additions: Sequence[tuple[Periods, Additions]],
+) -> Learned:
+    own = [(periods, added) for periods, added in additions if added.by_teacher[teacher]]
+    own.sort(key=lambda each: each[1].at, reverse=True)
+    ids: list[str] = []
+    for are_rules in (True, False):
+        for periods, added in own:
+            if (room := _EXAMPLES - len(ids)) and (added.has_rules or not are_rules):
+                ids += periods.newest_added(since, added, teacher, room, are_rules=are_rules)
+    latest = _latest(workspace, ids)
+    shown = [latest[id].id for id in ids if id in latest]
+    records = _records(workspace, shown)
+    return Learned(sum(added.by_teacher[teacher] for _, added in own), [records[i] for i in shown])
 
 
 def _tally(outcomes: Iterable[Outcome]) -> Outcomes:
@@ -129,32 +138,41 @@ def _by_ground(found: Sequence[Occasion]) -> dict[Ground, Outcomes]:
     return {ground: _tally(end for each, end in pairs if each == ground) for ground in GROUNDS}
 
 
-def _interventions(found: Sequence[Occasion]) -> list[Intervention]:
+def _interventions(
+    workspace: Workspace, found: Sequence[Occasion], most: int | None
+) -> list[Intervention]:
     groups: dict[tuple[Ground, str], list[tuple[str, Part]]] = defaultdict(list)
     for at, parts, _, _ in found:
         for part in parts:
             groups[part.ground, part.memory.id if part.memory else ""].append((at, part))
+    shown = sorted(groups, key=lambda key: (len(groups[key]), groups[key][-1][0]), reverse=True)
+    records = _records(workspace, {id for _, id in shown[:most]})
     listed = []
-    for group in groups.values():
-        at, last = group[-1]
-        outcomes = _tally(part.outcome for _, part in group)
-        listed.append(Intervention(last.ground, last.memory, outcomes, at, last.on))
-    return sorted(listed, key=lambda each: (each.outcomes.times, each.last_at), reverse=True)
+    for ground, id in shown[:most]:
+        at, last = groups[ground, id][-1]
+        outcomes = _tally(part.outcome for _, part in groups[ground, id])
+        listed.append(Intervention(ground, records.get(id), outcomes, at, last.on))
+    return listed
 
 
-def _noise(interventions: Sequence[Intervention], demoted: Mapping[Record, str]) -> list[Noisy]:
-    by_rule: dict[Record, list[Intervention]] = {rule: [] for rule in demoted}
-    for each in interventions:
-        if each.memory:
-            by_rule.setdefault(each.memory, []).append(each)
-    noisy = []
-    for rule, own in by_rule.items():
-        muted = sum(each.outcomes.not_relevant for each in own)
-        overridden = sum(e.outcomes.went_ahead for e in own if e.ground in _CAN_BE_OVERRIDDEN)
-        if muted or overridden or rule in demoted:
-            changed = sum(each.outcomes.changed for each in own)
-            remedy = _remedy(rule, is_overridden=overridden > 0, is_demoted=rule in demoted)
-            noisy.append(Noisy(rule, muted, overridden, changed, demoted.get(rule), remedy))
+def _noise(
+    workspace: Workspace, found: Sequence[Occasion], demoted: Mapping[str, str]
+) -> list[Noisy]:
+    muted, overridden, changed = Counter[str](), Counter[str](), Counter[str]()
+    for occasion in found:
+        for memory, ground, outcome, _ in occasion.parts:
+            if memory and outcome == "not_relevant":
+                muted[memory.id] += 1
+            elif memory and outcome == "went_ahead" and ground in _CAN_BE_OVERRIDDEN:
+                overridden[memory.id] += 1
+            elif memory and outcome == "changed":
+                changed[memory.id] += 1
+    ids = list(dict.fromkeys([*demoted, *overridden, *muted]))
+    rules, noisy = _records(workspace, ids), []
+    for id in ids:
+        remedy = _remedy(rules[id], is_overridden=id in overridden, is_demoted=id in demoted)
+        counts = muted[id], overridden[id], changed[id]
+        noisy.append(Noisy(rules[id], *counts, demoted.get(id), remedy))
     return sorted(noisy, key=lambda each: each.not_relevant + each.overridden, reverse=True)
 
 
@@ -194,14 +212,14 @@ def _first_days(since: str) -> tuple[Literal["day", "week"], list[str]]:
 
 def _trend(
     days: Sequence[str],
-    additions: Sequence[Addition],
+    additions: Sequence[Additions],
     found: Sequence[Occasion],
     repeats: Sequence[str],
 ) -> list[Span]:
     starts = [clock.parse(day) for day in days]
     learned: Counter[int] = Counter()
     for added in additions:
-        learned[bisect_right(starts, added.at)] += len(added.ids)
+        learned[bisect_right(starts, added.at)] += sum(added.by_teacher.values())
     repeated = Counter(bisect_right(starts, at) for at in repeats)
     outcomes: dict[int, list[Outcome]] = defaultdict(list)
     for each in found:

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from vecmory_mcp.account.figures import GROUNDS, Ground, Outcome
-from vecmory_mcp.records import Record
 from vecmory_mcp.store.activity import Act
 from vecmory_mcp.store.firings import Cause, Firing
+from vecmory_mcp.store.periods import Version
 
 _NOTES: dict[Cause, Ground] = {"avoid_pattern": "check", "failed_call": "failed_call"}
 # Of several that belong together, the first here stands for all.
@@ -21,7 +21,7 @@ _DECISIVE: tuple[Outcome, ...] = ("went_ahead", "unknown", "changed", "not_relev
 class Part(NamedTuple):
     """One memory's share in an occasion."""
 
-    memory: Record | None
+    memory: Version | None
     ground: Ground
     outcome: Outcome
     on: str
@@ -39,7 +39,7 @@ class Occasion(NamedTuple):
 def of(
     acts: Sequence[Act],
     firings: Sequence[Firing],
-    latest: Mapping[str, Record],
+    latest: Mapping[str, Version],
     false_alarms: set[tuple[str, str]],
 ) -> list[Occasion]:
     """Oldest first. A false alarm is the id of a latest version, and the sentence muted for it."""
@@ -63,11 +63,13 @@ def of(
 
 
 def _occasion(at: str, parts: list[Part]) -> Occasion:
+    if len(parts) == 1:  # as nearly all are
+        return Occasion(at, parts, parts[0].ground, parts[0].outcome)
     ground = min((part.ground for part in parts), key=GROUNDS.index)
     return Occasion(at, parts, ground, min((part.outcome for part in parts), key=_DECISIVE.index))
 
 
-def _ground(act: Act, memory: Record | None) -> Ground:
+def _ground(act: Act, memory: Version | None) -> Ground:
     if act.kind == "objection":
         return "objection" if act.memories else "claim"
     return "dead_end" if memory and memory.kind == "failure" else "guard"

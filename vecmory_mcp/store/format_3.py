@@ -23,6 +23,18 @@ def migrate(db: "Database") -> None:
     _bound_item_history(db)
     _delete_first_team_mirror(db)
     _add_checks(db)
+    _index_origins(db)
+
+
+def _index_origins(db: "Database") -> None:
+    """The last two hold all that is read to count what was learned, so no row is looked up."""
+    for index in (
+        "idx_author ON memories (author) WHERE author IS NOT NULL",
+        "idx_additions ON operations (entry, n, memory, type) WHERE type = 'added'",
+        "idx_first_versions ON memories (id, state, kind, source, author, family) "
+        "WHERE family = id",
+    ):
+        db.execute(f"CREATE INDEX {index}")
 
 
 def _add_checks(db: "Database") -> None:

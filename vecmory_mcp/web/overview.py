@@ -22,8 +22,7 @@ _AT_A_GLANCE = 5
 
 def show(workspace: Workspace, fields: Fields) -> Page:
     days = _days(fields)
-    figures = account(workspace, clock.ago(days=days))
-    stepped_in = figures.interventions[:_AT_A_GLANCE]
+    figures = account(workspace, clock.ago(days=days), most_interventions=_AT_A_GLANCE)
     # One more than is shown, to tell whether there are others.
     rules = lookup.corrections(workspace, _AT_A_GLANCE + 1)[: _AT_A_GLANCE + 1]
     candidates = lookup.newest(workspace, None, "candidate", _AT_A_GLANCE + 1)
@@ -32,7 +31,7 @@ def show(workspace: Workspace, fields: Fields) -> Page:
         "periods": sorted({*_PERIODS, days}),
         "account": figures,
         "bars": [(span.first_day, _bar(span)) for span in figures.trend],
-        "stepped_in": [(each, _can_be_muted(workspace, each)) for each in stepped_in],
+        "stepped_in": [(each, _can_be_muted(workspace, each)) for each in figures.interventions],
         "total": sum(store.memories.count() for store in workspace.stores()),
         "rules": staleness.marked(workspace, rules),
         "candidates": staleness.marked(workspace, candidates),
