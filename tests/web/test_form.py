@@ -240,6 +240,19 @@ def test_guards_and_requirements_are_tried_on_the_work_record(client, workspace,
     assert "held up 1 of 2 steps" in words and "since generated/api.py changed" in words
 
 
+def test_a_trial_speaks_of_missing_work_only_if_there_was_none(client, workspace, project, chat):
+    git(project, "init", "-q")
+    assert "No command or edit was found to try it on." in tried(client, workspace, avoid="npm")
+    chat.prompt("Go on")
+    chat.bash("npm install", "PostToolUse")
+    words = tried(client, workspace, avoid="npm")
+    assert "stopped 1 of 1 command" in words and "was found" not in words
+
+
+def test_the_overview_leads_to_the_form_for_a_first_rule(client):
+    assert '/add">Add a rule</a>' in client.get("/").text
+
+
 def test_a_pattern_is_tried_on_lines_added_lately(client, workspace, project):
     secret = "ghp_" + "a1B2c3" * 6
     git(project, "init", "-q")

@@ -36,7 +36,7 @@ _WORDS = {
     "ACT_KINDS": {
         "objection": ("Objected", "to a report", "Objections"),
         "stop": ("Stopped", "a call", "Calls stopped"),
-        "injection": ("Injected", "for a prompt or an error", "Injections"),
+        "injection": ("Reminded", "the agent, at a prompt or an error", "Reminders"),
         "repeat": ("Repeated", "by you", "Repeats"),
         "brief": ("Briefed", "a session", "Briefs"),
     },
