@@ -12,6 +12,7 @@ from tests.web.test_in_a_browser import browser  # noqa: F401
 from vecmory_mcp.dead_ends import keeping
 from vecmory_mcp.dead_ends.evidence import Evidence
 from vecmory_mcp.dead_ends.fingerprint import Fingerprint, Mark
+from vecmory_mcp.errors import InputError
 from vecmory_mcp.memory import curate, purge, remember
 from vecmory_mcp.records import Actor, Draft
 from vecmory_mcp.store import operations
@@ -395,3 +396,46 @@ def test_the_page_answers_while_a_sync_is_stuck_and_then_shows_its_fault(tab, te
     tab.press("Sync now")
     tab.site.syncer.wait(60)
     assert "No change is left to send" in tab.open("/team")
+
+
+def test_a_rule_that_is_shared_again_replaces_what_the_team_kept(tab, ana, bo, ana_then):
+    rule = bo.learns(RULE, "correction")
+    in_turn(bo, ana)
+    person = Actor("human", "library")
+    private = curate.revise(bo, person, rule.id, "Use pnpm until the takeover.", private=True)
+    in_turn(bo, ana)
+    assert ana.knows() == [RULE]
+
+    tab.open(f"/memories/{private.id}/edit")
+    tab.page.fill("#text", "Use pnpm 9.")
+    tab.page.select_option("#private", "shared")
+    asked = tab.press("Save as a new version")
+    assert f"your rule {RULE} is replaced by Use pnpm 9." in asked and "takeover" not in asked
+    tab.press("Go ahead")
+    assert ana_then() == bo.knows() == ["Use pnpm 9."]
+
+
+def test_a_proposal_names_the_guards_that_an_edit_changes(ana, bo):
+    rule = ana.learns("Never deploy by hand.", "correction", avoid="kubectl")
+    in_turn(ana, bo)
+    curate.revise(bo, Actor("human", "library"), rule.id, rule.text, avoid=None, avoid_text="WIP")
+    in_turn(bo, ana)
+    [proposal] = proposals.unanswered(ana.store())
+    assert "clear its `avoid`; set its `avoid_text` to `WIP`" in proposal.line()
+
+
+def test_sharing_an_old_id_names_the_version_in_force(bo):
+    old = captured(bo, RULE)
+    new = curate.revise(bo, Actor("human", "library"), old.id, "Use pnpm 9.")
+    with pytest.raises(InputError, match=f"superseded by .{new.id}.*which waits"):
+        sharing.chosen(bo, [old.id])
+
+
+def test_the_list_can_be_narrowed_to_a_teammate(tab, ana, bo):
+    ana.learns(RULE, "correction")
+    bo.learns(FACT)
+    in_turn(ana, bo)
+    tab.open("/memories")
+    tab.page.get_by_label("From").select_option(label="Ana")
+    listed = tab.press("Show")
+    assert RULE in listed and FACT not in listed

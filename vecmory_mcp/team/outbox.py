@@ -54,7 +54,12 @@ class Outbox:
     @cached_property
     def bridges(self) -> list[Operation]:
         """To be applied first. They end a shared memory whose heir itself ended before leaving."""
-        return list(dict.fromkeys(each for one in self._concerned for each in self._bridges(one)))
+        found = (
+            each
+            for one in self._concerned
+            for each in (*self._bridges(one), *self._bridges_over_private(one))
+        )
+        return list(dict.fromkeys(found))
 
     @cached_property
     def missing(self) -> list[Record]:
@@ -189,6 +194,21 @@ class Outbox:
                     yield Linked(heir.id, "supersedes", older, heir.created_at)
             elif has_ended and is_free and store.holds(older, "state", "active"):
                 yield operations.change(older, "state", "forgotten")
+
+    def _bridges_over_private(self, leaving: History) -> Iterator[Operation]:
+        """A private version is never read here, so its heir looks back past it."""
+        links, heir = self._store.links, leaving.memory
+        is_new = heir.state == "active" and not leaving.is_there(leaving.birth)
+        if not is_new or not self._reaches_the_team(leaving):
+            return
+        seen = {heir.id}
+        staying = {heir.id}
+        while staying and (older := links.superseded_by(staying) - seen):
+            seen |= older
+            staying = {id for id in older if not self.goes(id)}
+            for id in sorted(older - staying):
+                if not links.has(Link(heir.id, "supersedes", id)):
+                    yield Linked(heir.id, "supersedes", id, heir.created_at)
 
 
 def _is_local(operation: Operation) -> bool:

@@ -7,7 +7,7 @@ from vecmory_mcp import clock, render
 from vecmory_mcp.admission import versions
 from vecmory_mcp.corrections import precedence
 from vecmory_mcp.errors import InputError
-from vecmory_mcp.records import TAKEN_BACK, Actor, Record
+from vecmory_mcp.records import GUARD_FIELDS, TAKEN_BACK, Actor, Record
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.operations import Changed, Operation, Proposed, Recorded, Text
 from vecmory_mcp.store.store import Store
@@ -116,12 +116,33 @@ def _in_words(store: Store, proposed: Proposed) -> str:
     match proposed.field:
         case "superseded_by":
             heir = store.memories.get(str(value))
-            return f'replace it by "{render.one_line(heir.text if heir else "", _WIDTH)}"'
+            text = render.one_line(heir.text if heir else "", _WIDTH)
+            return "; ".join([f'replace it by "{text}"', *_other_terms(store, proposed, heir)])
         case "state":
             return "forget it"
         case "expires":
-            return f"let it end on {clock.day(value)}" if value else "let it hold for good"
-        case field if value:
-            return f"set its `{field}` to `{render.one_line(value, _WIDTH)}`"
+            return _ending(value)
         case field:
-            return f"clear its `{field}`"
+            return _setting(field, value)
+
+
+def _other_terms(store: Store, proposed: Proposed, heir: Record | None) -> Iterator[str]:
+    """An edit may leave the text alone, and change only what the rule stops, or where."""
+    old = store.memories.get(proposed.memory)
+    if not (old and heir):
+        return
+    for field in (*GUARD_FIELDS, "paths"):
+        if (value := getattr(heir, field)) != getattr(old, field):
+            yield _setting(field, ", ".join(value) if isinstance(value, tuple) else value)
+    if heir.expires != old.expires:
+        yield _ending(heir.expires)
+
+
+def _ending(expires: str | None) -> str:
+    return f"let it end on {clock.day(expires)}" if expires else "let it hold for good"
+
+
+def _setting(field: str, value: str | None) -> str:
+    if value:
+        return f"set its `{field}` to `{render.one_line(value, _WIDTH)}`"
+    return f"clear its `{field}`"

@@ -1,6 +1,6 @@
 """The person's decision on what hooks, reflection, imports and agents stored: share it, or not."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from vecmory_mcp import render
@@ -60,7 +60,8 @@ def chosen(workspace: Workspace, ids: Sequence[str]) -> list[Leaving]:
     memories = [workspace.find(id)[1] for id in ids]
     for memory in memories:
         if memory.id not in by_id:
-            raise InputError(f"memory {memory.id} does not wait to be shared: {_why_not(memory)}")
+            why = _why_not(workspace.store(memory.scope), memory, by_id)
+            raise InputError(f"memory {memory.id} does not wait to be shared: {why}")
     return [by_id[id] for id in dict.fromkeys(memory.id for memory in memories)]
 
 
@@ -122,7 +123,11 @@ def words_of(lacking: Iterable[Recorded]) -> dict[str, str]:
     return {name: str(value) for name, value in words.items() if value}
 
 
-def _why_not(memory: Record) -> str:
+def _why_not(store: Store, memory: Record, waits: Container[str]) -> str:
+    # The heir is only named: its words are not those that the person read.
+    if memory.state == "superseded" and (heir := store.memories.successor(memory)):
+        way_on = ", which waits" if heir.id in waits else ""
+        return f"it is superseded by {render.quoted(heir)}{way_on}"
     if memory.scope == "user" or memory.private:
         return "it is private" if memory.private else "it has user scope"
     if memory.state != "active":
