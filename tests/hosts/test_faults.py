@@ -41,7 +41,6 @@ def test_the_log_is_small_and_holds_no_secret(project, data):
     assert b"ghp_" not in log
 
 
-@pytest.mark.expects_fault("KeyError")
 def test_background_work_that_loses_its_folder_is_no_fault(project):
     (folder := project / "worktree").mkdir()
 
@@ -52,6 +51,7 @@ def test_background_work_that_loses_its_folder_is_no_fault(project):
     assert faults.recent(folder) == []
 
 
+@pytest.mark.expects_fault("KeyError")
 def test_a_damaged_log_starts_afresh(project, data):
     faults.is_news(project, KeyError())
     (log,) = (data / "faults").iterdir()
