@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -82,6 +83,28 @@ def test_an_import_is_learned_when_it_is_read_and_apart_from_the_rest(workspace,
         add(importing, Draft("Moved to uv.", created_at=clock.ago(days=400)))
     counts = {teacher: each.count for teacher, each in lately(workspace).learned.items()}
     assert counts == {"person": 0, "agent": 1, "import": 1, "teammate": 0}
+
+
+def test_examples_are_rules_first_and_then_the_newest(memory, workspace):
+    memory.remember(RULE, "correction")
+    facts = [f"The {name} service has its own port." for name in "abcdef"]
+    with Acting(workspace.project.root, Actor("human", "library")) as person:
+        for text in facts:
+            add(person, Draft(text))
+    learned = lately(workspace).learned["person"]
+    assert learned.count == 7
+    assert [each.text for each in learned.examples] == [RULE, *facts[:1:-1]]
+
+
+def test_a_limit_on_interventions_changes_no_figure(memory, workspace, chat):
+    memory.remember(RULE, "correction", avoid="pip")
+    memory.remember("Never run anything as root.", "correction", avoid="sudo")
+    for line in ("pip list", "pip freeze", "sudo ls", "sudo ls"):
+        chat.bash(line)
+    whole = lately(workspace)
+    cut = account(workspace, whole.since, most_interventions=1)
+    assert len(whole.interventions) == 2
+    assert cut == replace(whole, interventions=whole.interventions[:1])
 
 
 def test_a_false_alarm_is_noise_with_a_remedy(memory, workspace, chat):
