@@ -20,6 +20,7 @@ from eval.timing import Texts, ratio
 from vecmory_mcp.records import MODES, Actor, Draft
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.activity import Act
+from vecmory_mcp.team import membership
 from vecmory_mcp.workspace import Workspace
 
 _LARGE = 30_000
@@ -38,6 +39,7 @@ class Served:
     """The memories that have a fix."""
     unlinked: list[str]
     import_name: str
+    folder: Path
 
     def milliseconds(self, address: str, form: dict[str, str] | None = None) -> float:
         """Of one request, with the page that a form leads to. Any fault raises."""
@@ -90,6 +92,8 @@ def _timed(sites: list[Served], queries: list[str]) -> dict[str, list[list[float
             edit = {"text": f"Again: {query}"}
             measure("Saving an edit", place, f"/memories/{site.unlinked[turn]}/edit", edit)
     for place, site in enumerate(sites):
+        with _in_a_team(site.folder):
+            measure("Team, before the first sync, once", place, "/team")
         form = {"entry": site.import_name, "confirmed": "yes"}
         measure("Reverting the whole import, once", place, "/revert", form)
     return times
@@ -108,6 +112,8 @@ def _addresses(site: Served, query: str, memory: str) -> dict[str, str]:
         "Memories, only the superseded": "/memories?state=superseded",
         "Memories, only the stale": "/memories?stale=1",
         "A memory with its fix": f"/memories/{memory}",
+        "The form for adding": "/add",
+        "The form for editing": f"/memories/{memory}/edit",
         "Dead ends": "/dead-ends",
         "Failed calls": "/failed-calls",
         "Activity": "/activity",
@@ -132,9 +138,22 @@ def _serving(texts: Texts, size: int) -> Iterator[Served]:
     command = [sys.executable, "-m", "vecmory_mcp", "--project", folder, "ui", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield Served(server.stdout.readline().strip(), size, linked, unlinked, import_name)
+            yield Served(
+                server.stdout.readline().strip(), size, linked, unlinked, import_name, folder
+            )
         finally:
             server.terminate()  # not a kill, so that it still prints a fault
+
+
+@contextmanager
+def _in_a_team(folder: Path) -> Iterator[None]:
+    remote = f"{folder}.git"
+    subprocess.run(["git", "init", "--quiet", "--bare", remote], check=True)
+    subprocess.run(["git", "-C", folder, "remote", "add", "origin", remote], check=True)
+    with Workspace(folder) as workspace:
+        membership.join(workspace, membership.plan(workspace, "git"))
+        yield
+        membership.leave(workspace)
 
 
 def _commit(folder: Path) -> None:
