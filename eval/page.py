@@ -20,7 +20,7 @@ from eval.timing import Texts, ratio
 from vecmory_mcp.records import MODES, Actor, Draft
 from vecmory_mcp.store import operations
 from vecmory_mcp.store.activity import Act
-from vecmory_mcp.team import membership
+from vecmory_mcp.team import membership, sync
 from vecmory_mcp.workspace import Workspace
 
 _LARGE = 30_000
@@ -93,7 +93,7 @@ def _timed(sites: list[Served], queries: list[str]) -> dict[str, list[list[float
             measure("Saving an edit", place, f"/memories/{site.unlinked[turn]}/edit", edit)
     for place, site in enumerate(sites):
         with _in_a_team(site.folder):
-            measure("Team, before the first sync, once", place, "/team")
+            measure("Team, with all of the import waiting, once", place, "/team")
         form = {"entry": site.import_name, "confirmed": "yes"}
         measure("Reverting the whole import, once", place, "/revert", form)
     return times
@@ -152,6 +152,7 @@ def _in_a_team(folder: Path) -> Iterator[None]:
     subprocess.run(["git", "-C", folder, "remote", "add", "origin", remote], check=True)
     with Workspace(folder) as workspace:
         membership.join(workspace, membership.plan(workspace, "git"))
+        sync.sync(workspace)  # as `vecmory team join` does
         yield
         membership.leave(workspace)
 

@@ -1,6 +1,6 @@
 """The person's decision on what hooks, reflection, imports and agents stored: share it, or not."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from vecmory_mcp import render
@@ -15,6 +15,8 @@ from vecmory_mcp.team.outbox import Outbox
 from vecmory_mcp.team.progress import Progress
 from vecmory_mcp.workspace import Workspace
 
+_READ_AT_ONCE = 64  # a page must not wait for all of a large import to be judged
+
 
 @dataclass(frozen=True)
 class Leaving:
@@ -25,11 +27,20 @@ class Leaving:
     """Of the operations that carry them."""
 
 
-def waiting(workspace: Workspace) -> list[Leaving]:
+def waiting(
+    workspace: Workspace, among: Collection[str] | None = None, most: int | None = None
+) -> list[Leaving]:
     """What stays here until the person shares it, oldest first."""
     store, state = with_team(workspace)
+    found: list[Leaving] = []
     with store.snapshot():
-        return _described(store, Outbox(store, state).awaiting_consent())
+        outbox, exchange = Outbox(store, state), store.exchange
+        ids = exchange.may_ever_leave(exchange.with_unshared_words() if among is None else among)
+        for start in range(0, len(ids), _READ_AT_ONCE):
+            found += _described(store, outbox.awaiting_consent(ids[start : start + _READ_AT_ONCE]))
+            if most is not None and len(found) >= most:
+                break
+    return found[:most]
 
 
 def reminder(workspace: Workspace) -> str:

@@ -98,19 +98,19 @@ def memories(workspace: Workspace, fields: Fields) -> Page:
     values = {"kind": kind, "state": state, "states": _STATES, "by_repeats": by_repeats}
     authors = {name for store in workspace.stores() for name in store.memories.authors()}
     origins = {"origin": origin, "authors": sorted(authors)}
-    sheet = _sheet(fields, read)
+    sheet = sheet_of(fields, read)
     if not only_stale:
         sheet = replace(sheet, items=staleness.marked(workspace, sheet.items))
     return Page("memories", {**values, **origins, "sheet": sheet, "only_stale": only_stale})
 
 
 def thrown_away(workspace: Workspace, fields: Fields) -> Page:
-    sheet = _sheet(fields, partial(dead_ends.newest, workspace))
+    sheet = sheet_of(fields, partial(dead_ends.newest, workspace))
     return Page("dead_ends", {"sheet": sheet, "settings": workspace.settings()})
 
 
 def failed_calls(workspace: Workspace, fields: Fields) -> Page:
-    sheet = _sheet(fields, lambda start, _: dead_ends.failed_calls(workspace)[start:])
+    sheet = sheet_of(fields, lambda start, _: dead_ends.failed_calls(workspace)[start:])
     return Page("failed_calls", {"sheet": sheet, "settings": workspace.settings()})
 
 
@@ -143,7 +143,7 @@ def activity(workspace: Workspace, fields: Fields) -> Page:
     def read(start: int, end: int) -> list[Act]:
         return workspace.activity().acts(limit=end, kind=act_kind)[start:]
 
-    sheet = _sheet(fields, read)
+    sheet = sheet_of(fields, read)
     return Page(
         "activity",
         {"act_kind": act_kind, "sheet": sheet, "lately": _spoken(workspace, sheet.items)},
@@ -152,7 +152,7 @@ def activity(workspace: Workspace, fields: Fields) -> Page:
 
 def changes(workspace: Workspace, fields: Fields) -> Page:
     session = fields.get("session")
-    sheet = _sheet(fields, lambda start, end: journal.latest(workspace, end, session)[start:])
+    sheet = sheet_of(fields, lambda start, end: journal.latest(workspace, end, session)[start:])
     rows = journal.rows(workspace, sheet.items)
     return Page("journal", {"session": session, "sheet": sheet, "rows": rows})
 
@@ -191,7 +191,7 @@ def fault(message: str, status: int) -> Page:
     return Page("fault", {"message": message, "status": status}, status)
 
 
-def _sheet(fields: Fields, read: Callable[[int, int], Sequence[Any]]) -> Sheet:
+def sheet_of(fields: Fields, read: Callable[[int, int], Sequence[Any]]) -> Sheet:
     """`read` gives the items from a start, at least as far as an end."""
     page = fields.get("page") or "1"
     if not (page.isdecimal() and len(page) < 7 and int(page) > 0):

@@ -16,7 +16,7 @@ from vecmory_mcp.workspace import Workspace
 def seal(leaving: Leaving) -> str:
     """By which a form names the very words that it showed."""
     shown = ascii((leaving.memory.id, leaving.numbers, leaving.words))
-    return hashlib.sha256(shown.encode()).hexdigest()[:20]
+    return f"{leaving.memory.id}:{hashlib.sha256(shown.encode()).hexdigest()[:20]}"
 
 
 def share(workspace: Workspace, form: Form) -> Done:
@@ -71,7 +71,8 @@ def sync(workspace: Workspace, _: Form) -> Done:
 
 def _still_as_shown(workspace: Workspace, form: Form) -> list[Leaving]:
     seals = set(form.get("shown", "").split())
-    if found := [each for each in sharing.waiting(workspace) if seal(each) in seals]:
+    ids = [each.partition(":")[0] for each in seals]
+    if found := [each for each in sharing.waiting(workspace, ids) if seal(each) in seals]:
         return found
     raise InputError("that has changed since you read the page, so nothing was done; read it anew")
 

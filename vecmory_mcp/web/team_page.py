@@ -44,13 +44,12 @@ def team(workspace: Workspace, fields: Fields) -> Page:
     status = summary.of(workspace)
     if status is None:
         return pages.fault("there is no page at this address", 404)
-    store, waiting = workspace.store(), sharing.waiting(workspace)
-    sheet = pages._sheet(fields, lambda start, end: waiting[start:end])
+    store = workspace.store()
+    sheet = pages.sheet_of(fields, lambda start, end: sharing.waiting(workspace, most=end)[start:])
     values = {
         "status": status,
         "shares_all": sharing.with_team(workspace)[1].shares_all,
         "sheet": sheet,
-        "total": len(waiting),
         "seals": [team_changes.seal(each) for each in sheet.items],
         "replaced": [standing.shared_predecessors(store, each.memory) for each in sheet.items],
         "proposals": proposals.unanswered(store),
