@@ -95,8 +95,7 @@ def _live_through(project: list[Turn]) -> list[Start]:
     starts, sessions = [], set()
     folder = scratch.project()
     scratch.command(folder, "llm", "use", "--", sys.executable)
-    scratch.start_steady_clock(project[0].time)
-    with scratch.set_clock() as set_time, scratch.Hooks(folder) as hooks:
+    with scratch.set_clock(project[0].time) as set_time, scratch.Hooks(folder) as hooks:
         for number, turn in enumerate(project):
             set_time(turn.time)
             session = f"conversation-{_digest(turn.conversation)}"

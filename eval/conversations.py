@@ -93,7 +93,7 @@ def replay(project: list[Turn]) -> Replay:
     """One project's turns, in a new folder of the scratch home."""
     played: list[Played] = []
     sessions: dict[str, str] = {}
-    with scratch.set_clock() as set_time, scratch.Hooks(scratch.project()) as hooks:
+    with scratch.set_clock(project[0].time) as set_time, scratch.Hooks(scratch.project()) as hooks:
         for number, turn in enumerate(project):
             set_time(turn.time)
             brief = objection = ""

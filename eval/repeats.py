@@ -68,7 +68,7 @@ def _reflected(folder: Path, every: list[Turn]) -> Lessons:
 def _checked(project: list[Turn], lessons: Lessons) -> Iterator[tuple[Turn, str]]:
     """Each report from the first failure on, with what was said against it."""
     folder, has_failure = scratch.project(), False
-    with scratch.set_clock() as set_time, scratch.Hooks(folder) as hooks:
+    with scratch.set_clock(project[0].time) as set_time, scratch.Hooks(folder) as hooks:
         for number, turn in enumerate(project):
             set_time(turn.time)
             session = words.digest(turn.conversation)

@@ -9,7 +9,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, tzinfo
 from functools import cache
 from pathlib import Path
 from unittest import mock
@@ -74,9 +74,12 @@ def cached_vectors() -> Iterator[None]:
 
 
 @contextmanager
-def set_clock() -> Iterator[Callable[[str], None]]:
-    """Gives a way to move the product's clock on, so that things age as they did in a record."""
-    present = datetime.fromtimestamp(0, UTC)
+def set_clock(start: str) -> Iterator[Callable[[str], None]]:
+    """Gives a way to move the scratch home's clock on, so that things age as in a record."""
+    present = datetime.fromisoformat(start)
+    # Without this file, the steady clock starts from a file's time, which is today's.
+    steady = Path(os.environ["VECMORY_HOME"], "clock.json")
+    steady.write_text(json.dumps([start] * 2), encoding="utf-8")
 
     def move_to(time: str) -> None:
         nonlocal present
@@ -91,12 +94,6 @@ def set_clock() -> Iterator[Callable[[str], None]]:
 
     with mock.patch("vecmory_mcp.clock.datetime", Replayed):
         yield move_to
-
-
-def start_steady_clock(time: str) -> None:
-    """Its first reading is otherwise a file's time, which is today's whatever `set_clock` says."""
-    file = Path(os.environ["VECMORY_HOME"], "clock.json")
-    file.write_text(json.dumps([time] * 2), encoding="utf-8")
 
 
 def command(project: Path, *arguments: object) -> str:

@@ -8,6 +8,7 @@ import pytest
 from eval import conversations, sample, scratch, turns
 from eval.__main__ import main
 from vecmory_mcp.language import classifier
+from vecmory_mcp.store.steady_clock import SteadyClock
 
 
 @pytest.fixture
@@ -54,6 +55,13 @@ def test_a_replay_keeps_the_turns_own_times_and_traces_each_wording(data):
     asked = [played.turn for played in replay.played if played.was_asked]
     assert asked
     assert all(turn.holds_a_rule for turn in asked)
+
+
+def test_a_replay_dates_its_first_turns_by_the_record_in_a_home_made_today(data):
+    with scratch.home() as home:
+        scratch.project([{"text": "The cache is in SQLite."}])
+        with scratch.set_clock("2025-03-01T09:00:00Z"):
+            assert SteadyClock(home / "data").now().startswith("2025-03-01")
 
 
 def test_a_replay_writes_out_what_was_stored_and_said(data):

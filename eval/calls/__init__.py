@@ -46,24 +46,25 @@ def run(options: argparse.Namespace) -> None:
 def _replay(
     name: str, played: list[rows.Row], watchers: list[Watcher], options: argparse.Namespace
 ) -> None:
-    with scratch.set_clock() as move_to:
-        move_to(played[0].time)
-        with scratch.home(options.model) as home, Replay(name, played, home) as replay:
-            if options.calls_only:
-                (replay.workspace.home / "settings.toml").write_text(_CALLS_ONLY, encoding="utf-8")
-            scratch.start_steady_clock(played[0].time)
-            replay.workspace.embedder()  # as a server does before the first event
+    with (
+        scratch.home(options.model) as home,
+        scratch.set_clock(played[0].time) as move_to,
+        Replay(name, played, home) as replay,
+    ):
+        if options.calls_only:
+            (replay.workspace.home / "settings.toml").write_text(_CALLS_ONLY, encoding="utf-8")
+        replay.workspace.embedder()  # as a server does before the first event
+        for watcher in watchers:
+            watcher.begin(replay)
+        asked_for = [each for each in watchers if type(each) in FIGURES.values()]
+        for row in played:
+            if asked_for and all(watcher.has_enough() for watcher in asked_for):
+                break
+            move_to(row.time)
             for watcher in watchers:
-                watcher.begin(replay)
-            asked_for = [each for each in watchers if type(each) in FIGURES.values()]
-            for row in played:
-                if asked_for and all(watcher.has_enough() for watcher in asked_for):
-                    break
-                move_to(row.time)
-                for watcher in watchers:
-                    watcher.before(replay, row)
-                answers = replay.play(row)
-                for watcher in watchers:
-                    watcher.see(replay, row, answers)
+                watcher.before(replay, row)
+            answers = replay.play(row)
             for watcher in watchers:
-                watcher.end(replay)
+                watcher.see(replay, row, answers)
+        for watcher in watchers:
+            watcher.end(replay)
