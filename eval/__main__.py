@@ -7,7 +7,6 @@ from eval import sample
 
 SUITES = {
     "fixes": "from a duplicate report to its original's fix",
-    "lookup": "stored issues by their own titles: the easy case",
     "gate": "when a hook speaks, on duplicate reports",
     "reports": "when the pre-report check objects",
     "repeats": "how many real reports are objected to, by the failures learned beside them",
@@ -23,8 +22,7 @@ SUITES = {
     "brief": "how many rules reach the agent as one project is lived through, with reflection",
     "secrets": "made-up secrets that redaction misses, and real text that it cuts",
     "locomo": "evidence in long conversations",
-    "ranking": "cosine, hybrid, in-degree and PageRank on precise and broad queries",
-    "geometry": "why no cosine can serve as a threshold",
+    "ranking": "how well each mode of recall ranks real tickets",
     "speed": "latency by size, and while the index is built or loaded",
     "page": "each page of `vecmory ui` at 30,000 memories, against 1,000",
     "hooks": "what the hooks cost in a busy project, inside the server and as processes",

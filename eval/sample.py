@@ -93,9 +93,9 @@ _CONVERSATIONS = [
 
 
 def write(folder: Path) -> Path:
+    """Make `folder` a data folder."""
     shutil.copytree(Path(__file__).with_name("cases") / "calls", folder / "calls")
     shutil.copy(Path(__file__).with_name("cases") / "rule-checks.jsonl", folder)
-    """Make `folder` a data folder."""
     tickets = [_ticket(number, *texts) for number, texts in enumerate(_TICKETS, 1)]
     turns = [
         {"speaker": "AB"[i % 2], "dia_id": f"D1:{i + 1}", "text": text}

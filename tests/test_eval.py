@@ -10,7 +10,6 @@ from eval.__main__ import main
 
 EXPECTED = {
     "fixes": r"\| causal \| 100\.0%",
-    "lookup": r"\| causal \| its fix \| 8/8",
     "gate": r"\| 5 \| 3 \| [1-9]",
     "reports": r"\| basic \| (8|9|10)/10",
     "retries": r"second tries \| 2/2 .*\n.*same files \| 0/2",
@@ -21,8 +20,7 @@ EXPECTED = {
     r"(.*\n)+\| tuning \|.* 1/1 .*\n\| tuning, its commit left out \| 0/1 \| 0/1 \| 0/1",
     "secrets": r"\| tuned \| \d+ \| [01]\.\d%",
     "locomo": r"\| precise \| 100\.0%",
-    "ranking": r"the default\) \| (1\.0|0\.[6-9])",
-    "geometry": r"\| random vectors \| -0\.\d+ / -?0\.0",
+    "ranking": r"\| precise \| (1\.0|0\.[6-9])",
     "speed": r"\| 20% \| any \| 1\.000",
     "hooks": r"\| before a further edit.* \| \d(.*\n)+\| a 500-word report \| \d+ \| [\d.]+× \| \d",
     "many_rules": r"\| an edit that draws a note \| \d+ \| [\d.]+×",
@@ -100,7 +98,7 @@ def test_the_brief_suite_goes_on_from_the_replies_that_are_filed(tmp_path, capsy
 
 @pytest.mark.parametrize("suite", EXPECTED)
 def test_a_suite_prints_its_table(suite, tmp_path, few_cases, capsys):
-    if suite in ("geometry", "speed"):
+    if suite == "speed":
         pytest.importorskip("matplotlib", reason="needs the eval extra")
     main([suite, "--plots", str(tmp_path)])
     assert re.search(EXPECTED[suite], capsys.readouterr().out)
