@@ -38,7 +38,8 @@ def test_the_store_answers_as_it_did(workspace):
 
 def test_acts_offers_notices_turns_and_what_was_recalled_are_kept(workspace, folder):
     activity = workspace.activity()
-    assert [vars(act) for act in activity.acts()] == THEN["acts"]
+    acts = [{**act, "is_to_plan": False} for act in THEN["acts"]]
+    assert [vars(act) for act in activity.acts()] == acts
     assert {"brief", "stop", "objection"} <= {act["kind"] for act in THEN["acts"]}
     assert state.Offered(activity, "a candidate").exists()
     assert state.Told(activity, state.PROJECT, "candidates offered").exists()

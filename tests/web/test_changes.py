@@ -40,7 +40,8 @@ def test_an_edit_is_a_new_version_with_the_same_count_and_expiry(client, workspa
     new = shown(workspace, response)
     assert new.text == "Use pnpm,\nnot npm or yarn: ✓ 日本語"
     assert (new.kind, new.repeats, new.avoid, new.expires) == ("correction", 3, "yarn", expires)
-    assert f"Superseded by {' '.join(new.text.split())}" in read(client.get(f"/memories/{old}"))
+    in_force = f"The one in force is {' '.join(new.text.split())}"
+    assert in_force in read(client.get(f"/memories/{old}"))
     undo(client, response)
     assert (state(workspace, old), state(workspace, new.id)) == ("active", "reverted")
 
@@ -121,7 +122,8 @@ def test_not_relevant_silences_an_objection_until_it_is_undone(client, agent, pr
     assert is_objected_to(project)
     [act] = agent.activity().acts()
     response = client.post(f"/memories/{failure}/not-relevant", data={"objection": act.id})
-    assert "marked not relevant" in read(response)
+    assert "1 false alarm" in read(response)
+    assert "marked not relevant" in read(client.get("/activity"))
     assert not is_objected_to(project)
     undo(client, response)
     assert is_objected_to(project)
@@ -182,7 +184,7 @@ def test_an_objection_of_the_work_record_is_shown_without_a_memory(client, proje
     chat.prompt("Run the tests")
     chat.bash("pytest", "PostToolUseFailure", error="Exit code 1\n60 failed in 1s")
     assert chat.report("All tests pass.").to_model
-    for address in ("/", "/activity"):
-        page = read(client.get(address))
-        assert "60 failed" in page
-        assert "The work record did not bear out this claim." in page
+    assert "claimed a success that its work did not bear out" in read(client.get("/"))
+    page = read(client.get("/activity"))
+    assert "60 failed" in page
+    assert "The work record did not bear out this claim." in page
