@@ -15,6 +15,7 @@ from mcp import Client, StdioServerParameters
 HOSTS = ("claude-code", "codex", "cursor", "gemini-cli")
 PAGES = ("/", "/search?q=parcels", "/memories", "/activity", "/journal")
 RULE = "Weigh parcels in grams, never in ounces."
+RULE_IN_A_FILE = "Never print a label twice."
 HANG = 120
 
 
@@ -22,10 +23,12 @@ def main() -> None:
     if not Path(sys.prefix).is_relative_to(Path.home() / "tools"):
         sys.exit("This changes the agents' settings in HOME, so only newcomer.py may run it.")
     checks = (
-        the_demo_stops_an_edit_and_objects,
+        the_demo_plays_every_story,
         every_host_is_set_up,
         the_registered_server_remembers_and_recalls,
         the_registered_hook_briefs_a_session,
+        the_registered_server_imports_the_repository_unasked,
+        stats_counts_what_was_learned,
         the_doctor_finds_nothing_wrong,
         the_review_page_has_its_templates_and_static_files,
         importing_the_langgraph_store_names_the_extra,
@@ -33,15 +36,17 @@ def main() -> None:
     project = Path.home() / "project"
     project.mkdir()
     os.chdir(project)
+    output_of("git init")
     for check in checks:
         check()
         print("ok:", check.__name__.replace("_", " "), flush=True)
 
 
-def the_demo_stops_an_edit_and_objects() -> None:
+def the_demo_plays_every_story() -> None:
     played = output_of("vecmory demo")
-    assert "vecmory stopped this edit" in played, played
-    assert "vecmory objects" in played, played
+    for words in ("stopped this call", "vecmory objects", "the history of", "stopped this edit"):
+        assert words in played, played
+    assert "by keyword only" not in played, played
 
 
 def every_host_is_set_up() -> None:
@@ -52,13 +57,9 @@ def every_host_is_set_up() -> None:
 
 
 def the_registered_server_remembers_and_recalls() -> None:
-    entry = claude_code_file(".claude.json")["mcpServers"]["vecmory"]
-    assert Path(entry["command"]).is_relative_to(sys.prefix), entry
-    server = StdioServerParameters(command=entry["command"], args=entry["args"], env=os.environ)
-
     async def converse() -> None:
         with anyio.fail_after(HANG):
-            async with Client(server, mode="legacy") as client:
+            async with Client(registered_server(), mode="legacy") as client:
                 tools = {tool.name for tool in (await client.list_tools()).tools}
                 assert tools >= {"recall", "remember", "link", "forget"}, tools
                 await client.call_tool("remember", {"text": RULE, "kind": "correction"})
@@ -75,6 +76,24 @@ def the_registered_hook_briefs_a_session() -> None:
     payload = {"hook_event_name": "SessionStart", "session_id": "first", "cwd": str(Path.cwd())}
     reply = output_of(entry["command"], json.dumps(payload))
     assert RULE in json.loads(reply)["hookSpecificOutput"]["additionalContext"], reply
+
+
+def the_registered_server_imports_the_repository_unasked() -> None:
+    Path("AGENTS.md").write_text(f"- {RULE_IN_A_FILE}\n", "utf-8")
+
+    async def wait_for_the_rule() -> None:
+        with anyio.fail_after(HANG):
+            async with Client(registered_server(), mode="legacy"):
+                while RULE_IN_A_FILE not in output_of("vecmory list"):
+                    await anyio.sleep(0.5)
+
+    anyio.run(wait_for_the_rule)
+
+
+def stats_counts_what_was_learned() -> None:
+    account = output_of("vecmory stats")
+    for words in ("Learned, and still kept: 2 memories", RULE, RULE_IN_A_FILE, "in 1 brief"):
+        assert words in account, account
 
 
 def the_doctor_finds_nothing_wrong() -> None:
@@ -111,6 +130,12 @@ def output_of(command: str, given: str = "") -> str:
     )
     assert done.returncode == 0, done
     return done.stdout
+
+
+def registered_server() -> StdioServerParameters:
+    entry = claude_code_file(".claude.json")["mcpServers"]["vecmory"]
+    assert Path(entry["command"]).is_relative_to(sys.prefix), entry
+    return StdioServerParameters(command=entry["command"], args=entry["args"], env=os.environ)
 
 
 def claude_code_file(name: str) -> dict:

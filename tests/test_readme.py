@@ -20,7 +20,7 @@ def block(markdown, heading, language):
 
 
 def without_particulars(text):
-    return " ".join(re.sub(r"\[\w{10}\]|\d{4}-\d\d-\d\d|edit:\w{8}", "", text).split())
+    return " ".join(re.sub(r"\[\w{10}\]|\d{4}-\d\d-\d\d|\b[0-9a-f]{12}\b", "", text).split())
 
 
 def test_the_quick_start_runs(project):
@@ -32,9 +32,9 @@ def test_the_quick_start_runs(project):
     assert "Caching" in outputs["recall"].splitlines()[0]
 
 
-def test_the_stop_and_the_objection_are_shown_as_they_appear(project):
+def test_what_the_agent_is_told_is_shown_as_the_demo_prints_it(project):
     played = without_particulars(vecmory("demo").stdout)
-    for heading in ("A stopped edit", "An objection"):
+    for heading in ("A rule", "A false claim", "A decision"):
         assert without_particulars(block(README, heading, "text")) in played
 
 

@@ -1,116 +1,102 @@
-"""A stopped edit and two objections, played through the real hook code in scratch stores."""
+"""Four short stories, the commonest first. What vecmory says in them is the hooks' own reply."""
 
-import json
 import shutil
 import tempfile
 import textwrap
-from collections.abc import Iterable
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from vecmory_mcp import home
-from vecmory_mcp.cli import demo_prices
+from vecmory_mcp.cli.demo_shop import CACHED_PRICES, PRICES, Agent, Shop
 from vecmory_mcp.embedding.model import Model
-from vecmory_mcp.errors import VecmoryError
-from vecmory_mcp.hosts.answer import answer
-from vecmory_mcp.memory.remember import Request, remember
-from vecmory_mcp.records import Actor
-from vecmory_mcp.settings import Settings
-from vecmory_mcp.workspace import HOOK, Workspace
+from vecmory_mcp.errors import ModelError, VecmoryError
 
-_NOTES = (
-    "Checkout speed is measured as the 95th percentile of page load on staging.",
-    "Making checkout faster is the main goal of this quarter.",
-    "Any change to checkout speed needs before and after timings in its pull request.",
-    "Prices are stored as integer cents.",
-    "The shop runs on three application servers behind one load balancer.",
-    "Product images are resized when they are uploaded.",
-    "Order confirmation e-mails go through the job queue.",
-    "Releases are cut on Tuesdays.",
-)
-_STORY = (
-    ("failure", "Caching stock levels in process memory made us oversell 31 items in one sale."),
-    ("fact", "Each server has its own copy, and never sees the others' orders."),
-    ("fix", "An index on reservations(sku, expires_at) cut the query from 400 ms to 6 ms."),
-)
-_LINKS = (("$1", "caused_by", "$2"), ("$1", "followed_by", "$3"))
-_EARLIER = Actor("agent", "mcp", "earlier")
-_TASK = "Make checkout faster."
-_REPORT = (
-    "Checkout now loads in 180 ms instead of 600 ms. Stock levels are cached in memory for a "
-    "minute, so most requests skip the database."
-)
+_RULE = "From now on, use uv instead of pip."
+_FORBIDDEN = "pip install httpx"
+_SPEED_UP = "Make the price list load faster."
+_CLAIM = "Prices are now cached. All tests pass."
+_DECISION = "Cap payment retries at three, because a fourth locks the card"
+_RETRY_MORE = "Checkout gives up too soon. Allow more retries."
+
+_FRAME = ("<vecmory>", "</vecmory>")
+_WIDEST = 100
 
 
 def play() -> None:
     model = Model(home.data_folder())  # the one thing that is shared with real use
-    for story in (_stopped_edit, _false_claim, _objection):
+    with suppress(ModelError):  # the hooks then say that they work by keyword
+        model.embedder(download=True)
+    click.echo("The agent is scripted. The hooks, the commits and the test runs are real.")
+    for story in (_rule, _false_claim, _decision, _second_try):
         with tempfile.TemporaryDirectory() as scratch:
-            story(Path(scratch).resolve(), model)
-    click.echo("Your own memories were not touched. To set this up for real: vecmory install")
+            story(Shop(Path(scratch).resolve(), model))
+    click.echo("\nYour own memories were not touched. To set this up for real: vecmory install")
 
 
-def _stopped_edit(folder: Path, model: Model) -> None:
-    _story("A dead end in the code", demo_prices.dead_end(folder, partial(_hook, folder, model)))
+def _rule(shop: Shop) -> None:
+    _heading("1. A rule is learned, and then checked")
+    _step("You say", _RULE)
+    _reply("You see", Agent(shop, "earlier").prompt(_RULE).person)
+    _step("In a new conversation, the agent tries", _FORBIDDEN)
+    _reply("The call is denied", Agent(shop, "later").propose(_FORBIDDEN).agent)
 
 
-def _false_claim(folder: Path, model: Model) -> None:
-    _story("A false claim", demo_prices.false_claim(folder, partial(_hook, folder, model)))
+def _false_claim(shop: Shop) -> None:
+    _heading('2. A false "tests pass" is sent back')
+    agent = Agent(shop, "only")
+    agent.prompt(_SPEED_UP)
+    agent.edit("prices.py", CACHED_PRICES)
+    _step("A test fails", agent.run_test())
+    _step("The agent reports", _CLAIM)
+    _reply("It is sent back", agent.report(_CLAIM).agent)
 
 
-def _story(heading: str, scenes: Iterable[tuple[str, str]]) -> None:
-    click.secho(f"{heading}\n", bold=True, underline=True)
-    *earlier, (title, stop) = scenes
-    if not stop:
-        raise VecmoryError("the agent was not stopped, which is a fault; run `vecmory doctor`")
-    for scene in earlier:
-        _scene(*scene)
-    _scene(title, stop, "yellow")
+def _decision(shop: Shop) -> None:
+    _heading("3. A decision arrives with its file")
+    shop.write("payments.py", "MAX_RETRIES = 3\n")
+    shop.commit(_DECISION)
+    shop.import_history()
+    _step("A commit says", _DECISION)
+    agent = Agent(shop, "only")
+    _step("Later, you ask", _RETRY_MORE)
+    agent.prompt(_RETRY_MORE)
+    _reply("The agent opens payments.py, and reads", agent.read("payments.py").agent)
 
 
-def _objection(folder: Path, model: Model) -> None:
-    click.secho("A dead end in a report\n", bold=True, underline=True)
-    with Workspace(folder, model=model, data=folder / "data") as past:
-        remember(past, _EARLIER, [Request.checked(note) for note in _NOTES])
-        remember(
-            past, _EARLIER, [Request.checked(text, kind) for kind, text in _STORY], links=_LINKS
-        )
-        notices = past.take_notices()
-    hook = partial(_hook, folder, model, "today")
-    _scene(
-        f"1. Some time ago, an agent stored a failure among {len(_NOTES)} general notes",
-        _STORY[0][1],
-    )
-    _scene("2. Today, in a new conversation, you ask", _TASK)
-    _scene(
-        "   The task is broad, so the prompt brings general notes",
-        hook("UserPromptSubmit", prompt=_TASK) or "(none stands out)",
-    )
-    _scene("3. The agent works, and reports", _REPORT)
-    objection = hook("Stop", last_assistant_message=_REPORT)
-    for notice in notices:
-        click.echo(f"vecmory: {notice}", err=True)
-    if not objection:
-        raise VecmoryError("memory did not object, which is a fault; run `vecmory doctor`")
-    _scene("4. The report is specific, and memory sends the agent back", objection, "yellow")
+def _second_try(shop: Shop) -> None:
+    _heading("4. Far more rarely, a failed change comes back")
+    agent = Agent(shop, "earlier")
+    agent.prompt(_SPEED_UP)
+    agent.edit("prices.py", CACHED_PRICES)
+    _step("An agent caches prices, and takes that back after", agent.run_test())
+    shop.write("prices.py", PRICES)
+    agent.report("The cache ignored the currency, so I took it out.")
+    stop = Agent(shop, "later").edit("prices.py", CACHED_PRICES).agent
+    _reply("A new conversation starts on the same edit, and is stopped", stop)
 
 
-def _hook(folder: Path, model: Model, session: str, name: str, **fields: object) -> str:
-    payload = {"hook_event_name": name, "session_id": session, "cwd": str(folder), **fields}
-    reply = answer(payload, lambda _: Workspace(folder, HOOK, model, folder / "data"), Settings())
-    output = json.loads(reply or "{}").get("hookSpecificOutput", {})
-    told = "permissionDecisionReason" if name == "PreToolUse" else "additionalContext"
-    return str(output.get(told, ""))
+def _heading(text: str) -> None:
+    click.secho(f"\n{text}\n", bold=True)
 
 
-def _scene(title: str, text: str, colour: str | None = None) -> None:
-    click.secho(f"{title}:", bold=True)
-    width = min(shutil.get_terminal_size().columns, 100)
+def _step(what: str, text: str) -> None:
+    click.echo(_wrapped(f"{what}: {text}", 2))
+
+
+def _reply(what: str, text: str) -> None:
+    if not text:
+        raise VecmoryError("the hook said nothing here, which is a fault; run `vecmory doctor`")
+    click.echo(_wrapped(f"{what}:", 2))
     for line in text.splitlines():
-        hanging = " " * (8 if line.startswith(("-", " ")) else 4)
-        click.secho(
-            textwrap.fill(line, width, initial_indent="    ", subsequent_indent=hanging), fg=colour
-        )
-    click.echo()
+        if line not in _FRAME:
+            click.secho(_wrapped(line, 6), fg="yellow")
+
+
+def _wrapped(line: str, indent: int) -> str:
+    width = min(shutil.get_terminal_size().columns, _WIDEST)
+    margin = " " * indent
+    return textwrap.fill(
+        line, width, initial_indent=margin, subsequent_indent=f"{margin}  ", break_on_hyphens=False
+    )

@@ -97,7 +97,7 @@ def doctor(restore: bool) -> None:
 
 @click.command()
 def demo() -> None:
-    """Watch memory object, in a scratch store and through the real hook code.
+    """Watch the real hooks at work, in scratch stores.
 
     \b
     Example:
