@@ -12,7 +12,9 @@ from urllib.request import ProxyHandler, build_opener
 import anyio
 from mcp import Client, StdioServerParameters
 
-HOSTS = ("claude-code", "codex", "cursor", "gemini-cli")
+from vecmory_mcp import hosts
+
+HOSTS = [host.name for host in hosts.HOSTS]
 PAGES = ("/", "/search?q=parcels", "/memories", "/activity", "/journal")
 RULE = "Weigh parcels in grams, never in ounces."
 RULE_IN_A_FILE = "Never print a label twice."
