@@ -1,7 +1,11 @@
 import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 
+from tests.hosts.outside import HANG, posix_only
 from tests.importers import samples
 from tests.support import vecmory
 from vecmory_mcp import git
@@ -61,3 +65,22 @@ def test_a_hook_whose_time_for_git_is_spent_starts_none_and_still_answers(
 
     assert "Friday" in answer({"hook_event_name": "SessionStart", "cwd": str(project)})
     assert not starts.exists()
+
+
+@posix_only
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs OpenSSH")
+def test_openssh_asks_for_no_passphrase_even_where_it_has_a_terminal(tmp_path):
+    """As on Windows, where a new session does not take the console away."""
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "opensesame", "-f", key], check=True)
+    in_a_terminal = [sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"]
+
+    shown = subprocess.check_output(
+        [*in_a_terminal, "ssh-keygen", "-y", "-f", key],
+        env=git.environment(),
+        stdin=subprocess.DEVNULL,
+        timeout=HANG,
+    )
+
+    assert b"Enter passphrase" not in shown
+    assert b"incorrect passphrase" in shown

@@ -46,7 +46,9 @@ _NOT_INHERITED = (
 _UNATTENDED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_ASKPASS": "",  # empty, it also overrides core.askPass and SSH_ASKPASS
-    "SSH_ASKPASS_REQUIRE": "never",
+    # On Windows ssh keeps its console, so its questions go to a program that answers none.
+    "SSH_ASKPASS": "false",
+    "SSH_ASKPASS_REQUIRE": "force",
     "GCM_INTERACTIVE": "never",
     "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from contextlib import closing
@@ -12,7 +13,7 @@ from vecmory_mcp.memory import upkeep
 from vecmory_mcp.memory.purge import purge
 from vecmory_mcp.records import Actor
 from vecmory_mcp.store import backups, purges
-from vecmory_mcp.store.store import Store
+from vecmory_mcp.store.store import CACHE, Store
 from vecmory_mcp.workspace import HOOK, lookup
 
 TEXT = "Caching zanzibar invoices by query text leaked results across quokka tenants."
@@ -112,6 +113,28 @@ def test_one_locked_file_holds_up_no_other_and_doctor_tells(id, project, files_h
     assert files_holding("quokka") == ["conversations.db"]
     vecmory("list")
     assert files_holding("quokka") == []
+
+
+def test_a_cached_file_that_cannot_be_deleted_keeps_the_purge_pending(id, workspace, monkeypatch):
+    folder, unlink = workspace.folder("project"), os.unlink
+    mapped = folder / CACHE / "vectors.npy"
+    mapped.parent.mkdir(exist_ok=True)
+    mapped.touch()
+
+    def as_on_windows(path, **options):
+        if str(path).endswith(mapped.name):
+            raise PermissionError(13, "in use by another process", str(mapped))
+        unlink(path, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", as_on_windows)
+        assert "unfinished" in vecmory("forget", id, "--purge", "--yes", code=1).stderr
+    assert purges.any_pending(folder)
+
+    vecmory("list")
+
+    assert not mapped.exists()
+    assert not purges.any_pending(folder)
 
 
 def test_a_damaged_activity_file_does_not_keep_a_purge_pending(id, workspace):

@@ -347,7 +347,7 @@ def test_the_checkouts_own_ssh_is_used_cannot_ask_and_is_not_waited_for(clone, t
     git(tmp_path / "ann", "config", "core.sshCommand", ssh)
     with pytest.raises(TeamError, match="in time"):
         ann.prepare()
-    assert (tmp_path / "told").read_text() == "never\n"
+    assert (tmp_path / "told").read_text() == "force\n"
 
 
 class Refusing(BaseHTTPRequestHandler):

@@ -4,6 +4,7 @@ A purge finds all that must go, records the ids, and only then erases. Each step
 so whoever finds the record can finish it. Hooks never do: it rewrites whole files.
 """
 
+import os
 import shutil
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -223,12 +224,22 @@ def _steps(workspace: Workspace, scope: Scope, pending: Purge) -> Iterator[Calla
     yield lambda: workspace.store(scope).erase(
         pending.memories, pending.actor, with_echoes=pending.with_echoes
     )
-    yield partial(shutil.rmtree, folder / CACHE, ignore_errors=True)
+    yield partial(_delete_cache, folder / CACHE)
     yield partial(backups.erase, folder, scope, pending)
     for path in _files(workspace, scope, conversations.FILE_NAME):
         yield partial(_erase_turns, workspace, path, pending)
     for path in _files(workspace, scope, activity.FILE_NAME):
         yield partial(_erase_excerpts, workspace, path, pending)
+
+
+def _delete_cache(cache: Path) -> None:
+    """Raises if a file stays, as one does on Windows while a process has it mapped."""
+    shutil.rmtree(cache, ignore_errors=True)  # another process may be filling or emptying it
+    for parent, _, names in os.walk(cache):
+        for file in (Path(parent, name) for name in names):
+            with suppress(FileNotFoundError):
+                file.chmod(0o600)  # Windows also keeps a read-only file, as git's objects are
+                file.unlink()
 
 
 def _erase_turns(workspace: Workspace, path: Path, pending: Purge) -> None:

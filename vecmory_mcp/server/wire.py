@@ -5,6 +5,7 @@ import os
 import re
 
 import anyio
+from mcp.os.win32.utilities import rebind_std_handle_to_fd
 
 # An escaped backslash and a whole pair are matched too, so that no half is found inside them.
 _ESCAPE = re.compile(
@@ -32,7 +33,7 @@ def take_stdin() -> anyio.AsyncFile[str]:
     """The messages on stdin, which no child process can read from then on."""
     private = os.fdopen(os.dup(0), "rb")
     nothing = os.open(os.devnull, os.O_RDONLY)
-    os.dup2(nothing, 0)
+    _divert(0, to=nothing)
     os.close(nothing)
     return anyio.wrap_file(_MendedLines(private, encoding="utf-8", errors="replace"))
 
@@ -40,6 +41,11 @@ def take_stdin() -> anyio.AsyncFile[str]:
 def take_stdout() -> anyio.AsyncFile[str]:
     """The way to reply. From then on, whatever else is printed goes to stderr."""
     private = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    _divert(1, to=2)
     replies = io.TextIOWrapper(private, encoding="utf-8", newline="\n", line_buffering=True)
     return _FlushedLines(replies)
+
+
+def _divert(descriptor: int, *, to: int) -> None:
+    os.dup2(to, descriptor)
+    rebind_std_handle_to_fd(descriptor)  # on Windows, children inherit a handle instead
