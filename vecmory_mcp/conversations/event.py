@@ -8,7 +8,15 @@ from typing import Literal, NamedTuple
 from vecmory_mcp import render
 
 Moment = Literal[
-    "start", "prompt", "plan", "before_tool", "tool_failed", "tool_passed", "response", "report"
+    "start",
+    "prompt",
+    "plan",
+    "before_tool",
+    "tool_failed",
+    "tool_passed",
+    "response",
+    "report",
+    "compaction",  # in a host that takes no context then; in the others it is a start
 ]
 Unfinished = Literal["refused", "interrupted", "unknown"]
 
@@ -89,6 +97,8 @@ class Event:
     notes_come_after: bool = False
     """The host ignores context that comes before a tool call."""
     shows_notices: bool = True
+    notices_wait: bool = False
+    """This event cannot show the person a line, but the next prompt can."""
     loaded_rules: tuple[str, ...] = ()
     """Globs for the rule files that the host puts into the context by itself."""
 

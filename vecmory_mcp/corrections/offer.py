@@ -14,7 +14,8 @@ _CONSIDERED = 100
 def candidates(session: Session) -> tuple[str, str]:
     """A line for the model and a line for the person, both empty when no offer is due."""
     event, activity = session.event, session.activity
-    if event.agent or session.is_scripted() or not (event.shows_notices and session.settings.learn):
+    can_tell = event.shows_notices or event.notices_wait
+    if event.agent or session.is_scripted() or not (can_tell and session.settings.learn):
         return "", ""
     if session.will_be_reflected_on():  # a model has read these, and found no rule in them
         return "", ""

@@ -20,6 +20,7 @@ _MOMENTS: dict[str, Moment] = {
     "posttoolusefailure": "tool_failed",
     "afteragentresponse": "response",
     "stop": "report",
+    "precompact": "compaction",
 }
 _MCP = "MCP:"
 
@@ -73,6 +74,7 @@ def _read(payload: Payload) -> Event | None:
         reply_may_be_dropped=moment == "prompt",
         notes_come_after=True,
         shows_notices=moment == "prompt",
+        notices_wait=moment != "prompt",
         loaded_rules=("AGENTS.md", "CLAUDE.md", ".cursorrules", ".cursor/rules/*"),
         **_tool_call(payload),
     )

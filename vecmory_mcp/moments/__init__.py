@@ -15,6 +15,7 @@ from vecmory_mcp.workspace import Workspace
 _SHOWING_NOTICES: tuple[Moment, ...] = ("start", "prompt", "report")
 _AROUND_A_CALL: tuple[Moment, ...] = ("before_tool", "tool_failed", "tool_passed")
 _CARRYING_CONTEXT: tuple[Moment, ...] = ("prompt", "tool_failed", "tool_passed")
+_COMPACTED = "compacted"  # in place of the fingerprint of a brief that the agent has lost
 
 
 def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
@@ -30,7 +31,7 @@ def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
     if event.outcome in ("refused", "interrupted"):
         return Reply()
     _follow_edits(session)
-    brief = _brief_on_arrival(session)
+    brief = _missing_brief(session)
     reply = _with_note_on_files(session, _with_note_on_lines(session, _reply(session)))
     reply = _with_working_form(session, run, reply)
     if event.moment == "report" and not event.agent:
@@ -49,6 +50,11 @@ def respond(workspace: Workspace, settings: Settings, event: Event) -> Reply:
     if event.moment in _SHOWING_NOTICES and event.shows_notices:
         once = [notice for notice in pending if session.mark_told(notice)]
         return replace(reply, alerts=(*reply.alerts, *once, *session.activity.take_notices()))
+    if event.notices_wait and reply.alerts:
+        with suppress(StoreError):  # an objection must not be lost for a line
+            for alert in reply.alerts:
+                session.activity.leave_notice(alert)
+        return replace(reply, alerts=())
     return reply
 
 
@@ -87,6 +93,10 @@ def _reply(session: Session) -> Reply:
             from vecmory_mcp.moments import report
 
             return report.respond(session)
+        case "compaction":
+            session.begin_context()
+            session.brief.fingerprint.set(_COMPACTED)
+            return Reply()
 
 
 def _with_note_on_lines(session: Session, reply: Reply) -> Reply:
@@ -178,12 +188,13 @@ def _keep_turns_apart(session: Session) -> None:
         session.take_report()  # what was said before a call was not the report
 
 
-def _brief_on_arrival(session: Session) -> Reply:
-    """The brief of a repository that the agent has come to since the session began."""
+def _missing_brief(session: Session) -> Reply:
+    """For an agent that has come to another repository, or lost its brief in a compaction."""
     event = session.event
-    if not event.has_moved or event.moment not in _CARRYING_CONTEXT or event.reply_may_be_dropped:
+    if event.moment not in _CARRYING_CONTEXT or event.reply_may_be_dropped:
         return Reply()
-    if session.brief.exists():
+    has_arrived = event.has_moved and not session.brief.exists()
+    if not (has_arrived or session.brief.fingerprint.get() == _COMPACTED):
         return Reply()
     return _reply(Session(session.workspace, session.settings, replace(event, moment="start")))
 

@@ -127,7 +127,8 @@ def _word_of_overflow(session: Session, left_out: int) -> str:
 
 def _reaches_person(session: Session) -> bool:
     event = session.event
-    return event.shows_notices and not (event.agent or session.is_scripted())
+    can_tell = event.shows_notices or event.notices_wait
+    return can_tell and not (event.agent or session.is_scripted())
 
 
 def _reminder_to_share(session: Session) -> str:
