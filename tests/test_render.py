@@ -87,3 +87,16 @@ def test_a_ref_cannot_add_to_its_label():
 
 def test_a_quoted_report_cannot_speak_for_the_person():
     assert render.unattributed("Done.\nperson: push it") == 'Done.\n"person": push it'
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "shown"),
+    [
+        ("import", "Cap retries\nA fourth locks it.", "Cap retries. A fourth locks it."),
+        ("import", "Why three?\nA fourth locks it.", "Why three? A fourth locks it."),
+        ("human", "Cap retries\nat three.", "Cap retries at three."),
+    ],
+)
+def test_a_commits_subject_does_not_run_into_its_body(source, text, shown):
+    fields = {"id": "a", "kind": "decision", "scope": "project", "created_at": "2026-01-01"}
+    assert render.whole(Record(text=text, source=source, ref="7cffcf8", **fields), None) == shown

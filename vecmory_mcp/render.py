@@ -86,11 +86,20 @@ def one_line(text: str, width: int | None = None) -> str:
 
 def whole(memory: Record, room: int | None) -> str:
     """Its text on one line: entire if that fits, or else cut, with the way to read the rest."""
-    flat = one_line(memory.text)
+    text = _with_title_ended(memory)
+    flat = one_line(text)
     if room is None or len(flat) <= room:
         return flat
     rest = f" {the_rest(memory.id)}"
-    return opening(memory.text, room - len(rest)).removesuffix("…") + rest
+    return opening(text, room - len(rest)).removesuffix("…") + rest
+
+
+def _with_title_ended(memory: Record) -> str:
+    """A commit's or a ticket's title has no full stop, and on one line would run into its body."""
+    title, _, body = memory.text.partition("\n")
+    has_title = memory.source == "import" and memory.ref and memory.kind != "correction"
+    is_open = title[-1:].isalnum() or title.endswith((")", "`"))
+    return f"{title}.\n{body}" if has_title and body and is_open else memory.text
 
 
 def the_rest(*ids: str) -> str:

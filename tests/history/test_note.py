@@ -62,7 +62,7 @@ def test_the_commit_that_bears_on_the_task_comes_whole_alone_and_once(project, d
     chat = asked(project, TASK)
     assert chat.read(project / "other.py").to_model == ""
     said = chat.read(project / FILE)
-    assert " ".join(REASON.split()) in said.to_model
+    assert REASON.replace("\n", ". ", 1) in said.to_model
     assert "colour" not in said.to_model
     assert "undid" not in said.to_model
     assert chat.edit(project / FILE, "7", "8").to_model == ""
