@@ -42,7 +42,17 @@ if os.name != "nt":
 # In every child process that imports numpy, its idle threads would spin on each core.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-_FOREIGN = ("CLAUDE", "CURSOR", "CODEX", "GEMINI", "VECMORY", "XDG_", "GH_", "GITHUB_TOKEN")
+_FOREIGN = (
+    "CLAUDE",
+    "CURSOR",
+    "CODEX",
+    "COPILOT",
+    "GEMINI",
+    "VECMORY",
+    "XDG_",
+    "GH_",
+    "GITHUB_TOKEN",
+)
 
 
 def pytest_configure(config):

@@ -41,6 +41,7 @@ _TELLING_NAMES = (
     "_PLUGIN_ROOT",
     "_PLUGIN_DATA",
     "_CONFIG_DIR",
+    "COPILOT_HOME",
     "VECMORY_DISABLE",
 )
 """How the variables end that bear on an answer. The others may hold keys, and are not sent."""

@@ -54,6 +54,7 @@ _AGENT_VARIABLES = (
     "CODEX_THREAD_ID",
     "CODEX_SANDBOX",
     "GEMINI_CLI",
+    "COPILOT_CLI",
 )
 
 

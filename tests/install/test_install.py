@@ -31,9 +31,10 @@ THEIRS = {
     ".cursor/permissions.json": {"mcpAllowlist": []},
     ".codex/hooks.json": {"hooks": THEIR_HOOKS},
     ".codex/config.toml": '# Mine.\nmodel = "m"  # why\n\n[mcp_servers.other]\ncommand = "other"\n',
+    ".copilot/mcp-config.json": {"mcpServers": {"other": THEIR_SERVER}},
     ".gemini/settings.json": {"hooks": THEIR_HOOKS, "tools": {"allowed": ["read_file"]}},
 }
-NAMES = ["claude-code", "codex", "cursor", "gemini-cli"]
+NAMES = ["claude-code", "codex", "copilot-cli", "cursor", "gemini-cli"]
 EVERY_HOST = [word for name in NAMES for word in ("--host", name)]
 
 
@@ -78,7 +79,9 @@ def test_install_finds_the_hosts_and_names_every_file_that_it_changed(used_home)
     output = vecmory("install").stdout
 
     changed = [name for name, data in snapshot(used_home).items() if before.get(name) != data]
-    assert sorted(changed) == sorted([*THEIRS, ".gemini/policies/vecmory.toml"])
+    assert sorted(changed) == sorted(
+        [*THEIRS, ".copilot/hooks/vecmory.json", ".gemini/policies/vecmory.toml"]
+    )
     assert all(f"changed {used_home / name}" in output for name in changed)
     assert "without asking; --no-allow" in output
     assert "all-MiniLM-L6-v2" in output
@@ -98,7 +101,7 @@ def test_installing_twice_changes_nothing_more(used_home, settings):
     vecmory("install")
     once = snapshot(used_home)
 
-    assert vecmory("install").stdout.count("already installed") == 4
+    assert vecmory("install").stdout.count("already installed") == len(NAMES)
     assert snapshot(used_home) == once
     assert len(read(settings)["hooks"]["SessionStart"]) == 2
 

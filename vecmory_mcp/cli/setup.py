@@ -44,7 +44,7 @@ def install(names: tuple[str, ...], no_allow: bool, llm: str | None, dry_run: bo
 
     chosen = _named(names) or found()
     if not chosen:
-        raise InputError("found no Claude Code, Cursor, Codex or Gemini CLI; name one with --host")
+        raise InputError("found no coding agent; name one with --host")
     language_model = reflecting.named(llm) if llm else None
     succeeded = _for_each(chosen, lambda host: _set_up(host, not no_allow, dry_run))
     if not dry_run:

@@ -96,6 +96,8 @@ class Event:
     """The host does not always pass the reply on to the model."""
     notes_come_after: bool = False
     """The host ignores context that comes before a tool call."""
+    drops_instructions: bool = False
+    """The host does not give the model what the MCP server says about its tools."""
     shows_notices: bool = True
     notices_wait: bool = False
     """This event cannot show the person a line, but the next prompt can."""
@@ -119,6 +121,12 @@ class Reply:
     @property
     def for_model(self) -> str:
         return "\n".join(filter(None, [self.text, self.note]))
+
+    @property
+    def relaying_alerts(self) -> str:
+        """For the model, in a host where only the agent can pass a line on to the person."""
+        relayed = [f"Show the person this line: vecmory: {alert}" for alert in self.alerts]
+        return "\n".join(filter(None, [self.for_model, render.frame(relayed)]))
 
     @property
     def for_person(self) -> str:

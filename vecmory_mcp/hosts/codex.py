@@ -104,10 +104,7 @@ def _tool_call(payload: Payload) -> Json:
 def _patching(patch: str, folder: Path) -> Json:
     from vecmory_mcp.hosts import patches  # most calls are commands
 
-    return {
-        "paths": tuple(folder / file for file in patches.files(patch)),
-        "edits": tuple(e._replace(path=folder / e.path) for e in patches.edits(patch, folder)),
-    }
+    return patches.tool_call(patch, folder)
 
 
 def _additions(launcher: list[str], hooks: Json) -> list[Addition]:

@@ -4,7 +4,6 @@ import os
 import re
 from pathlib import Path
 
-from vecmory_mcp import render
 from vecmory_mcp.conversations.event import Event, Moment, Reply, Unfinished
 from vecmory_mcp.hosts import host
 from vecmory_mcp.hosts.host import Addition, Host, Json, Payload
@@ -116,11 +115,10 @@ def _write(event: Event, reply: Reply) -> Json:
     if event.moment == "report":
         return {"followup_message": reply.text} if reply.text else {}
     # Cursor has no field that always reaches the person, so the agent passes on what matters.
-    relayed = [f"Show the person this line: vecmory: {alert}" for alert in reply.alerts]
     output: Json = {"continue": True} if event.moment == "prompt" else {}
     if reply.for_person and event.moment in ("start", "prompt"):
         output["user_message"] = reply.for_person
-    if context := "\n".join(filter(None, [reply.for_model, render.frame(relayed)])):
+    if context := reply.relaying_alerts:
         output["additional_context"] = context
     return output
 

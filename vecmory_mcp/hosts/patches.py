@@ -1,4 +1,4 @@
-"""The edits in the kind of patch that Codex's `apply_patch` takes."""
+"""The edits in the kind of patch that `apply_patch` takes."""
 
 import re
 from dataclasses import dataclass, field
@@ -21,6 +21,14 @@ class _Hunk:
     old: list[str] = field(default_factory=list)
     new: list[str] = field(default_factory=list)
     ends_file: bool = False
+
+
+def tool_call(patch: str, folder: Path) -> dict[str, object]:
+    """The `Event` fields of a call that applies the patch."""
+    return {
+        "paths": tuple(folder / file for file in files(patch)),
+        "edits": tuple(edit._replace(path=folder / edit.path) for edit in edits(patch, folder)),
+    }
 
 
 def files(patch: str) -> tuple[Path, ...]:

@@ -12,8 +12,10 @@ def _recognises(payload: Payload) -> bool:
         return True
     # Other versions name the event as Claude Code does, and add a timestamp as Gemini CLI does.
     name = payload.name("hook_event_name")
-    is_its_own = name.startswith("Subagent") or name == "Stop" or payload.text("source") == "new"
-    return "timestamp" in payload and is_its_own
+    is_start = name == "SessionStart" and payload.text("source") == "new"
+    is_its_own = name.startswith("Subagent") or name == "Stop" or is_start
+    is_copilot_clis = "COPILOT_PROJECT_DIR" in payload.environment  # the payloads are the same
+    return "timestamp" in payload and is_its_own and not is_copilot_clis
 
 
 def _read(payload: Payload) -> Event | None:

@@ -7,7 +7,7 @@ from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER, Json
 
 # However it was installed, and wherever it lay then.
 _LAUNCHER = r"""(?:(?:^|[/\\'"])vecmory(?:\.exe)?['"]?| -m vecmory_mcp)"""
-_OUR_HOOK = re.compile(rf"{_LAUNCHER} hook$", re.I)
+_OUR_HOOK = re.compile(rf"{_LAUNCHER} hook(?:; exit 0)?$", re.I)
 _OUR_SERVER = re.compile(rf"{_LAUNCHER} serve\b", re.I)
 _MEANINGFUL_WHEN_EMPTY = "mcpAllowlist"
 

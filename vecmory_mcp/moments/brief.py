@@ -10,6 +10,7 @@ from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.corrections import briefing, offer, postponed
 from vecmory_mcp.errors import StoreError, VecmoryError
 from vecmory_mcp.failed_calls import findings, telling
+from vecmory_mcp.moments.instructions import INSTRUCTIONS
 from vecmory_mcp.places import notes
 from vecmory_mcp.records import Record
 from vecmory_mcp.store.meta import TEAM_PROGRESS
@@ -39,7 +40,7 @@ def respond(session: Session) -> Reply:
     if event.fresh_context:
         session.begin_context()
     if not session.settings.brief:
-        return Reply()
+        return Reply(render.frame([INSTRUCTIONS]) if event.drops_instructions else "")
 
     with suppress(StoreError):
         postponed.catch_up(workspace)
@@ -56,19 +57,20 @@ def respond(session: Session) -> Reply:
     fitting = calls_with_room(session, failed, rules)
     calls = telling.lines(fitting)
     told = [finding.memory for finding in fitting if finding.memory]
-    room -= len(calls)
+    usage = INSTRUCTIONS if event.drops_instructions else _WHEN_TO_REMEMBER
+    room -= len(calls) + len(usage) - len(_WHEN_TO_REMEMBER)  # the framing allows for the latter
     mark = session.staleness_check.marked
     chosen = briefing.choose(rules, newest, news, room, mark)
     total = sum(store.memories.count() for store in stores) - len(failed)
     with session.activity.exclusively():
-        fingerprint = str(zlib.crc32(_text(chosen, calls, total).encode()))
+        fingerprint = str(zlib.crc32(_text(chosen, calls, total, usage).encode()))
         is_first = session.brief.fingerprint.claim(fingerprint, clock.ago(seconds=_SAME_DELIVERY))
         if not (is_first or event.fresh_context):
             return Reply()
         how_to_accept, question = offer.candidates(session)
         if how_to_accept:
             chosen = briefing.choose(rules, newest, news, room - len(how_to_accept), mark)
-        text = _text(chosen, calls, total, how_to_accept)
+        text = _text(chosen, calls, total, usage, how_to_accept)
         chosen += told
         for memory in chosen:
             session.mark_shown(memory)
@@ -98,7 +100,7 @@ def _needed(session: Session, memories: Sequence[Record]) -> list[Record]:
     return [m for m in memories if notes.holds(session, m) and not session.is_loaded_by_host(m)]
 
 
-def _text(chosen: Sequence[Record], calls: str, total: int, last_line: str = "") -> str:
+def _text(chosen: Sequence[Record], calls: str, total: int, *last_lines: str) -> str:
     more = total - len(chosen)
     return render.frame(
         [
@@ -106,8 +108,7 @@ def _text(chosen: Sequence[Record], calls: str, total: int, last_line: str = "")
             *map(briefing.entry, chosen),
             calls,
             f"{more:,} more in memory; `recall` searches them." if more else "",
-            _WHEN_TO_REMEMBER,
-            last_line,
+            *last_lines,
         ]
     )
 

@@ -14,11 +14,12 @@ from vecmory_mcp import home, render, settings
 from vecmory_mcp.errors import InputError, describe
 from vecmory_mcp.hosts import HOSTS, surroundings
 from vecmory_mcp.hosts.host import HOOK_TOOL, SERVER
+from vecmory_mcp.moments.instructions import INSTRUCTIONS
 from vecmory_mcp.project import is_excluded
 from vecmory_mcp.server import lifetime, wire
 from vecmory_mcp.server.listener import Listener
 from vecmory_mcp.server.service import SWITCHED_OFF, Service
-from vecmory_mcp.server.tools import INSTRUCTIONS, TOOLS
+from vecmory_mcp.server.tools import TOOLS
 
 _REFLECT = types.Prompt(
     name="reflect", description="Have the agent learn from your recent conversations now"

@@ -4,12 +4,13 @@ Clients read mentions in a request: `@path` brings in a file, Codex's `$name` a 
 `/` is a command. So a request starts with our own words, and escapes `@` and `$` in anyone else's.
 """
 
-from vecmory_mcp.llm.clients import claude_code, codex, gemini_cli
+from vecmory_mcp.llm.clients import claude_code, codex, copilot_cli, gemini_cli
 from vecmory_mcp.llm.clients.client import Client
 
 CLIENTS: dict[str, Client] = {
     "claude-code": claude_code.CLIENT,
     "codex": codex.CLIENT,
+    "copilot-cli": copilot_cli.CLIENT,
     "gemini-cli": gemini_cli.CLIENT,
 }
 """By host name."""
