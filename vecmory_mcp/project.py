@@ -80,7 +80,7 @@ def is_home(folder: str | Path) -> bool:
 def _git_folder(top: str) -> str | None:
     """With its links resolved, given that those of `top` are."""
     git = os.path.join(top, ".git")
-    if not os.path.lexists(git):
+    if not os.access(git, os.F_OK):
         return None
     if os.path.isfile(git):
         git = os.path.realpath(os.path.join(top, _first_line(git).removeprefix("gitdir:").strip()))

@@ -66,11 +66,11 @@ class StalenessCheck:
         if checkout:
             marks += self._path_marks(checkout, memory) + self._branch_marks(checkout, memory)
             marks += [mark for mark in self._guard_marks(memory) if mark not in marks]
-        if isinstance(memory, Hit):
+        if isinstance(memory, Hit) and (memory.causes or memory.fixes):
             causes = tuple(map(self.marked, memory.causes))
             fixes = tuple(map(self.marked, memory.fixes))
             return replace(memory, stale=tuple(marks), causes=causes, fixes=fixes)
-        return replace(memory, stale=tuple(marks))
+        return replace(memory, stale=tuple(marks)) if marks or memory.stale else memory
 
     def has_left_its_files(self, rule: Record) -> bool:
         """Whether it was imported from rule files, none of which holds it now."""

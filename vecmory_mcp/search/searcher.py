@@ -73,6 +73,8 @@ class Searcher:
         self.indexes: list[StoreIndex] = []
         self.embedder: Embedder | None = None
         self._reference: Floats | None = None
+        self._unrelated: Floats | None = None
+        """The mean of the reference, whose product with a vector is its mean cosine with them."""
         self._complain = complain
         self._background = Background()
 
@@ -84,6 +86,7 @@ class Searcher:
     def use(self, embedder: "Embedder | None") -> None:
         if embedder is not self.embedder:
             self._reference = reference.vectors(embedder) if embedder else None
+            self._unrelated = None if self._reference is None else self._reference.mean(axis=0)
             self.embedder = embedder
 
     def refresh(self, stores: Sequence[Store]) -> None:
@@ -135,7 +138,7 @@ class Searcher:
                     if match.memory.id not in given:
                         given.add(match.memory.id)
                         ceiling = min(ceiling, match.score)  # a deeper pool has another scale
-                        yield replace(match, score=ceiling)
+                        yield match if match.score == ceiling else replace(match, score=ceiling)
             if all(depth >= self._reach(index, allowed) for index in self.indexes):
                 return
             depth *= _DEEPER
@@ -179,10 +182,10 @@ class Searcher:
 
     def closeness(self, one: Floats | None, other: Floats | None) -> float | None:
         """A cosine on a scale that suits any model: 0 for unrelated texts, 1 for the same."""
-        if one is None or other is None or self._reference is None:
+        if one is None or other is None or self._unrelated is None:
             return None
-        unrelated = float((self._reference @ (one + other)).mean()) / 2
-        return (float(one @ other) - unrelated) / (1 - unrelated)
+        unrelated = float(self._unrelated.dot(one + other)) / 2
+        return (float(one.dot(other)) - unrelated) / (1 - unrelated)
 
     def _leaders(self, query: Query, allowed: Filter) -> list[Match]:
         matches = self.best(query, fusion.likeness, allowed, gate.DEPTH)
@@ -215,17 +218,19 @@ class Searcher:
             query.measure(index, pool, by_keyword=by_keyword)
             for index, pool in zip(self.indexes, pools, strict=True)
         ]
-        rows = np.hstack(measured)
-        owners = np.repeat(range(len(pools)), [len(pool) for pool in pools])
+        rows = np.concatenate(measured, axis=1)
+        owners: list[StoreIndex] = []
+        for index, pool in zip(self.indexes, pools, strict=True):
+            owners += [index] * len(pool)
         numbers = np.concatenate(pools)
         parts = recipe(Signals(*rows))
         scores = sum(parts.values(), np.zeros(1))
         order = np.lexsort((-numbers, -scores))  # the best first, and of equals the newest
-        has_a_signal = np.count_nonzero(rows, axis=0) > 0
+        has_a_signal = rows.any(axis=0)
         order = order[has_a_signal[order]]
         for i in order[: depth * len(pools)].tolist():
-            signals = {name: float(part[i]) for name, part in parts.items()}
-            yield _Scored(self.indexes[owners[i]], int(numbers[i]), signals)
+            signals = {name: part.item(i) for name, part in parts.items()}
+            yield _Scored(owners[i], numbers.item(i), signals)
 
     def _resolved(self, batch: Sequence[_Scored], allowed: Filter) -> Iterator[Match]:
         """Those that may answer; a superseded one answers through its replacement."""
