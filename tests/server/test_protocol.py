@@ -134,6 +134,20 @@ def test_only_protocol_reaches_stdout_and_a_bad_line_does_not_end_it(project):
     assert b"noise" in errors
 
 
+def test_a_host_may_send_more_than_the_pipes_hold_before_it_reads_any_reply(project):
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    ids = range(2, 42)
+    padded = {"_meta": {"padding": "x" * 20_000}}
+
+    with subprocess.Popen([*VECMORY, "serve"], **pipes) as server:
+        ask(server, line("initialize", HELLO))
+        server.stdin.writelines(line("tools/list", padded, id) for id in ids)
+        server.stdin.flush()
+        replies = [json.loads(server.stdout.readline()) for _ in ids]
+
+    assert {reply["id"] for reply in replies if "result" in reply} == set(ids)
+
+
 # Importing once and forking gives twenty servers for the price of one.
 TWENTY_HOSTS = """
 import os, sys

@@ -1,8 +1,11 @@
 """The pipes to the host. Its messages are mended where the parser would refuse a whole one."""
 
+import asyncio
 import io
 import os
 import re
+import threading
+from typing import IO
 
 import anyio
 from mcp.os.win32.utilities import rebind_std_handle_to_fd
@@ -19,14 +22,37 @@ def without_lone_surrogates(json_text: str) -> str:
     return _ESCAPE.sub(lambda escape: r"\ufffd" if escape["lone"] else escape[0], json_text)
 
 
-class _MendedLines(io.TextIOWrapper):
-    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
-        return without_lone_surrogates(super().readline(size))
+class _Messages(anyio.AsyncFile[str]):
+    """One thread reads all along, which saves each message a trip to a thread and back."""
+
+    def __init__(self, file: IO[str]) -> None:
+        super().__init__(file)
+        self._lines: asyncio.Queue[str] = asyncio.Queue()
+        self._loop = asyncio.get_running_loop()
+        threading.Thread(target=self._keep_reading, daemon=True).start()
+
+    async def readline(self) -> str:
+        return await self._lines.get()
+
+    def _keep_reading(self) -> None:
+        try:
+            for line in self.wrapped:
+                self._hand_over(without_lone_surrogates(line))
+        finally:
+            self._hand_over("")
+
+    def _hand_over(self, line: str) -> None:
+        self._loop.call_soon_threadsafe(self._lines.put_nowait, line)
 
 
-class _FlushedLines(anyio.AsyncFile[str]):
+class _Replies(anyio.AsyncFile[str]):
+    """Written without a thread. The host is never stuck sending meanwhile, as reading goes on."""
+
+    async def write(self, b: str) -> int:
+        return self.wrapped.write(b)
+
     async def flush(self) -> None:
-        """Writing a line flushes it, which saves each reply a second trip to a thread."""
+        self.wrapped.flush()
 
 
 def take_stdin() -> anyio.AsyncFile[str]:
@@ -35,15 +61,14 @@ def take_stdin() -> anyio.AsyncFile[str]:
     nothing = os.open(os.devnull, os.O_RDONLY)
     _divert(0, to=nothing)
     os.close(nothing)
-    return anyio.wrap_file(_MendedLines(private, encoding="utf-8", errors="replace"))
+    return _Messages(io.TextIOWrapper(private, encoding="utf-8", errors="replace"))
 
 
 def take_stdout() -> anyio.AsyncFile[str]:
     """The way to reply. From then on, whatever else is printed goes to stderr."""
     private = os.fdopen(os.dup(1), "wb")
     _divert(1, to=2)
-    replies = io.TextIOWrapper(private, encoding="utf-8", newline="\n", line_buffering=True)
-    return _FlushedLines(replies)
+    return _Replies(io.TextIOWrapper(private, encoding="utf-8", newline="\n"))
 
 
 def _divert(descriptor: int, *, to: int) -> None:
