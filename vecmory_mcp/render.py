@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from vecmory_mcp import clock, invisible
-from vecmory_mcp.records import KINDS, Hit, Link, Record
+from vecmory_mcp.records import KINDS, SOURCES, Hit, Link, Record
 
 # Patterns stay strings, as most hooks say nothing and have no time to compile them.
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
@@ -23,7 +23,7 @@ _FRAMING_TAG = (
     rf"|\s{{1,20}}{_FRAME_NAME}\s{{0,20}}>))"
 )
 # A kind and a source, where a bracket or a date makes them look like the label of a memory.
-_KIND_AND_SOURCE = rf"({'|'.join(KINDS)})\W{{1,9}}(human|agent|import)\b"
+_KIND_AND_SOURCE = rf"({'|'.join(KINDS)})\W{{1,9}}({'|'.join(SOURCES)})\b"
 _FORGED_LABEL = (
     rf"(?i)(?:(?<=[(\uff08])\s{{0,9}}(?=\w+ *[,\uff0c])|\b(?=\w+\W{{1,9}}\w+\W{{1,9}}\d{{4}}-))"
     rf"{_KIND_AND_SOURCE}(?! *[a-z])"
@@ -71,7 +71,11 @@ def printable(text: str) -> str:
 
 def unlabelled(text: str) -> str:
     """Printable, and with nothing that passes for the label that says whose words these are."""
-    return re.sub(_FORGED_LABEL, r"quoted: \1/\2", printable(text))
+    text = printable(text)
+    lowered = text.lower()
+    if text.isascii() and not any(source in lowered for source in SOURCES):
+        return text  # most text names no source, and the pattern is slow
+    return re.sub(_FORGED_LABEL, r"quoted: \1/\2", text)
 
 
 def unattributed(text: str) -> str:

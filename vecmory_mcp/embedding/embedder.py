@@ -78,12 +78,14 @@ class Embedder:
         # Never a batch: int8 models scale a whole batch at once, so each text would sway the rest.
         text = text[: self.spec.max_tokens * _CHARACTERS_PER_TOKEN]
         ids = np.array([self._tokenizer.encode(text.encode(errors="replace").decode()).ids])
-        offered = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        zeros = np.zeros(ids.shape, ids.dtype)
+        offered = {"input_ids": ids, "attention_mask": zeros + 1, "token_type_ids": zeros}
         output = self._session.run(None, {name: offered[name] for name in self._inputs})[0][0]
         if output.ndim == 2:
-            output = output[0] if self.spec.pooling == "cls" else output.mean(axis=0)
+            output = output[0] if self.spec.pooling == "cls" else output.sum(axis=0) / len(output)
         return _unit(output)
 
 
 def _unit(vector: Floats) -> Floats:
-    return (vector / max(float(np.linalg.norm(vector)), 1e-9)).astype(np.float32)
+    length = float(np.sqrt(vector.dot(vector)))
+    return (vector / max(length, 1e-9)).astype(np.float32, copy=False)

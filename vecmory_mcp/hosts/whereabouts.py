@@ -13,6 +13,7 @@ from pathlib import Path
 from vecmory_mcp import clock, home
 from vecmory_mcp.conversations.event import Event
 from vecmory_mcp.errors import StoreError
+from vecmory_mcp.hosts.host import Json, digest_of
 from vecmory_mcp.project import is_home, locate
 from vecmory_mcp.store.state import MAIN_AGENT
 from vecmory_mcp.store.steady_clock import SteadyClock
@@ -59,8 +60,8 @@ def in_its_worktree(event: Event) -> Event:
     return event
 
 
-def of_call(started_in: Path, arguments: str, *, is_lost: bool) -> Path:
-    """The folder for a call to the server, given the digest of its arguments.
+def of_call(started_in: Path, arguments: Json, *, is_lost: bool) -> Path:
+    """The folder for a call to the server with these arguments.
 
     A server is lost if its host has failed to tell it the project.
     """
@@ -70,7 +71,8 @@ def of_call(started_in: Path, arguments: str, *, is_lost: bool) -> Path:
     found = []
     with suppress(StoreError), closing(_record()) as record:
         just_now = clock.ago(seconds=_SECONDS_FOR_APPROVAL)
-        found = [CallFolder(record, root, arguments).folder.get(just_now) for root in roots]
+        digest = digest_of(arguments)
+        found = [CallFolder(record, root, digest).folder.get(just_now) for root in roots]
         if not is_repository(started_in):  # a repository's own server is not led off by a guess
             found += [LatestFolder(record, root).folder.get(clock.ago(days=1)) for root in roots]
     return next((Path(folder) for folder in found if _is_folder(folder)), started_in)

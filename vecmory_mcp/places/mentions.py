@@ -8,7 +8,10 @@ from vecmory_mcp import globs, words
 _LONGEST_TEXT = 2_000
 _MOST = 8
 # Not a part of a URL, of an absolute path, of a glob or of a path that leads outside.
-_PATH = re.compile(r"(?<![\w./\\:~@$*}>-])(?:\./)?(\.?\w[\w.-]*(?:[/\\]\.?\w[\w.-]*)*/?)")
+_PATH = re.compile(
+    r"(?<![\w./\\:~@$*}>-])(?=[\w-]*+[./\\])"  # nor a plain word
+    r"(?:\./)?(\.?\w[\w.-]*(?:[/\\]\.?\w[\w.-]*)*/?)"
+)
 _WANTS_IT_ABSENT = (
     r"(?i)\b(?:never|not|don['\u2019]t|no|avoid|stop)\b(?: \w+){0,2} "
     r"(?:(?:re-?)?(?:creat|add|introduc|generat)|commit|restor|bring|check(?:ing)? in)"

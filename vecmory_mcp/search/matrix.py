@@ -34,7 +34,7 @@ class Matrix:
 
     def rows(self, numbers: Numbers) -> Floats:
         if not len(self.recent):
-            return self.saved[numbers - 1]
+            return self.saved.take(numbers - 1, axis=0)
         is_saved = numbers <= len(self.saved)
         rows = np.empty((len(numbers), self.recent.shape[1]), np.float32)
         rows[is_saved] = self.saved[numbers[is_saved] - 1]
@@ -50,7 +50,7 @@ class Matrix:
     def nearest(self, vector: Floats, k: int, after: int = 0) -> Numbers:
         """The k memories with the highest cosine, in any order."""
         parts = self.saved[after:], self.recent[max(0, after - len(self.saved)) :]
-        return top(np.concatenate([_products(part, vector) for part in parts]), k) + after + 1
+        return top(np.concatenate([_products(part, vector) for part in parts]), k) + (after + 1)
 
     def with_more(self, vectors: Floats) -> "Matrix":
         return Matrix(self.saved, np.concatenate([self.recent, vectors]))
@@ -86,4 +86,4 @@ def load(path: Path) -> Floats:
 
 def top(scores: NDArray[np.floating], k: int) -> Numbers:
     """The positions of the k highest scores, in any order."""
-    return np.argpartition(scores, -k)[-k:] if k < len(scores) else np.arange(len(scores))
+    return scores.argpartition(-k)[-k:] if k < len(scores) else np.arange(len(scores))

@@ -226,8 +226,7 @@ class Searcher:
         parts = recipe(Signals(*rows))
         scores = sum(parts.values(), np.zeros(1))
         order = np.lexsort((-numbers, -scores))  # the best first, and of equals the newest
-        has_a_signal = rows.any(axis=0)
-        order = order[has_a_signal[order]]
+        order = order[rows[:, order].any(axis=0)]  # only those with a signal
         for i in order[: depth * len(pools)].tolist():
             signals = {name: part.item(i) for name, part in parts.items()}
             yield _Scored(owners[i], numbers.item(i), signals)

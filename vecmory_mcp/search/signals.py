@@ -66,8 +66,8 @@ class Query:
         if by_keyword:
             matched, scores = self._keyword_matches(index)
             if len(matched):
-                places = np.searchsorted(matched, numbers).clip(max=len(matched) - 1)
-                rows[1:] = scores[:, places] * (matched[places] == numbers)
+                places = matched[:-1].searchsorted(numbers)  # so that none lies past the end
+                rows[1:] = scores.take(places, axis=1) * (matched[places] == numbers)
         cosines = index.cosines(self.vector, numbers)
         rows[0] = np.where(np.isnan(cosines), rows[2], cosines)  # words stand in for a vector
         return rows

@@ -16,7 +16,7 @@ from vecmory_mcp.embedding.model import Model
 from vecmory_mcp.errors import InputError, LockedError, StoreError, describe
 from vecmory_mcp.hosts import HOSTS, faults, surroundings, whereabouts
 from vecmory_mcp.hosts.answer import Question, silence
-from vecmory_mcp.hosts.host import Environment, digest_of
+from vecmory_mcp.hosts.host import Environment
 from vecmory_mcp.llm import choice
 from vecmory_mcp.memory import upkeep
 from vecmory_mcp.project import is_excluded, locate
@@ -152,7 +152,7 @@ class Service:
                 return self._reading
 
     def _folder_of(self, arguments: Json) -> Path:
-        return whereabouts.of_call(self._started_in, digest_of(arguments), is_lost=self._is_lost)
+        return whereabouts.of_call(self._started_in, arguments, is_lost=self._is_lost)
 
     def _run(self, folder: Path, name: str, arguments: Json, meta: Json) -> str:
         lane = self._reading if name == "recall" else self._writing
