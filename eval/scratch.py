@@ -23,7 +23,7 @@ from vecmory_mcp.embedding.embedder import Embedder
 from vecmory_mcp.hosts.answer import answer
 from vecmory_mcp.workspace import HOOK, SERVER, Workspace
 
-_HOST_VARIABLES = ("CLAUDE", "CURSOR", "CODEX", "COPILOT", "GEMINI", "VECMORY", "XDG_")
+_HOST_VARIABLES = ("CLAUDE", "CURSOR", "CODEX", "COPILOT", "GEMINI", "OPENCODE", "VECMORY", "XDG_")
 
 
 def cache_folder() -> Path:

@@ -48,6 +48,7 @@ _FOREIGN = (
     "CODEX",
     "COPILOT",
     "GEMINI",
+    "OPENCODE",
     "VECMORY",
     "XDG_",
     "GH_",

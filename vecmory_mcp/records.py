@@ -55,6 +55,7 @@ _AGENT_VARIABLES = (
     "CODEX_SANDBOX",
     "GEMINI_CLI",
     "COPILOT_CLI",
+    "OPENCODE",
 )
 
 

@@ -33,8 +33,10 @@ THEIRS = {
     ".codex/config.toml": '# Mine.\nmodel = "m"  # why\n\n[mcp_servers.other]\ncommand = "other"\n',
     ".copilot/mcp-config.json": {"mcpServers": {"other": THEIR_SERVER}},
     ".gemini/settings.json": {"hooks": THEIR_HOOKS, "tools": {"allowed": ["read_file"]}},
+    ".config/opencode/opencode.json": {"mcp": {"other": {"command": ["other"]}}},
 }
-NAMES = ["claude-code", "codex", "copilot-cli", "cursor", "gemini-cli"]
+PLUGIN = ".config/opencode/plugins/vecmory.js"
+NAMES = ["claude-code", "codex", "copilot-cli", "cursor", "gemini-cli", "opencode"]
 EVERY_HOST = [word for name in NAMES for word in ("--host", name)]
 
 
@@ -80,7 +82,7 @@ def test_install_finds_the_hosts_and_names_every_file_that_it_changed(used_home)
 
     changed = [name for name, data in snapshot(used_home).items() if before.get(name) != data]
     assert sorted(changed) == sorted(
-        [*THEIRS, ".copilot/hooks/vecmory.json", ".gemini/policies/vecmory.toml"]
+        [*THEIRS, PLUGIN, ".copilot/hooks/vecmory.json", ".gemini/policies/vecmory.toml"]
     )
     assert all(f"changed {used_home / name}" in output for name in changed)
     assert "without asking; --no-allow" in output
@@ -156,10 +158,11 @@ def test_only_recall_remember_and_link_are_allowed_and_no_allow_takes_that_back(
     def everything():
         files = snapshot(used_home)
         del files[".cursor/hooks.json"]  # which matches our tools by name, and allows nothing
+        files[PLUGIN] = files[PLUGIN].partition(b"const TOOLS")[0]  # only its settings allow
         return b"".join(files.values())
 
     vecmory("install")
-    assert everything().count(b"remember") == 4
+    assert everything().count(b"remember") == len(NAMES) - 1  # Copilot is given no permission
     assert b"forget" not in everything()
 
     assert "without asking" not in vecmory("install", "--no-allow").stdout

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tests.hosts.outside import snapshot
 from tests.install import layouts
 from tests.support import vecmory
-from vecmory_mcp import install
+from vecmory_mcp import install, json_text
 from vecmory_mcp.hosts import HOSTS
-from vecmory_mcp.install import json_text, toml_text
+from vecmory_mcp.install import toml_text
 
 BY_NAME = {host.name: host for host in HOSTS}
 CODEX = BY_NAME["codex"]

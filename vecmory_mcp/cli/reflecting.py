@@ -34,9 +34,9 @@ _BATCHES_AFTER_AN_IMPORT = 5
 _TERMS = (
     "It is sent your prompts with excerpts of the agent's reports and of your memories, and the "
     "names of your project's files and commands, without secrets: 5 to 50 KB a call, a few times "
-    "an hour while you work, and at most {cap:,} calls a day. "
-    "It also judges a report before memory objects to it."
+    "an hour while you work, and at most {cap:,} calls a day."
 )
+_VERDICTS = " It also judges a report before memory objects to it."
 _OFFER = (
     "\nvecmory learns far more of what you correct if a language model reads your conversations.\n"
     "It can run your own `{program}` for that: a small model, with no tools, on your own account, "
@@ -137,7 +137,7 @@ def consent(model: Choice) -> None:
     if model.name == OFF:
         say("No language model will be called.")
     else:
-        say(f"Using {shlex.join(model.command)}. {_terms()}")
+        say(f"Using {shlex.join(model.command)}. {_terms(model)}")
 
 
 def offer_once(hosts: Sequence[Host]) -> None:
@@ -148,7 +148,7 @@ def offer_once(hosts: Sequence[Host]) -> None:
     if not (usable and sys.stdin.isatty() and sys.stdout.isatty()):
         say("To learn far more of what you correct, choose a language model: vecmory llm use -h")
         return
-    say(_OFFER.format(program=usable[0].program, terms=_terms()))
+    say(_OFFER.format(program=usable[0].program, terms=_terms(Choice(usable[0].name))))
     agrees = click.confirm(f"Use {usable[0].name} for this (recommended)?", default=True)
     _choose(named(usable[0].name if agrees else OFF))
     say("`vecmory llm use` changes that at any time.")
@@ -244,8 +244,9 @@ def _choose(model: Choice) -> None:
         ledger.forget_trouble()
 
 
-def _terms() -> str:
-    return _TERMS.format(cap=Settings.read(home.data_folder()).llm_calls_a_day)
+def _terms(model: Choice) -> str:
+    terms = _TERMS.format(cap=Settings.read(home.data_folder()).llm_calls_a_day)
+    return terms + _VERDICTS if model.gives_verdicts else terms
 
 
 def _found(program: str) -> str:

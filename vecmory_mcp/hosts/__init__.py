@@ -1,9 +1,10 @@
 """The coding agents that vecmory runs in: their payloads, their replies and their settings."""
 
-from vecmory_mcp.hosts import claude_code, codex, copilot_cli, cursor, gemini_cli, vs_code
+from vecmory_mcp.hosts import claude_code, codex, copilot_cli, cursor, gemini_cli, opencode, vs_code
 from vecmory_mcp.hosts.host import Dialect, Host
 
 HOSTS: tuple[Host, ...] = (
+    opencode.HOST,
     cursor.HOST,
     copilot_cli.HOST,
     gemini_cli.HOST,

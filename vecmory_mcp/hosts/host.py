@@ -112,6 +112,7 @@ class Host(Dialect):
     """What a person must still do after install."""
     allows_comments: bool = False
     """In its JSON settings."""
+    allows_trailing_commas: bool = False
     uses_powershell: bool = False
     """For its hooks, on Windows."""
     hindrance: Callable[[], str] = lambda: ""

@@ -14,9 +14,12 @@ from vecmory_mcp import home
 from vecmory_mcp.hosts import HOSTS
 from vecmory_mcp.hosts.host import SERVER, Addition, Host, Json
 from vecmory_mcp.install.config_file import ConfigFile
+from vecmory_mcp.install.plugin_file import PluginFile
 
 _IN_WHEEL = Path(__file__).with_name("shipped")
 SHIPPED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "hooks"
+
+_File = ConfigFile | PluginFile
 
 
 class Change(NamedTuple):
@@ -33,7 +36,9 @@ def found() -> list[Host]:
 
 def _additions(host: Host) -> list[Addition]:
     launcher = _launcher()
-    shipped = next((SHIPPED / host.name).rglob("hooks.json"))
+    shipped = next((SHIPPED / host.name).rglob("hooks.json"), None)
+    if shipped is None:  # a plugin stands in for them
+        return host.additions(launcher, {})
     command = hook_command(host, launcher, is_windows=os.name == "nt")
     return host.additions(launcher, _filled(json.loads(shipped.read_bytes()), command))
 
@@ -89,23 +94,26 @@ def is_complete(host: Host) -> bool:
     return not any(file.is_changed for file in files.values())
 
 
-def _opened(host: Host) -> tuple[list[Addition], dict[Path, ConfigFile]]:
+def _opened(host: Host) -> tuple[list[Addition], dict[Path, _File]]:
     parts = _additions(host)
-    files = {}
+    files: dict[Path, _File] = {}
     for path in dict.fromkeys(part.path for part in parts):
         contents = [part.content for part in parts if part.path == path]
-        files[path] = ConfigFile(path, contents, host)
+        if path.suffix == ".js":
+            files[path] = PluginFile(path, SHIPPED / host.name / path.name)
+        else:
+            files[path] = ConfigFile(path, contents, host)
     return parts, files
 
 
-def _without_ours(host: Host) -> list[ConfigFile]:
+def _without_ours(host: Host) -> list[_File]:
     _, files = _opened(host)
     for file in files.values():
         file.remove_ours()
     return list(files.values())
 
 
-def _saved(files: list[ConfigFile], dry_run: bool) -> list[Path]:
+def _saved(files: list[_File], dry_run: bool) -> list[Path]:
     changed = [file for file in files if file.is_changed]
     for file in changed:
         file.check()

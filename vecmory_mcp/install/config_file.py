@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from vecmory_mcp import home, textfiles
+from vecmory_mcp import home, json_text, textfiles
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.hosts.host import Host, Json
-from vecmory_mcp.install import entries, json_text, toml_text
+from vecmory_mcp.install import entries, toml_text
 
 
 class ConfigFile:
@@ -31,6 +31,10 @@ class ConfigFile:
             raise self._refusal("it does not hold an object")
         if not (is_toml or host.allows_comments) and json_text.comments(self._text):
             raise self._refusal("it has a comment, and its host reads plain JSON")
+        if not (is_toml or host.allows_trailing_commas) and json_text.has_trailing_comma(
+            self._text
+        ):
+            raise self._refusal("it cannot be parsed (a comma comes before a closing bracket)")
 
     @property
     def is_changed(self) -> bool:

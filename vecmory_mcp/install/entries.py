@@ -86,6 +86,6 @@ def _is_our_handler(entry: Any) -> bool:
 
 
 def _is_our_server(entry: Json) -> bool:
-    arguments = entry.get("args")
-    words = [entry.get("command"), *(arguments if isinstance(arguments, list) else ())]
+    parts = (entry.get("command"), entry.get("args"))
+    words = [word for part in parts for word in (part if isinstance(part, list) else [part])]
     return bool(_OUR_SERVER.search(" ".join(map(str, words))))

@@ -19,6 +19,11 @@ class Choice:
     command: tuple[str, ...] = ()
     """By absolute path, as a host's PATH is not the shell's. For a host, only its program."""
 
+    @property
+    def gives_verdicts(self) -> bool:
+        """OpenCode takes most of a verdict's seconds just to start."""
+        return self.name != "opencode"
+
 
 def was_made(data: Path) -> bool:
     return (data / FILE_NAME).exists()

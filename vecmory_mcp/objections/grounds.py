@@ -89,7 +89,8 @@ def is_dismissed(workspace: Workspace, objection: Objection) -> bool:
 def _has_model(workspace: Workspace) -> bool:
     """A damaged record of the choice must not cost a report its other checks."""
     try:
-        return choice.chosen(workspace.home) is not None
+        model = choice.chosen(workspace.home)
+        return model is not None and model.gives_verdicts
     except (InputError, StoreError) as error:
         workspace.notice(f"a report was checked without your language model: {error}")
         return False

@@ -37,7 +37,8 @@ def calls(workspace: Workspace) -> "closing[LlmCalls]":
 
 def is_available(workspace: Workspace, purpose: "Purpose") -> bool:
     """Whether a call that nobody asked for may be made now."""
-    if choice.chosen(workspace.home) is None:
+    model = choice.chosen(workspace.home)
+    if model is None or (purpose == "verdict" and not model.gives_verdicts):
         return False
     cap = workspace.settings().llm_calls_a_day * _SHARE_OF_THE_CAP[purpose]
     with calls(workspace) as ledger:

@@ -4,7 +4,7 @@ Clients read mentions in a request: `@path` brings in a file, Codex's `$name` a 
 `/` is a command. So a request starts with our own words, and escapes `@` and `$` in anyone else's.
 """
 
-from vecmory_mcp.llm.clients import claude_code, codex, copilot_cli, gemini_cli
+from vecmory_mcp.llm.clients import claude_code, codex, copilot_cli, gemini_cli, opencode
 from vecmory_mcp.llm.clients.client import Client
 
 CLIENTS: dict[str, Client] = {
@@ -12,6 +12,7 @@ CLIENTS: dict[str, Client] = {
     "codex": codex.CLIENT,
     "copilot-cli": copilot_cli.CLIENT,
     "gemini-cli": gemini_cli.CLIENT,
+    "opencode": opencode.CLIENT,
 }
 """By host name."""
 

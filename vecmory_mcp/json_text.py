@@ -1,23 +1,28 @@
-"""Changes the text of a JSON file where its value changes. Comments and layout stay."""
+"""Reads JSON with comments and trailing commas, and changes its text only where values change."""
 
 import json
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from vecmory_mcp.hosts.host import Json
+Json = dict[str, Any]
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]++|\\.)*+"|(//[^\n]*|/\*.*?\*/)', re.S)
+_STRING_OR_TRAILING_COMMA = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[{]\s*+,|(,)(?=\s*+[\]}])')
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
 
 def parse(text: str) -> Any:
-    plain = _without_comments(text)
+    plain = _strict(text)
     return json.loads(plain if plain.strip() else "{}", object_pairs_hook=_whole)
 
 
 def comments(text: str) -> list[str]:
     return [comment for comment in _STRING_OR_COMMENT.findall(text) if comment]
+
+
+def has_trailing_comma(text: str) -> bool:
+    return _strict(text) != _without_comments(text)
 
 
 def rewrite(text: str, wanted: Json) -> str:
@@ -86,13 +91,14 @@ class _Editor:
 
     def _appended(self, text: str, label: str, value: Any, margin: str) -> str:
         members = _members(text)
-        if members:
+        comma = "," if members and "," in _without_comments(text)[members[-1].end :] else ""
+        if members and not comma:
             text = f"{text[: members[-1].end]},{text[members[-1].end :]}"
         if members and "\n" not in text:
-            return f"{text[:-1]} {label}{json.dumps(value, ensure_ascii=False)}{text[-1]}"
+            return f"{text[:-1]} {label}{json.dumps(value, ensure_ascii=False)}{comma}{text[-1]}"
         head, inner = text[:-1].rstrip(), margin + self.indent
         tail = text[len(head) :] if "\n" in text else f"\n{margin}{text[-1]}"
-        return f"{head}\n{inner}{label}{self._dumped(value, inner)}{tail}"
+        return f"{head}\n{inner}{label}{self._dumped(value, inner)}{comma}{tail}"
 
     def _dumped(self, value: Any, margin: str) -> str:
         text = json.dumps(value, indent=self.indent, ensure_ascii=False)
@@ -100,7 +106,7 @@ class _Editor:
 
 
 def _members(container: str) -> list[_Member]:
-    plain, decoder = _without_comments(container), json.JSONDecoder()
+    plain, decoder = _strict(container), json.JSONDecoder()
     spans, end = [], 1
     while (gap := _PUNCTUATION.match(plain, end)) and gap.end() < len(plain) - 1:
         _, end = decoder.raw_decode(plain, gap.end())
@@ -115,7 +121,7 @@ def _without_member(container: str, index: int) -> str:
     members, plain = _members(container), _without_comments(container)
     member = members[index]
     before, after = container[: member.start], container[member.end :]
-    if member is not members[-1]:
+    if "," in plain[member.end :]:
         comma = plain.index(",", member.end)
         after = container[member.end : comma] + container[comma + 1 :]
     elif index:
@@ -132,11 +138,15 @@ def _without_member(container: str, index: int) -> str:
 
 def _without_comments(text: str) -> str:
     """With spaces in their place, so that every position stays the same."""
+    return _STRING_OR_COMMENT.sub(_blanked, text)
 
-    def blanked(match: re.Match[str]) -> str:
-        return re.sub(r".", " ", match[0]) if match[1] else match[0]
 
-    return _STRING_OR_COMMENT.sub(blanked, text)
+def _strict(text: str) -> str:
+    return _STRING_OR_TRAILING_COMMA.sub(_blanked, _without_comments(text))
+
+
+def _blanked(match: re.Match[str]) -> str:
+    return re.sub(r".", " ", match[0]) if match[1] else match[0]
 
 
 def _whole(pairs: list[tuple[str, Any]]) -> Json:
