@@ -111,8 +111,10 @@ def test_the_working_form_comes_beside_the_error_also_when_a_pipe_hid_it(project
         | {"tool_response": {"llmContent": f"Output: {NOT_FOUND}\nExit Code: 127"}},
         {"hook_event_name": "postToolUseFailure", "cursor_version": "2", "tool_name": "Shell"}
         | {"conversation_id": "c", "error_message": NOT_FOUND, "failure_type": "error"},
+        {"sessionId": "s", "toolName": "bash", "toolArgs": {"command": "pytest -q"}}
+        | {"toolResult": {"textResultForLlm": f"{NOT_FOUND}\n<shellId: 0 with exit code 127>"}},
     ],
-    ids=["codex", "gemini-cli", "cursor"],
+    ids=["codex", "gemini-cli", "cursor", "copilot-cli"],
 )
 def test_every_host_gets_the_working_form_beside_the_error(project, payload):
     learn(project)
