@@ -272,3 +272,36 @@ def test_a_plugin_of_the_same_name_that_is_not_ours_is_left_alone(folder):
     vecmory("uninstall")
 
     assert snapshot(folder) == before
+
+
+def ran(project, call, tool, given, session_id="main", **result):
+    fields = {"tool_name": tool, "tool_use_id": call, "tool_input": given, "session_id": session_id}
+    before = answer(payload(project, "tool.execute.before", **fields))
+    if tool == "edit" and not before:
+        file = Path(given["filePath"])
+        file.write_text(
+            file.read_text("utf-8").replace(given["oldString"], given["newString"]), "utf-8"
+        )
+    return before or answer(payload(project, "tool.execute.after", **fields, **result))
+
+
+def test_a_change_that_failed_and_was_undone_is_stopped_on_its_second_try(project):
+    file, old, new = project / "shop.py", "def total():", "@functools.cache\ndef total():"
+    file.write_text(f"{old}\n    return sum(prices)\n", "utf-8")
+    change = {"filePath": str(file), "oldString": old, "newString": new}
+    ran(project, "0", "bash", {"command": "pytest"}, exit=0, text="1 passed")
+    ran(project, "1", "edit", change)
+    ran(project, "2", "bash", {"command": "pytest"}, exit=1, text="FAILED test_total: stale sum")
+    ran(project, "3", "edit", change | {"oldString": new, "newString": old})
+    ran(project, "4", "bash", {"command": "pytest"}, exit=0, text="1 passed")
+
+    assert "vecmory stopped this edit" in ran(project, "5", "edit", change)
+
+
+def test_a_call_that_cannot_work_is_in_a_later_brief(project):
+    missing = {"exit": 127, "text": "/bin/bash: line 1: python: command not found"}
+    for session in ("first", "second"):
+        ran(project, "1", "bash", {"command": "python app.py"}, session_id=session, **missing)
+        ran(project, "2", "bash", {"command": "python3 app.py"}, session_id=session, exit=0)
+
+    assert "python3" in answer(payload(project, "session.start"))
