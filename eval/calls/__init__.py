@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 from eval import scratch
-from eval.calls import rows
+from eval.calls import cost, rows
 from eval.calls.checks import Checks
 from eval.calls.claims import Claims
 from eval.calls.failed_calls import FailedCalls
@@ -30,8 +30,14 @@ _CALLS_ONLY = "prompt_recall = false\nreport_check = false\n"
 
 
 def run(options: argparse.Namespace) -> None:
+    if "cost" in options.figures:  # real processes, on the real clock
+        if len(options.figures) > 1:
+            raise SystemExit("ask for the figures 'cost' in a run of their own")
+        cost.run(options)
+        return
     if unknown := set(options.figures) - set(FIGURES):
-        raise SystemExit(f"there are no figures {min(unknown)!r}; there are: {', '.join(FIGURES)}")
+        known = ", ".join([*FIGURES, "cost"])
+        raise SystemExit(f"there are no figures {min(unknown)!r}; there are: {known}")
     kinds = [Totals, *(FIGURES[name] for name in options.figures or ["failed-calls"])]
     watchers = [kind(options) for kind in ([*kinds, Writing] if options.out else kinds)]
     folder = str(_RAM_DISK) if os.access(_RAM_DISK, os.W_OK) else None

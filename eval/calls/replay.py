@@ -74,10 +74,13 @@ class Replay(ExitStack):
 
     def play(self, row: Row) -> list[Answer]:
         """A call that is stopped goes ahead all the same, as the later rows build on it."""
+        return list(self.answers(row))
+
+    def answers(self, row: Row) -> Iterator[Answer]:
         self._row = row
-        return [
-            answer for name, fields in self._events(row) if (answer := self._send(name, fields))
-        ]
+        for name, fields in self._events(row):
+            if answer := self._send(name, fields):
+                yield answer
 
     def _events(self, row: Row) -> Iterator[tuple[str, dict[str, Any]]]:
         conversation = self._conversations[row.conversation]
@@ -129,6 +132,12 @@ class Replay(ExitStack):
         payload = fields | {"hook_event_name": event}
         if "input" in hook:  # a call to the server has only the fields that it names, as text
             payload = {name: _as_text(payload.get(name, "")) for name in hook["input"]}
+        printed, seconds = self._ask(payload)
+        output = json.loads(printed.replace(str(self.checkout.root), ".") or "{}")
+        return _answer(event, output, seconds)
+
+    def _ask(self, payload: dict[str, Any]) -> tuple[str, float]:
+        """What the hook printed, and the seconds that it took."""
         began = time.perf_counter()
         question = Question.read(payload, {"CLAUDE_PROJECT_DIR": str(self.checkout.root)})
         printed = question.answer(self._opened)
@@ -136,9 +145,7 @@ class Replay(ExitStack):
         for workspace in list(self._workspaces.values()):
             while workspace.deferred_jobs:
                 workspace.deferred_jobs.pop(0)()
-        return _answer(
-            event, json.loads(printed.replace(str(self.checkout.root), ".") or "{}"), seconds
-        )
+        return printed, seconds
 
     @contextmanager
     def _opened(self, folder: Path) -> Iterator[Workspace]:
