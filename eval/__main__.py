@@ -25,13 +25,10 @@ SUITES = {
     "ranking": "how well each mode of recall ranks real tickets",
     "speed": "latency by size, and while the index is built or loaded",
     "page": "each page of `vecmory ui` at 30,000 memories, against 1,000",
-    "hooks": "what the hooks cost in a busy project, inside the server and as processes",
-    "many_rules": "a hook before a tool, with a server and 200 checked rules",
     "million": "the index and store alone, on synthetic vectors (a million with --full)",
     "imports": "CPU a memory, and recent history in a long one (a million commits with --full)",
     "team": "what a sync, joining and many replicas cost, on git or with --postgres",
     "items": "the LangGraph store beside LangGraph's own SQLite store",
-    "checkout": "remember, an import and the hooks beside another checkout of vecmory",
     "peers": "latency, start-up and memory beside other tools",
 }
 
@@ -51,7 +48,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--plots", type=Path, default=Path(), help="folder to write plots to")
     parser.add_argument("--out", type=Path, help="folder to write what a replay stored and said to")
     parser.add_argument("--wait", action="store_true", help="wait for each reply that brief lacks")
-    parser.add_argument("--against", type=Path, help="the other checkout; default: this one")
+    parser.add_argument("--against", type=Path, help="another checkout, for imports to compare")
     parser.add_argument("--postgres", help="URL of a server on which team may create databases")
     parser.add_argument("--write-weights", action="store_true", help="ship the classifier anew")
     parser.add_argument("--calls-only", action="store_true", help="no recall, no report checks")

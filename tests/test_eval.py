@@ -22,10 +22,6 @@ EXPECTED = {
     "locomo": r"\| precise \| 100\.0%",
     "ranking": r"\| precise \| (1\.0|0\.[6-9])",
     "speed": r"\| 20% \| any \| 1\.000",
-    "hooks": r"\| before a further edit.* \| \d(.*\n)+\| a 500-word report \| \d+ \| [\d.]+× \| \d",
-    "many_rules": r"\| an edit that draws a note \| \d+ \| [\d.]+×",
-    "checkout": r"\| remember, 20 times \| \d.*\n\| import of 20 \| \d"
-    r"((.*\n)+\| after a failing command \| \d.*×){2}",
     "imports": r"\| github \| this \| [1-9](.*\n)+\| 60 \| the first \| ([1-9]\d*) (.*\n)+"
     r"\| 600 \| the first \| \2 .*\n\| 600 \| a new commit, on a branch \| 1 ",
     "team": r"A sync among 100 memories.*× (.*\n)+\n3 of 3 replicas",

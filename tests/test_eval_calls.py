@@ -174,3 +174,10 @@ def test_history_is_replayed_as_it_stood_when_each_conversation_began(tmp_path, 
     assert re.search(r"\| a/b \| 2 \| 2 \| 1 \| \d+ \(1\) \|", capsys.readouterr().out)
     notes = (tmp_path / "a__b.history.txt").read_text("utf-8")
     assert re.fullmatch(r"## row 2, .*\nprompt: Invoice(.*\n)+.*round invoice(.*\n)+", notes)
+
+
+def test_the_cost_is_of_real_processes_that_a_server_answers(capsys):
+    main(["calls", "--figures", "cost"])
+    printed = capsys.readouterr().out
+    assert re.search(r"\| The start of a session \| 3 \|.*× \| \d,\d{3} \|", printed)
+    assert re.search(r"\| Most \| 1 \| 5 \| 11 \| [\d.]+ \| [\d,]{5,} \|", printed)
