@@ -29,8 +29,13 @@ def note_edit(session: Session, rule: Record, file: Path) -> None:
         first_edit.set(json.dumps([str(file), _stamp(file)]))
 
 
-def take(session: Session, rule: Record) -> str:
-    """What went against a rule's guard, if anything did."""
+def take(session: Session, rules: list[Record]) -> dict[str, str]:
+    """What went against a guard, by the id of each rule that has such a call."""
+    noted = Breach.under(session.activity, session.event.session) if rules else []
+    return {rule.id: call for rule in rules if rule.id in noted and (call := _take(session, rule))}
+
+
+def _take(session: Session, rule: Record) -> str:
     if command := _breach(session, rule).command.take():
         return command
     if edit := _breach(session, rule).first_edit.take():

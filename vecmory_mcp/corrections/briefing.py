@@ -31,7 +31,11 @@ def fitting(memories: Iterable[Record], room: int, mark: Mark) -> list[Record]:
     chosen = []
     for memory in memories:
         # A mark costs a look at the checkout, so only what may fit gets one.
-        if size([memory]) <= room and (needed := size([marked := mark(memory)])) <= room:
+        if (needed := size([memory])) > room:
+            continue
+        if (marked := mark(memory)).stale != memory.stale:
+            needed = size([marked])
+        if needed <= room:
             chosen.append(marked)
             room -= needed
     return chosen

@@ -55,11 +55,13 @@ class Unmet(NamedTuple):
 
 def before_command(session: Session, rules: Sequence[Record]) -> list[Unmet]:
     event = session.event
-    rules = [rule for rule in rules if commands.may_offend(_moments(rule), event.command)]
-    if not (rules and is_recorded(session)):
+    alike = {rule.before: rule for rule in rules}.values()  # most wait for the same commands
+    waiting = [rule for rule in alike if commands.may_offend(_moments(rule), event.command)]
+    if not (waiting and is_recorded(session)):
         return []
     line = list(shell.commands(event.command, str(event.cwd or event.folder)))
-    due = [(rule, place) for rule in rules for place in _places_due(rule, line)]
+    places = {rule.before: list(_places_due(rule, line)) for rule in waiting}
+    due = [(rule, place) for rule in rules for place in places.get(rule.before, ())]
     if not due:
         return []
     record, found = read(session), {}

@@ -14,7 +14,7 @@ _ONLY_MENTIONING = ("echo", "printf", "grep", "rg")
 
 def may_offend(guard: Guard, line: str) -> bool:
     """A quick look, which spares most lines the parser."""
-    unquoted = re.sub(r"""['"\\]""", "", line)
+    unquoted = line.replace("'", "").replace('"', "").replace("\\", "")
     if "git" in unquoted:  # its flags have short forms
         unquoted += " --no-verify --force"
     return any(

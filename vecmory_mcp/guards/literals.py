@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 
 from vecmory_mcp.guards import programs, shell
 
@@ -70,6 +71,7 @@ def _count(text: str, literal: str) -> int:
     return len(re.findall(pattern, text))
 
 
+@lru_cache(maxsize=1_000)  # a server looks for every literal at every call
 def _anywhere(literal: str) -> str:
     if re.match(_TRAILER, literal):  # git reads a trailer in any letter case
         return f"(?i:{re.escape(literal)})"
@@ -77,4 +79,4 @@ def _anywhere(literal: str) -> str:
 
 
 def _unescaped(text: str) -> str:
-    return re.sub(r"\\(?=[^\w\s])", "", text)
+    return re.sub(r"\\(?=[^\w\s])", "", text) if "\\" in text else text

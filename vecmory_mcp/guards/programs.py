@@ -129,7 +129,8 @@ def arguments(program: str, words: Sequence[str]) -> tuple[list[str], list[str]]
 def _spelled_out(words: Sequence[str]) -> Iterator[str]:
     """Git's `-nm wip` and `-nmwip` as `-n -m wip`."""
     for before, word in pairwise(("", *words)):
-        joined = before != "-m" and re.fullmatch(r"-([A-Za-ln-z]*)(m?)((?<=m).+)?", word, re.S)
+        is_flag = word.startswith("-") and before != "-m"
+        joined = is_flag and re.fullmatch(r"-([A-Za-ln-z]*)(m?)((?<=m).+)?", word, re.S)
         if joined and word != "-":
             yield from (f"-{letter}" for letter in joined[1] + joined[2])
             yield from filter(None, [joined[3]])

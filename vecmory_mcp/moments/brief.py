@@ -62,15 +62,16 @@ def respond(session: Session) -> Reply:
     mark = session.staleness_check.marked
     chosen = briefing.choose(rules, newest, news, room, mark)
     total = sum(store.memories.count() for store in stores) - len(failed)
+    text = _text(chosen, calls, total, usage)
     with session.activity.exclusively():
-        fingerprint = str(zlib.crc32(_text(chosen, calls, total, usage).encode()))
+        fingerprint = str(zlib.crc32(text.encode()))
         is_first = session.brief.fingerprint.claim(fingerprint, clock.ago(seconds=_SAME_DELIVERY))
         if not (is_first or event.fresh_context):
             return Reply()
         how_to_accept, question = offer.candidates(session)
         if how_to_accept:
             chosen = briefing.choose(rules, newest, news, room - len(how_to_accept), mark)
-        text = _text(chosen, calls, total, usage, how_to_accept)
+            text = _text(chosen, calls, total, usage, how_to_accept)
         chosen += told
         for memory in chosen:
             session.mark_shown(memory)
@@ -87,6 +88,8 @@ def calls_with_room(
     session: Session, failed: list[findings.Finding], rules: Sequence[Record] | None = None
 ) -> list[findings.Finding]:
     """Failed calls get what the rules leave, and a small share even where those fill the brief."""
+    if not failed:
+        return []
     room = session.settings.brief_characters - briefing.FRAMING
     left = room - briefing.size(_rules(session) if rules is None else rules)
     return telling.fitting(failed, max(left, room // _SHARE_OF_CALLS))
@@ -97,7 +100,7 @@ def _rules(session: Session) -> list[Record]:
 
 
 def _needed(session: Session, memories: Sequence[Record]) -> list[Record]:
-    return [m for m in memories if notes.holds(session, m) and not session.is_loaded_by_host(m)]
+    return [m for m in notes.holding(session, memories) if not session.is_loaded_by_host(m)]
 
 
 def _text(chosen: Sequence[Record], calls: str, total: int, *last_lines: str) -> str:

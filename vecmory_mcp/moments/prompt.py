@@ -74,7 +74,7 @@ def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
         return last_work, []
     if not leaders:
         return last_work or excerpts.excerpt(session, prompt), []
-    leaders = [memory for memory in leaders if notes.holds(session, memory, prompt)]
+    leaders = notes.holding(session, leaders, prompt)
     history = [m for m in leaders if m.source == "import" and m.ref and m.kind != "correction"]
     new = [m for m in leaders if m not in history[_MOST_IMPORTED:] and not session.is_in_context(m)]
     new.sort(key=lambda memory: not _is_persons_correction(session, memory))

@@ -107,12 +107,8 @@ def _changed_in_turn(session: Session) -> list[str]:
 def _seen_breaches(session: Session) -> list[Objection]:
     """The calls of this turn that ran although a guard rules them out."""
     rules = session.workspace.enforceable()
-    scripted = breaches.by_scripts(session, rules)
-    found = [
-        Objection(rule, call)
-        for rule in rules
-        if (call := breaches.take(session, rule) or scripted.get(rule.id))
-    ]
+    calls = breaches.by_scripts(session, rules) | breaches.take(session, rules)
+    found = [Objection(rule, calls[rule.id]) for rule in rules if rule.id in calls]
     for each in found:
         from vecmory_mcp.corrections import firings  # most turns break no rule
 

@@ -25,7 +25,7 @@ def in_text(text: str, exists: Callable[[str], bool]) -> list[str]:
     text = text[:_LONGEST_TEXT]
     for match in _PATH.finditer(text):
         path = match[1].rstrip(".-").replace("\\", "/")
-        if _is_plainly_a_path(path, exists):
+        if ("." in path or "/" in path) and _is_plainly_a_path(path, exists):
             clause = re.split(r"[.!?]\s|\n", text[: match.start()])[-1]
             if not re.search(_WANTS_IT_ABSENT, clause):
                 found.append(path.rstrip("/"))

@@ -43,8 +43,13 @@ def note(session: Session, files: Sequence[str]) -> str:
 
 def holds(session: Session, memory: Record, said: str = "") -> bool:
     """False for a rule whose paths the conversation has neither come to nor named in `said`."""
-    if memory.kind != "correction" or not memory.paths:
-        return True
+    return bool(holding(session, [memory], said))
+
+
+def holding(session: Session, memories: Sequence[Record], said: str = "") -> list[Record]:
+    """Those of which `holds` is true, for one look at where the conversation has been."""
+    if not any(map(_is_placed_rule, memories)):
+        return list(memories)
     event, root = session.event, session.workspace.project.root
     files = FileMet.under(session.activity, session.event.session)
     if said:
@@ -52,9 +57,17 @@ def holds(session: Session, memory: Record, said: str = "") -> bool:
 
         files += placing.names_in(said, root)
     folders = _from_the_top(event.cwd or event.folder, root)
-    return any(globs.covers(memory.paths, file) for file in files) or any(
-        globs.lead_to(memory.paths, folder) for folder in folders
-    )
+    return [
+        memory
+        for memory in memories
+        if not _is_placed_rule(memory)
+        or any(globs.covers(memory.paths, file) for file in files)
+        or any(globs.lead_to(memory.paths, folder) for folder in folders)
+    ]
+
+
+def _is_placed_rule(memory: Record) -> bool:
+    return memory.kind == "correction" and bool(memory.paths)
 
 
 def _files(session: Session) -> list[str]:

@@ -99,7 +99,9 @@ class StalenessCheck:
 
     def _guard_marks(self, memory: Record) -> list[str]:
         """Only a move counts: what a guard keeps out of the project is rightly gone."""
-        patterns = [each.strip().removeprefix("./") for each in (memory.avoid or "").split(",")]
+        if not memory.avoid:
+            return []
+        patterns = [each.strip().removeprefix("./") for each in memory.avoid.split(",")]
         named = [each for each in patterns if re.fullmatch(r"(?![-/~]|.*\.\.)\S*[/.]\S*", each)]
         moves = ((path, self.fate(path)) for path in mentions.in_globs(named))
         return [f"{path} is now {fate}" for path, fate in moves if fate]
