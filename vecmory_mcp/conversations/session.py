@@ -111,6 +111,15 @@ class Session:
         # After a reply that may be dropped, a surer moment still shows it.
         return shown.create() if self.event.reply_may_be_dropped else shown.is_sure.claim(True)
 
+    def mark_all_shown(self, memories: Sequence[Record]) -> None:
+        event = self.event
+        if event.reply_may_be_dropped:
+            for memory in memories:
+                self.mark_shown(memory)
+        else:
+            ids = [memory.id for memory in memories]
+            state.Shown.make_sure(self.activity, event.session, event.agent, ids)
+
     def mark_stopped(self, memory_id: str, about: str = "") -> bool:
         """Say whether this is the first time. Unlike what was shown, it outlasts a compaction."""
         event = self.event

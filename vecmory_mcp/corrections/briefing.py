@@ -26,8 +26,8 @@ def size(memories: Iterable[Record]) -> int:
     return sum(len(entry(memory)) + 1 for memory in memories)
 
 
-def fitting(memories: Iterable[Record], room: int, mark: Mark) -> list[Record]:
-    """In order. One that is too long keeps no shorter one out."""
+def _packed(memories: Iterable[Record], room: int, mark: Mark) -> tuple[list[Record], int]:
+    """Those that fit, in order, and the room left. One too long keeps no shorter one out."""
     chosen = []
     for memory in memories:
         # A mark costs a look at the checkout, so only what may fit gets one.
@@ -38,7 +38,7 @@ def fitting(memories: Iterable[Record], room: int, mark: Mark) -> list[Record]:
         if needed <= room:
             chosen.append(marked)
             room -= needed
-    return chosen
+    return chosen, room
 
 
 def choose(
@@ -48,8 +48,8 @@ def choose(
     persons_first = sorted(newest, key=lambda rule: rule.source == "agent")
     by_need = [*rules[:1], *persons_first[:_NEWEST_RULES], *newest[:1], *rules]
     wanted = {rule.id: rule for rule in by_need}
-    fit = {rule.id: rule for rule in fitting(wanted.values(), room, mark)}
+    packed, left = _packed(wanted.values(), room, mark)
+    fit = {rule.id: rule for rule in packed}
     chosen = [fit[id] for id in dict.fromkeys(r.id for r in (*rules, *newest)) if id in fit]
-    used = size(chosen)
-    for_news = min(room - used, max(_SMALL_BRIEF - used, _LEAST_NEWS))
-    return chosen + fitting((m for m in news if m.id not in wanted), for_news, mark)
+    for_news = min(left, max(_SMALL_BRIEF - (room - left), _LEAST_NEWS))
+    return chosen + _packed((m for m in news if m.id not in wanted), for_news, mark)[0]

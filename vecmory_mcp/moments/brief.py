@@ -73,8 +73,7 @@ def respond(session: Session) -> Reply:
             chosen = briefing.choose(rules, newest, news, room - len(how_to_accept), mark)
             text = _text(chosen, calls, total, usage, how_to_accept)
         chosen += told
-        for memory in chosen:
-            session.mark_shown(memory)
+        session.mark_all_shown(chosen)
         if is_first:
             session.record("brief", chosen, "", text)
     notice = f"briefed the agent with {render.memories(len(chosen))}" if chosen else ""

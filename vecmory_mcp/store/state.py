@@ -4,7 +4,9 @@ A row that nothing ends sooner expires some weeks after its last write. To keep 
 declare a column or a table here, and create it in `activity_migrations`.
 """
 
-from vecmory_mcp.store.rows import Column, Row
+from collections.abc import Iterable
+
+from vecmory_mcp.store.rows import Column, Row, RowFile
 
 PROJECT = ""
 """In place of a session, for what concerns them all."""
@@ -55,6 +57,16 @@ class Shown(Row):
     table, key = "shown", ("session", "agent", "id", "about")
     is_sure = Column(bool)
     """False while it has only been in a reply that the host may have dropped."""
+
+    @classmethod
+    def make_sure(cls, file: RowFile, session: str, agent: str, ids: Iterable[str]) -> None:
+        """In one statement, as a brief shows a hundred."""
+        sql = """
+            INSERT INTO shown (session, agent, id, about, is_sure, at) VALUES (?, ?, ?, '', 1, ?)
+            ON CONFLICT (session, agent, id, about) DO UPDATE SET is_sure = 1, at = excluded.at
+            WHERE is_sure IS NOT 1"""
+        now = file.now()
+        file.db.run_many(sql, [(session, agent, id, now) for id in ids])
 
 
 # As long as the conversation.
