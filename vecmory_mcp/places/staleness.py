@@ -186,10 +186,18 @@ class StalenessCheck:
         others = self._answer(checkout, question, checkout.stamp, lambda: renames.namesakes(path))
         return others is None or any(other not in (path, fate) for other in others)
 
+    @cached_property
+    def _branches_of_rules(self) -> dict[str, str | None]:
+        """Read at once, as a brief asks about a hundred."""
+        return self._workspace.store().memories.branches_of_rules()
+
     def _branch_marks(self, checkout: Checkout, memory: Record) -> list[str]:
         if memory.repeats > 1:  # it may have been said on any branch since
             return []
-        branch = self._workspace.store().memories.branch(memory.id)
+        if memory.kind == "correction" and memory.id in self._branches_of_rules:
+            branch = self._branches_of_rules[memory.id]
+        else:
+            branch = self._workspace.store().memories.branch(memory.id)
         if not branch or branch == checkout.branch or branch in checkout.trunks:
             return []
         tip, into = branches.last_commit(checkout, branch), branches.destinations(checkout)

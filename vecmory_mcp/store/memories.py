@@ -140,6 +140,8 @@ _WITH_A_PLACE = r"""
     SELECT m.id FROM memories m JOIN texts t ON t.n = m.text
     WHERE m.paths IS NOT NULL OR m.branch IS NOT NULL
     OR instr(t.body, '/') OR instr(t.body, '\') OR t.body GLOB '*.[^ ]*'"""
+_BRANCHES_OF_RULES = """
+    SELECT id, branch FROM memories WHERE state = 'active' AND kind = 'correction'"""
 _FAMILY = "SELECT family FROM memories WHERE id = :id"
 # In two halves, as only the later versions are indexed by family.
 _RELATIVES = """
@@ -306,6 +308,10 @@ class Memories:
     def branch(self, id: str) -> str | None:
         branch: str | None = self._db.value("SELECT branch FROM memories WHERE id = :id", id=id)
         return branch
+
+    def branches_of_rules(self) -> dict[str, str | None]:
+        """Of the active corrections, by id."""
+        return dict(self._db.rows(_BRANCHES_OF_RULES))
 
     def with_a_place(self) -> list[str]:
         """The ids of those with paths, a branch, or a text that may name a file."""
