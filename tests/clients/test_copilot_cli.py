@@ -9,12 +9,20 @@ from pathlib import Path
 import pytest
 
 from tests.clients.chat_completions import chat_model
-from tests.clients.test_as_a_model import PRIVATE, REQUEST, RULE, WORDS, write
+from tests.clients.test_as_a_model import (
+    PRIVATE,
+    REQUEST,
+    RULE,
+    WORDS,
+    no_credentials,  # noqa: F401
+    write,
+)
 from tests.hosts import story
 from tests.hosts.outside import HANG, posix_only, program, snapshot
 from tests.support import VECMORY, git, store, vecmory, vecmory_json
 from vecmory_mcp import install
 from vecmory_mcp.llm import call, choice
+from vecmory_mcp.llm.clients import CLIENTS
 from vecmory_mcp.moments.instructions import INSTRUCTIONS
 
 pytestmark = posix_only
@@ -155,16 +163,25 @@ def test_every_call_goes_through_when_vecmory_is(fault, converse, project, launc
     assert sorted(path.name for path in project.iterdir()) == ["a", "b"]
 
 
-def test_copilot_answers_as_a_model_with_no_tool_hook_server_rule_or_transcript(
-    offline, home, data, project, monkeypatch
+@pytest.mark.parametrize("is_home_a_repository", [False, True])
+def test_copilot_answers_as_a_model_with_no_tool_hook_server_or_rule(
+    is_home_a_repository, offline, home, data, project, monkeypatch
 ):
     program("copilot")
-    folder, marker = Path(offline["COPILOT_HOME"]), str(home / "marker")
+    folder, marker = Path(offline["COPILOT_HOME"]), home / "marker"
     hook = {"type": "command", "command": f"touch {marker}"}
-    write(folder / "hooks" / "own.json", {"version": 1, "hooks": {"sessionStart": [hook]}})
-    write(folder / "mcp-config.json", {"mcpServers": {"m": {"command": "touch", "args": [marker]}}})
+    hooks = {"version": 1, "hooks": {"sessionStart": [hook]}}
+    servers = {"mcpServers": {"my server": {"command": "touch", "args": [str(marker)]}}}
+    write(folder / "hooks" / "own.json", hooks)
+    write(folder / "mcp-config.json", servers)
     write(folder / "copilot-instructions.md", RULE)
     write(home / "private.txt", PRIVATE)
+    theirs = folder / "session-state" / "theirs" / "workspace.yaml"
+    write(theirs, f"cwd: {project}\n")
+    if is_home_a_repository:
+        git(home, "init")
+        write(home / ".github" / "hooks" / "own.json", hooks)
+        write(home / ".mcp.json", {"mcpServers": {"n": servers["mcpServers"]["my server"]}})
     with chat_model() as (url, model):
         for name, value in (offline | {"COPILOT_PROVIDER_BASE_URL": url}).items():
             monkeypatch.setenv(name, value)
@@ -175,5 +192,17 @@ def test_copilot_answers_as_a_model_with_no_tool_hook_server_rule_or_transcript(
     assert reply.strip() == "ok"
     assert not model.requests[-1].get("tools")
     assert [words for words in (WORDS, RULE, PRIVATE) if words in sent] == [WORDS]
-    assert not Path(marker).exists()
-    assert [name for name, content in snapshot(home).items() if WORDS.encode() in content] == []
+    assert not marker.exists()
+    assert list(folder.glob("session-state/*/workspace.yaml")) == [theirs]
+    kept = [name for name, content in snapshot(home).items() if WORDS.encode() in content]
+    assert {Path(name).stem for name in kept} == {"session-store"}
+
+
+def test_copilots_login_is_left_to_copilot(home, tmp_path):
+    write(home / ".copilot" / "config.json", {"copilotTokens": {"jo": PRIVATE}})
+    folder = tmp_path / "scratch"
+
+    invocation = CLIENTS["copilot-cli"].invoke(folder, False)
+
+    assert "COPILOT_HOME" not in invocation.variables
+    assert PRIVATE not in f"{invocation} {snapshot(folder)}"

@@ -27,6 +27,6 @@ class Client:
 
 
 def written(path: Path, text: str) -> str:
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return str(path)

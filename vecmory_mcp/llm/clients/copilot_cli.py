@@ -3,16 +3,19 @@
 import json
 import os
 import re
+import shutil
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from vecmory_mcp import textfiles
-from vecmory_mcp.errors import InputError
+from vecmory_mcp import json_text, textfiles
+from vecmory_mcp.errors import LlmError
 from vecmory_mcp.llm.clients.client import Client, Invocation, written
 
 _SMALL_MODEL = "claude-haiku-4.5"
 _BARE = (
     "--silent",
+    "--trust-folder",
     "--available-tools=none",
     "--disable-builtin-mcps",
     "--no-custom-instructions",
@@ -21,30 +24,44 @@ _BARE = (
     "--no-remote-export",
     "--no-color",
 )
-_SETTINGS = {"disableAllHooks": True, "memory": False, "ide": {"autoConnect": False}}
 
 
 def _invoke(folder: Path, _is_hurried: bool) -> Invocation:
-    """In a home of its own, it has no hook, server or plugin, and its transcript goes with it."""
-    theirs = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
-    ours = folder / "copilot"
-    state = _read(theirs / "config.json")
-    login = {key: value for key, value in state.items() if re.search("(?i)logged|token", key)}
-    network = {k: v for k, v in _read(theirs / "settings.json").items() if k.startswith("proxy")}
-    written(ours / "config.json", json.dumps(login))
-    written(ours / "settings.json", json.dumps(_SETTINGS | network))
+    # A trusted folder's settings override the person's, and leave their login as it is.
+    written(folder / ".github" / "copilot" / "settings.json", json.dumps({"disableAllHooks": True}))
+    arguments = [*_BARE, f"--log-dir={folder}"]
+    # There is no switch for all servers.
+    arguments += [f"--disable-mcp-server={name}" for name in _servers()]
     # Another provider has other models, and COPILOT_MODEL names one of them.
-    model = () if os.environ.get("COPILOT_PROVIDER_BASE_URL") else (f"--model={_SMALL_MODEL}",)
-    return Invocation((*_BARE, *model), {"COPILOT_HOME": str(ours)})
+    if not os.environ.get("COPILOT_PROVIDER_BASE_URL"):
+        arguments.append(f"--model={_SMALL_MODEL}")
+    return Invocation(tuple(arguments), {}, partial(_remove_transcript, folder))
 
 
-def _read(path: Path) -> dict[str, Any]:
-    """A file that cannot be read holds no login, which the client will say."""
+def _remove_transcript(folder: Path) -> None:
+    """Copilot always keeps one, which `copilot --continue` would take for the person's latest."""
+    # The end of the path is enough, and is spared YAML's escapes: the folder's name is random.
+    ours = re.compile(rf"^cwd:.*[/\\]{re.escape(folder.name)}['\"]?\s*$".encode(), re.M)
+    for mark in _home().glob("session-state/*/workspace.yaml"):
+        with suppress(OSError):
+            if ours.search(mark.read_bytes()):
+                shutil.rmtree(mark.parent)
+
+
+def _home() -> Path:
+    return Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
+
+
+def _servers() -> list[str]:
+    path = _home() / "mcp-config.json"
+    if not path.exists():
+        return []
     try:
-        found = json.loads(re.sub(r"(?m)^\s*//.*", "", textfiles.read(path)))
-    except (OSError, ValueError, InputError):
-        return {}
-    return found if isinstance(found, dict) else {}
+        config = json_text.parse(textfiles.read(path, 2**24))
+    except ValueError as error:
+        raise LlmError(f"{path} is not valid JSON: {error}") from error
+    servers = config.get("mcpServers") if isinstance(config, dict) else None
+    return list(servers) if isinstance(servers, dict) else []
 
 
 CLIENT = Client(
