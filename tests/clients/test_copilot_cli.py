@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,6 @@ from tests.hosts.outside import HANG, posix_only, program, snapshot
 from tests.support import VECMORY, git, store, vecmory, vecmory_json
 from vecmory_mcp import install
 from vecmory_mcp.llm import call, choice
-from vecmory_mcp.llm.clients import CLIENTS
 from vecmory_mcp.moments.instructions import INSTRUCTIONS
 
 pytestmark = posix_only
@@ -46,21 +46,16 @@ def offline(home, tmp_path_factory):
 
 @pytest.fixture
 def converse(offline, project):
-    """Plays the turns to `copilot -p`, and gives the requests."""
+    """Plays the turns to a scripted `copilot`, and gives the requests."""
 
-    def play(prompt, turns, *options):
-        command = [
-            program("copilot"),
-            "-p",
-            prompt,
-            "--allow-all-tools",
-            "--allow-all-paths",
-            *options,
-        ]
+    def play(prompt, turns, *options, is_piped=False):
+        command = [program("copilot"), "--allow-all-tools", "--allow-all-paths", *options]
+        command += [] if is_piped else ["-p", prompt]
+        piped = prompt.encode() if is_piped else b""
         with chat_model(turns) as (url, model):
             env = {name: os.environ[name] for name in KEPT if name in os.environ}
             env |= offline | {"COPILOT_PROVIDER_BASE_URL": url}
-            done = subprocess.run(command, env=env, input=b"", capture_output=True, timeout=HANG)
+            done = subprocess.run(command, env=env, input=piped, capture_output=True, timeout=HANG)
         assert (done.returncode, model.turns) == (0, []), done.stderr
         return model.requests
 
@@ -132,6 +127,17 @@ def test_copilot_is_briefed_stopped_and_objected_to_once_beside_claude_codes_hoo
     assert not [text for text in stored if "tabs" in text]  # a script gave that order
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what a process reads")
+def test_a_prompt_that_is_piped_in_teaches_nothing(converse, agent):
+    story.tell(agent)
+    vecmory("install", "--host", "copilot-cli")
+
+    requests = converse(f"{story.PROMPT} {ORDER}", [{"text": "Done."}], is_piped=True)
+
+    assert story.FACT in said(requests[-1])
+    assert not [memory for memory in vecmory_json("list") if "tabs" in memory["text"]]
+
+
 def test_a_subagent_is_briefed_checked_and_taken_for_an_agent(converse, agent):
     story.tell(agent)
     vecmory("install", "--host", "copilot-cli")
@@ -196,13 +202,3 @@ def test_copilot_answers_as_a_model_with_no_tool_hook_server_or_rule(
     assert list(folder.glob("session-state/*/workspace.yaml")) == [theirs]
     kept = [name for name, content in snapshot(home).items() if WORDS.encode() in content]
     assert {Path(name).stem for name in kept} == {"session-store"}
-
-
-def test_copilots_login_is_left_to_copilot(home, tmp_path):
-    write(home / ".copilot" / "config.json", {"copilotTokens": {"jo": PRIVATE}})
-    folder = tmp_path / "scratch"
-
-    invocation = CLIENTS["copilot-cli"].invoke(folder, False)
-
-    assert "COPILOT_HOME" not in invocation.variables
-    assert PRIVATE not in f"{invocation} {snapshot(folder)}"

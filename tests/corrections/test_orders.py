@@ -73,6 +73,26 @@ def test_an_order_draws_no_stop_and_no_objection_in_its_turn(memory, project, ch
 
 
 @pytest.mark.parametrize(
+    "place",
+    [
+        ".opencode/commands/ship.md",
+        ".github/skills/ship/SKILL.md",
+        "~/.config/opencode/command/ship.md",
+        "~/.copilot/skills/ship/SKILL.md",
+    ],
+)
+def test_a_slash_command_of_any_host_is_an_order(memory, home, project, chat, place):
+    memory.remember("Never commit on your own.", "correction", avoid="git commit")
+    file = home / place[2:] if place.startswith("~") else project / place
+    file.parent.mkdir(parents=True)
+    file.write_text("# Ship\n\n1. Commit the changes.\n", "utf-8")
+    chat.prompt("/ship")
+    assert not chat.bash("git commit -m x").to_model
+    chat.prompt("/other")
+    assert chat.bash("git commit -m x").to_model
+
+
+@pytest.mark.parametrize(
     ("report", "is_offer"),
     [("```\n" + "x = 1\n" * 100 + "```\nShall I commit it?", True), ("?", False)],
 )

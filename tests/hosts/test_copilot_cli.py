@@ -88,16 +88,29 @@ def test_no_prompt_that_copilot_writes_is_an_event(copilot, agent):
 
 @posix_only
 @pytest.mark.parametrize(
-    ("options", "is_attended"),
-    [([], True), (["-i", "drop the -p flag"], True), (["-p", "x"], False), (["--prompt=x"], False)],
+    ("options", "is_piped", "is_attended"),
+    [
+        ([], False, True),
+        (["-i", "drop the -p flag"], False, True),
+        (["-p", "x"], False, False),
+        (["--prompt=x"], False, False),
+        (["-s"], True, sys.platform != "linux"),
+        (["--acp"], True, True),
+    ],
 )
-def test_the_command_line_tells_a_script_from_a_person(copilot, options, is_attended):
+def test_the_process_tells_a_script_from_a_person(copilot, options, is_piped, is_attended):
     waiting = [sys.executable, "-c", "print(flush=True); input()", *options]
-    with subprocess.Popen(waiting, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
+    ends = os.pipe() if is_piped else os.openpty()[::-1]
+    with (
+        os.fdopen(ends[0], "rb") as given,
+        os.fdopen(ends[1], "wb", buffering=0) as keys,
+        subprocess.Popen(waiting, stdin=given, stdout=subprocess.PIPE) as client,
+    ):
         client.stdout.readline()
         (copilot.folder / f"inuse.{client.pid}.lock").touch()
         event = Question.read(copilot.payload(source="new")).event
-        client.communicate(b"\n")
+        keys.write(b"\n")
+        client.communicate()
 
     assert event.attended == is_attended
 
@@ -234,12 +247,13 @@ def test_a_missing_vecmory_fails_no_hook_in_powershell():
     assert (done.returncode, done.stdout) == (0, b"")
 
 
-def test_as_a_model_it_gets_the_persons_login_and_not_their_plugins(home, tmp_path):
-    login = {"loggedInUsers": [{"host": "example.com", "login": "test"}]}
-    (home / ".copilot").mkdir()
-    state = json.dumps(login | {"installedPlugins": [{"name": "a"}]})
-    (home / ".copilot/config.json").write_text(f"// Managed.\n{state}", "utf-8")
+def test_as_a_model_it_is_left_to_read_its_own_login(home, tmp_path):
+    (home / ".copilot").mkdir(exist_ok=True)
+    (home / ".copilot/config.json").write_text('{"copilotTokens": {"jo": "made-up"}}', "utf-8")
+    folder = tmp_path / "scratch"
 
-    CLIENTS["copilot-cli"].invoke(tmp_path, False)
+    invocation = CLIENTS["copilot-cli"].invoke(folder, False)
 
-    assert json.loads((tmp_path / "copilot/config.json").read_bytes()) == login
+    assert "COPILOT_HOME" not in invocation.variables
+    assert "made-up" not in f"{invocation} {snapshot(folder)}"
+    assert "--model=claude-haiku-4.5" in invocation.arguments

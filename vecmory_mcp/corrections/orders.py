@@ -268,12 +268,19 @@ def _texts(prompt: str, root: Path) -> Iterator[str]:
 
 def _command_text(name: str, root: Path) -> str:
     """Most hosts give a hook only the name."""
-    own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    hosts = (".claude", ".cursor", ".agents", ".codex", ".gemini")
-    folders = [*(root / each for each in hosts), own, *(Path.home() / each for each in hosts[1:])]
+    home, moved = Path.home(), os.environ.get
+    hosts = (".cursor", ".agents", ".codex", ".gemini", ".opencode")
+    folders = [
+        *(root / each for each in (".claude", *hosts, ".github")),
+        Path(moved("CLAUDE_CONFIG_DIR") or home / ".claude"),
+        *(home / each for each in hosts),
+        Path(moved("COPILOT_HOME") or home / ".copilot"),
+        Path(moved("XDG_CONFIG_HOME") or home / ".config") / "opencode",
+    ]
+    files = ("commands/{}.md", "command/{}.md", "skills/{}/SKILL.md", "commands/{}.toml")
     path = name.replace(":", "/").strip("/")
     for folder in folders:
-        for file in (f"commands/{path}.md", f"skills/{path}/SKILL.md", f"commands/{path}.toml"):
+        for file in (each.format(path) for each in files):
             with (
                 suppress(OSError),
                 (folder / file).open(encoding="utf-8-sig", errors="replace") as f,

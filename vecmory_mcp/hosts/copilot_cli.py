@@ -28,6 +28,7 @@ _EVENTS: tuple[tuple[str, str, Moment], ...] = (
 _PROJECT = "COPILOT_PROJECT_DIR"
 _EXIT_CODE = r"<[^<>\n]*\bwith exit code (-?\d{1,10})>\s*\Z"
 _PROMPT_OPTION = r"[\0 ](?:(?P<scripted>-s?p|--prompt)|-i|--interactive)[\0 =]"
+_EDITOR_OPTION = r"[\0 ]--(?:acp|server|headless|stdio|ahp-host|environment-host)\b"
 _SECONDS_FOR_TRANSCRIPT = 2.0
 _SECONDS_BETWEEN_LOOKS = 0.03
 # Copilot denies a call whose hook fails, as it would once vecmory is moved or broken.
@@ -139,12 +140,22 @@ def _is_copilots_own(payload: Payload) -> bool:
 
 
 def _is_scripted(payload: Payload) -> bool:
-    """Only its command line tells `copilot -p` from a person. A lock file names the process."""
+    """Only its process tells a script from a person. A lock file names that."""
     with suppress(OSError):
         for lock in _session_folder(payload).glob("inuse.[0-9]*.lock"):
-            if option := re.search(_PROMPT_OPTION, _command_line(lock.name.split(".")[1])):
+            process = lock.name.split(".")[1]
+            line = _command_line(process)
+            if option := re.search(_PROMPT_OPTION, line):
                 return bool(option["scripted"])
+            if not re.search(_EDITOR_OPTION, line) and _is_piped_into(process):
+                return True
     return False
+
+
+def _is_piped_into(process: str) -> bool:
+    """Only Linux tells."""
+    given = Path("/proc", process, "fd", "0")
+    return given.exists() and not given.is_char_device()
 
 
 def _command_line(process: str) -> str:
