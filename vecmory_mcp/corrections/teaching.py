@@ -74,8 +74,8 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
         may_reverse = memory.state == "active" and (lessons.rules or not lesson.was_known)
         if may_reverse and (other := repeats.opposite(workspace, memory)):
             advice.append(
-                f"Stored as [{memory.id}], it may reverse {render.line(other, 200)} "
-                "If it does, `link` the first to the second with `supersedes`."
+                f"Stored as [{memory.id}]. Only if it contradicts this earlier rule, `link` it to "
+                f"that one with `supersedes`: {render.line(other, 200)}"
             )
         session.mark_shown(memory)
     return advice, alerts
