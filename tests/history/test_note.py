@@ -204,3 +204,11 @@ def test_in_a_history_of_three_commits_one_telling_word_is_enough(project, rules
     said = note(project, prompt)
     assert ("gateway bans" in said) == comes
     assert "outages" not in said
+
+
+def test_one_word_is_not_enough_for_a_long_message_in_a_short_history(project):
+    git(project, "init")
+    commit(project, "Start", {FILE: DECIDED})
+    text = "Split the module. " + "Parsing, logging and retries each get a package. " * 15
+    imported(project, Draft(text, "decision", paths=(FILE,)))
+    assert "Split the module" not in note(project, "make checkout retry more often")

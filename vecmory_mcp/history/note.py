@@ -83,11 +83,11 @@ def _commits(
     best = store.places.active(ranked[:_MAY_BE_RECALLED])
     worth = {n: scores.get(n, 0) * ranking.focus(len(memory.paths)) for n, memory in best.items()}
     bar = ranking.bar(scores.values(), size, task)
-    if is_short:
-        bar = min(bar, ranking.bar_without_rivals(task))
+    low_bar = min(bar, ranking.bar_without_rivals(task)) if is_short else bar
+    bars = {n: bar if len(m.text) > ranking.SHORT_MESSAGE else low_bar for n, m in best.items()}
     entries = {number: Entry(memory, nominated[number]) for number, memory in best.items()}
     return (
-        [entry for number, entry in entries.items() if worth[number] >= bar],
+        [entry for number, entry in entries.items() if worth[number] >= bars[number]],
         [entry for entry in entries.values() if session.shown(entry.memory.id).exists()],
     )
 

@@ -23,6 +23,7 @@ _USUAL_LENGTH = 80
 _USUAL_FILES = 10
 
 SHORT_HISTORY = 5  # commits and pull requests
+SHORT_MESSAGE = 600  # characters; a longer one shares a word with any task
 _ONE_WORD = 0.5  # even if a few memories have it
 _SHARE_OF_TASK = 0.1
 _OF_ANY_TASK = "add change file fix less make more new now often remove test update use work"
