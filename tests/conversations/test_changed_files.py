@@ -8,7 +8,7 @@ from tests.importers.test_past_turns import item, prose, rollout
 from tests.support import git, store, vecmory
 from tests.talking import talk
 from vecmory_mcp.conversations import turn_log
-from vecmory_mcp.store import conversations
+from vecmory_mcp.store import conversation_migrations, conversations
 from vecmory_mcp.store.database import Database
 
 pytestmark = pytest.mark.usefixtures("no_model")
@@ -90,7 +90,7 @@ def test_a_purge_or_forgetting_the_log_erases_names(project, workspace, files_ho
 
 def test_a_log_from_before_files_were_kept_opens_whole(tmp_path):
     path = tmp_path / conversations.FILE_NAME
-    with closing(Database(path, conversations._MIGRATIONS[:3], 1)) as old:
+    with closing(Database(path, conversation_migrations.MIGRATIONS[:3], 1)) as old:
         old.run(
             """INSERT INTO turns
                (occasion, conversation, at, prompt, report, is_scripted, logged_at)
