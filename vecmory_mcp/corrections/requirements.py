@@ -16,24 +16,17 @@ from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.conversations.work import FileChange, Run
 from vecmory_mcp.corrections import orders
 from vecmory_mcp.corrections.patterns import covers
-from vecmory_mcp.guards import commands, form, programs, shell, tasks
+from vecmory_mcp.corrections.required_commands import innermost, is_among, is_one_of, steps
+from vecmory_mcp.guards import commands, programs, shell, tasks
 from vecmory_mcp.guards.form import Guard
 from vecmory_mcp.guards.shell import Command
 from vecmory_mcp.records import DEFAULT_BEFORE, Record
 
 _REPORT = "report"
-DOING_NOTHING = {"--help", "--version", "--dry-run", "--collect-only", "--delete"}
-_INCIDENTAL = (
-    r"|cd|pushd|popd|echo|printf|set|export|exit|true|false|test|\[|:|\.|source|mkdir|rm|ls|cat"
-    r"|tail|head|grep|rg|tee|wc|sort|cut|sed|awk|dirname|pwd|sleep|git"
-)
 _FORMATTER = r"black|isort|prettier|gofmt|gofumpt|goimports|rustfmt|clang-format|dprint|shfmt"
 _FORMATTING = r"(?:\w+:)?(?:fmt|format|fix)(?::\w+)?|--fix|--write"
 _MOVING_FILES = ("checkout", "switch", "pull", "merge", "rebase", "stash", "restore", "reset")
 _OF_THE_BRANCH = r"git (?:branch|checkout|switch|fetch|pull|rebase)\b"  # no edit outdates these
-_WHOLE_VARIANTS = ("ci", "all", "full")
-_SAME_VARIANTS = ("fix", "cov", "coverage", "verbose", "quiet")
-_DEEPEST = 4
 
 
 class Unmet(NamedTuple):
@@ -117,7 +110,7 @@ def is_run_in(runs: Sequence[Run], rule: Record) -> bool:
             known = tasks.Tasks(root)
             line = [] if run.tool else record.line(run)
             ran = [step for each in line for step in known.reached(each)]
-            if any(_is_among(_innermost(c, root), ran, known) for c in _listed(rule.requires)):
+            if any(is_among(innermost(c, root), ran, known) for c in _listed(rule.requires)):
                 return True
     return False
 
@@ -149,13 +142,14 @@ class WorkRecord:
         if not (root := _checkout(line[-1])):
             return []
         changes = self.owed(rule, root, line)
-        is_committing = any(_is("git commit", each) for each in line)
-        if changes and (_is("git push", line[-1]) or _is("gh pr create", line[-1])):
+        is_committing = any(is_one_of("git commit", each) for each in line)
+        if changes and (is_one_of("git push", line[-1]) or is_one_of("gh pr create", line[-1])):
             # What is not committed does not leave the machine.
             committed = self._last(root, "git commit")
             changes = [each for each in changes if is_committing or each.position < committed]
         for step in ("git commit", "git push"):
-            if changes and _is(step, line[-1]):  # what an earlier one took along is past stopping
+            # What an earlier one took along is past stopping.
+            if changes and is_one_of(step, line[-1]):
                 taken = self._last(root, step)
                 changes = [each for each in changes if each.position > taken]
         return changes
@@ -169,13 +163,13 @@ class WorkRecord:
         if not changes:
             return []
         known = self._tasks.setdefault(root, tasks.Tasks(root))
-        wanted = [_innermost(each, root) for each in _listed(rule.requires)]
+        wanted = [innermost(each, root) for each in _listed(rule.requires)]
         ran: list[Command] = []
 
         def is_met_with(more: Sequence[Command]) -> bool:
             here = [each for each in more if _checkout(each) in (root, None)]
             ran.extend(step for each in here for step in known.reached(each))
-            return any(_is_among(each, ran, known) for each in wanted)
+            return any(is_among(each, ran, known) for each in wanted)
 
         if is_met_with(line):
             return []
@@ -201,7 +195,7 @@ class WorkRecord:
     def _last(self, root: Path, step: str) -> int:
         for run in reversed(self.runs):
             if run.outcome in ("passed", "unknown") and step.split()[-1] in run.line:
-                done = (each for each in self.line(run) if _is(step, each))
+                done = (each for each in self.line(run) if is_one_of(step, each))
                 if root in map(_checkout, done):
                     return run.position
         return 0
@@ -255,80 +249,8 @@ def _moments(rule: Record) -> Guard:
 
 def _places_due(rule: Record, line: Sequence[Command]) -> Iterator[int]:
     for place, command in enumerate(line):
-        if any(_is(moment, command) for moment in _moments(rule).patterns):
+        if any(is_one_of(moment, command) for moment in _moments(rule).patterns):
             yield place
-
-
-def _is(prefix: str, command: Command) -> bool:
-    return any(_does(part, command) for part in form.commands(prefix))
-
-
-def _does(wanted: Command, command: Command) -> bool:
-    if DOING_NOTHING & (set(command.words) - set(wanted.words)):
-        return False
-    asked, given = tasks.named(wanted), tasks.named(command)
-    if asked and all(
-        any(runner == other and _includes(task, name) for other, task in given)
-        for runner, name in asked
-    ):
-        return True
-    return commands.matches(wanted, command)
-
-
-def _includes(task: str, wanted: str) -> bool:
-    """`lint:fix` checks as `lint` does, and `test:ci` runs `test` and `test:integration`."""
-    base, _, variant = task.rpartition(":")
-    if variant in _WHOLE_VARIANTS and base == wanted.partition(":")[0]:
-        return True
-    return task == wanted or (variant in _SAME_VARIANTS and base == wanted)
-
-
-def _innermost(prefix: str, root: Path) -> list[Command]:
-    """`uv run pytest` asks for pytest, however it is started."""
-    line = list(shell.commands(prefix, str(root)))
-    return steps(line) or line[-1:]
-
-
-def steps(line: Sequence[Command]) -> list[Command]:
-    """Without wrappers, and without what only prepares or shows."""
-    return [
-        each
-        for each in line
-        if not re.fullmatch(_INCIDENTAL, each.program)
-        and not programs.wrapped(each.program, each.words[1:])[1]
-        and not programs.scripts(each.program, each.words[1:])
-    ]
-
-
-def _is_among(
-    wanted: Sequence[Command], ran: Sequence[Command], known: tasks.Tasks, depth: int = 0
-) -> bool:
-    """Each was run, or else all that it consists of."""
-
-    def was_run(command: Command) -> bool:
-        loose = _without_details(command) if depth else _without_whole_tree(command)
-        if any(_does(loose, each) for each in ran):
-            return True
-        parts = steps(known.steps(command)) if depth < _DEEPEST else []
-        return _is_among(parts, ran, known, depth + 1)
-
-    return bool(wanted) and all(map(was_run, wanted))
-
-
-def _without_details(command: Command) -> Command:
-    """No one repeats a task's options and paths to the letter."""
-    if tasks.named(command):
-        return command._replace(before=())
-    subcommand = [word for word in command.words[1:2] if word.isalpha() and not _is_folder(word)]
-    return Command.of([command.program, *subcommand])
-
-
-def _is_folder(word: str) -> bool:
-    return word in ("src", "lib", "app", "tests", "spec")
-
-
-def _without_whole_tree(command: Command) -> Command:
-    return Command.of([word for word in command.words if word not in (".", "./...")])
 
 
 def _checkout(command: Command) -> Path | None:

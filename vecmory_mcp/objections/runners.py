@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from vecmory_mcp.corrections.requirements import DOING_NOTHING
+from vecmory_mcp.corrections.required_commands import DOING_NOTHING
 from vecmory_mcp.guards import programs, tasks
 from vecmory_mcp.guards.shell import Command
 from vecmory_mcp.objections.success_wording import Kind

@@ -14,7 +14,7 @@ from vecmory_mcp import git, render
 from vecmory_mcp.conversations import outcomes, work
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.conversations.work import FileChange, Run
-from vecmory_mcp.corrections import firings, requirements
+from vecmory_mcp.corrections import firings, required_commands, requirements
 from vecmory_mcp.corrections.requirements import WorkRecord
 from vecmory_mcp.guards.shell import Command
 from vecmory_mcp.guards.tasks import Tasks
@@ -184,7 +184,7 @@ def _attempt(kind: Kind, run: Run, line: Sequence[Command], known: Tasks) -> _At
     """What came of one line for one kind of check, if it held any."""
     if run.outcome == "refused" or (outcomes.only_shows(run.line) and "git" not in run.line):
         return None
-    steps = requirements.steps(line)
+    steps = required_commands.steps(line)
     reached = {each: [c for s in known.reached(each) for c in runners.checks(s)] for each in line}
     every = [check for checks in reached.values() for check in checks]
     own = [check for check in every if check.kind == kind]
