@@ -212,7 +212,7 @@ def _found(workspace: Workspace) -> str:
     done = (operation for entry in entries for operation in store.operations.of_entry(entry))
     added = store.memories.by_id([each.memory for each in done if isinstance(each, Added)])
     kept = [memory for memory in added.values() if memory.state == "active"]
-    commits = sum(policies.is_commit(Draft(memory.text, ref=memory.ref)) for memory in kept)
+    commits = sum(map(policies.is_commit, kept))
     rules = sum(memory.kind == "correction" for memory in kept)
     counts = {"rule": rules, "note": len(kept) - rules - commits, "commit": commits}
     return _listed([render.count(number, noun) for noun, number in counts.items() if number])
