@@ -42,8 +42,8 @@ def revert(workspace: Workspace, actor: Actor, name: str) -> list[Written]:
             workspace.notice("part of what that session wrote to items is too old to undo")
         if written.operations:
             reverts.append(written)
-            done = (each for entry in entries for each in store.operations.of_entry(entry.id))
-            old_versions.tell_of_later_ones(workspace, store, {each.memory for each in done})
+            undone = {id for entry in entries for id in store.operations.memories_of(entry.id)}
+            old_versions.tell_of_later_ones(workspace, store, undone)
     if not (reverts or had_turns):
         raise InputError(f"nothing to undo: what {name} did was undone, changed or purged since")
     return reverts

@@ -42,6 +42,9 @@ class OperationLog:
     def of_entry(self, entry: str) -> list[Operation]:
         return [self._decoded(*row) for row in self._db.rows(_OF_ENTRY, entry)]
 
+    def memories_of(self, entry: str) -> list[str]:
+        return [memory for _, memory, _ in self._db.rows(_OF_ENTRY, entry)]
+
     def of_memory(self, memory: str) -> list[Operation]:
         return [self._decoded(*row) for row in self._db.rows(_OF_MEMORY, memory)]
 
