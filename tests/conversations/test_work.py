@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import Conversation, git, store, vecmory
 from vecmory_mcp import home
-from vecmory_mcp.conversations import work
+from vecmory_mcp.conversations import changed_files, work
 from vecmory_mcp.conversations.event import Event
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.settings import Settings
@@ -42,7 +42,7 @@ def runs(chat):
 
 def story(chat):
     with reading(chat) as session:
-        work.look_at_files(session)
+        changed_files.look(session)
         steps = sorted([*work.runs(session), *work.changes(session)], key=lambda s: s.position)
     return [step.line if isinstance(step, work.Run) else f"~{step.path}" for step in steps]
 

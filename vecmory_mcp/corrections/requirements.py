@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vecmory_mcp import git, project, render
-from vecmory_mcp.conversations import work
+from vecmory_mcp.conversations import changed_files, work
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.conversations.work import FileChange, Run
 from vecmory_mcp.corrections import orders
@@ -210,7 +210,7 @@ class WorkRecord:
 
 
 def read(session: Session) -> WorkRecord:
-    work.look_at_files(session)
+    changed_files.look(session)
     changes = work.changes(session)
     if not all(change.by_tool for change in changes):
         # A look at the files also finds what a conversation beside this one has edited.
