@@ -186,9 +186,7 @@ def _saying(fields: Fields) -> Saying:
 
 
 def _listed(fields: Fields, name: str) -> list[Fields]:
-    if not isinstance(items := fields.get(name, []), list):
-        raise InputError(f"`{name}` must be a list")
-    return [json_items.fields_of(item) for item in items]
+    return [json_items.fields_of(item) for item in json_items.listed(fields, name)]
 
 
 def _time(value: Any, *, end_of_day: bool = False) -> str | None:

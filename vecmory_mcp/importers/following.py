@@ -8,7 +8,7 @@ import os
 import tempfile
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -215,11 +215,7 @@ def _found(workspace: Workspace) -> str:
     commits = sum(map(policies.is_commit, kept))
     rules = sum(memory.kind == "correction" for memory in kept)
     counts = {"rule": rules, "note": len(kept) - rules - commits, "commit": commits}
-    return _listed([render.count(number, noun) for noun, number in counts.items() if number])
-
-
-def _listed(parts: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return render.listed([render.count(number, noun) for noun, number in counts.items() if number])
 
 
 def _transcripts(workspace: Workspace) -> Iterable[Path]:

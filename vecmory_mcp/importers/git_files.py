@@ -51,7 +51,9 @@ class Files:
         places = run.store.places
         names = {old: self._name(old) for old in self._moves.keys() & places.all_globs()}
         moved = {o: n for o, n in names.items() if o != n and n in self._tracked and _is_plain(n)}
-        memories = {m.id: m for old in moved for m in places.covering(old) if _is_history(m)}
+        memories = {
+            m.id: m for old in moved for m in places.covering(old) if _moves_with_its_file(m)
+        }
         for memory in memories.values():
             # A failure's fingerprint is found by the names that it was taken under.
             kept = memory.paths if memory.kind == "failure" else ()
@@ -87,7 +89,8 @@ def as_paths(files: Collection[str]) -> tuple[str, ...]:
     return tuple(sorted(filter(_is_plain, files))) if len(files) <= MOST_FILES else ()
 
 
-def _is_history(memory: Record) -> bool:
+def _moves_with_its_file(memory: Record) -> bool:
+    """History does. The paths of a rule file's lines are that file's to change."""
     return memory.source == "import" and memory.kind in ("decision", "fix", "failure", "event")
 
 

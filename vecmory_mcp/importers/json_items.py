@@ -48,6 +48,12 @@ def fields_of(value: Any) -> Fields:
     return {plain(name): item for name, item in value.items() if item is not None}
 
 
+def listed(fields: Fields, name: str) -> list[Any]:
+    if not isinstance(items := fields.get(name, []), list):
+        raise InputError(f"`{name}` must be a list")
+    return items
+
+
 def required(fields: Fields, name: str) -> Any:
     if name not in fields:
         raise InputError(f"`{name}` is missing")

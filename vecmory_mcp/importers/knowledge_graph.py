@@ -1,7 +1,6 @@
 """The reference MCP memory server's graph: a fact for each observation and each relation."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from vecmory_mcp import words
 from vecmory_mcp.admission.drafts import clean_text
@@ -23,7 +22,7 @@ def drafts(fields: Fields) -> Iterator[Draft]:
 
 def _facts(fields: Fields) -> Iterator[str]:
     if "entities" in fields:
-        for item in _listed(fields, "entities") + _listed(fields, "relations"):
+        for item in json_items.listed(fields, "entities") + json_items.listed(fields, "relations"):
             yield from _facts(json_items.fields_of(item))
     elif "relationtype" in fields:
         relation = str(fields["relationtype"]).replace("_", " ")
@@ -32,14 +31,8 @@ def _facts(fields: Fields) -> Iterator[str]:
         subject = str(required(fields, "name"))
         if kind := fields.get("entitytype"):
             subject += f" ({kind})"
-        for observation in _listed(fields, "observations"):
+        for observation in json_items.listed(fields, "observations"):
             if not isinstance(observation, str):
                 raise InputError("`observations` must be a list of texts")
             if observation.strip():
                 yield f"{subject}: {observation}"
-
-
-def _listed(fields: Fields, name: str) -> list[Any]:
-    if not isinstance(items := fields.get(name, []), list):
-        raise InputError(f"`{name}` must be a list")
-    return items

@@ -82,9 +82,7 @@ def in_numbers(tally: Counter[str]) -> str:
         for name, (phrase, singular, plural) in _TALLIED.items()
         if tally[name]
     ]
-    if len(phrases) < 2:
-        return phrases[0] if phrases else "changed no memory"
-    return f"{', '.join(phrases[:-1])} and {phrases[-1]}"
+    return render.listed(phrases) or "changed no memory"
 
 
 def _is_withdrawal(operation: op.Operation) -> bool:
