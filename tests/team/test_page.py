@@ -167,6 +167,21 @@ def test_dropping_a_rule_is_for_oneself_and_proposing_asks_first(tab, ana, bo, a
     assert (proposal.author, proposal.ends_it) == ("Bo", True)
 
 
+def test_the_overview_drops_a_teammates_noisy_rule_for_oneself_alone(tab, ana, bo, ana_then):
+    rule = ana.learns(RULE, "correction")
+    in_turn(ana, bo)
+    report = "I installed the package with npm."
+    bo.activity().record(Act("objection", [rule.id], report, 9, "s", sentences={rule.id: report}))
+
+    tab.open("/")
+    tab.press("Not relevant")
+    assert "for you alone" in tab.press(f"Drop for me: {RULE}")
+    assert (bo.knows(), ana_then(), proposals.unanswered(ana.store())) == ([], [RULE], [])
+
+    tab.press("Undo")
+    assert (bo.knows(), ana_then()) == ([RULE], [RULE])
+
+
 @both
 def test_a_proposal_holds_for_all_only_when_accepted(tab, ana, bo, ana_then, team):
     rule, other = bo.learns(RULE, "correction"), bo.learns(OTHER_RULE, "correction")
