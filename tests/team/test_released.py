@@ -59,6 +59,12 @@ def test_a_git_team_goes_on_with_all_that_was_sent_or_waiting(team, released):
     assert membership.current(ana).address == str(team.remote.resolve())
 
 
+def test_nothing_is_called_lost_before_the_first_sync_has_looked(team, released):
+    bo = upgraded(team, released, "bo")
+    assert any(memory.author for memory in bo.store().memories.newest())
+    assert sync.status(bo).missing == ()
+
+
 def test_what_a_member_who_has_not_upgraded_pushes_still_arrives(team, released):
     ana = upgraded(team, released, "ana")
     ana.syncs()

@@ -83,14 +83,16 @@ def status(workspace: Workspace) -> Status:
         state = known or Progress(team.target, team.project)
         outbox = Outbox(store, state)
         ids = dict.fromkeys(each.operation.memory for each in reversed(outbox.operations.values()))
+        # After an upgrade, nothing is known of the team's store until it has been read again.
+        missing = outbox.missing if state.format else []
         return Status(
             state.last_sync,
-            outbox.count() + len(outbox.missing),
+            outbox.count() + len(missing),
             state.fault,
             tuple(store.exchange.skipped()),
             state.is_read_only,
             tuple(store.memories.by_id(list(islice(ids, _MOST_NAMED))).values()),
-            tuple(outbox.missing),
+            tuple(missing),
         )
 
 
