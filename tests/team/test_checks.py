@@ -4,9 +4,10 @@ from tests.hosts.outside import posix_only
 from tests.support import vecmory
 from tests.team.clones import in_turn
 from vecmory_mcp.importers import rule_export
-from vecmory_mcp.memory import curate, remember
+from vecmory_mcp.memory import curate, remember, undo
 from vecmory_mcp.records import Actor
 from vecmory_mcp.store import operations
+from vecmory_mcp.team import proposals
 
 pytestmark = posix_only
 
@@ -26,6 +27,38 @@ def test_a_check_reaches_a_teammate_and_its_demotion_does_not(ana, bo):
     in_turn(ana, bo)
     [arrived] = bo.store().memories.enforceable()
     assert (arrived.avoid_pattern, arrived.requires) == (r"print\(", "make lint")
+
+
+def turns_off(person, rule):
+    return person.store().apply("demote", PERSON, [operations.change(rule.id, "avoid", None)])
+
+
+def test_turning_a_teammates_guard_off_and_on_asks_them_nothing(ana, bo):
+    rule = stores(ana, avoid="npm")
+    in_turn(ana, bo)
+    undo.revert(bo, PERSON, turns_off(bo, rule).id)
+    in_turn(bo, ana)
+    assert bo.memory(rule.id).avoid == "npm"
+    assert proposals.unanswered(ana.store()) == []
+
+
+def test_a_guard_that_is_turned_off_again_by_an_undo_is_off_for_oneself_alone(ana, bo):
+    rule = stores(ana, avoid="npm")
+    in_turn(ana, bo)
+    [turned_on] = undo.revert(ana, PERSON, turns_off(ana, rule).id)
+    undo.revert(ana, PERSON, turned_on.id)
+    in_turn(ana, bo)
+    assert (ana.memory(rule.id).avoid, bo.memory(rule.id).avoid) == (None, "npm")
+
+
+def test_a_guard_that_was_off_when_its_rule_left_follows_once_it_is_on(ana, bo):
+    rule = stores(ana, avoid="npm")
+    turned_off = turns_off(ana, rule)
+    in_turn(ana, bo)
+    assert bo.memory(rule.id).avoid is None
+    undo.revert(ana, PERSON, turned_off.id)
+    in_turn(ana, bo)
+    assert bo.memory(rule.id).avoid == "npm"
 
 
 def test_a_models_check_does_not_leave_by_way_of_an_edit(ana):

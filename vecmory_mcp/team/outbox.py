@@ -165,6 +165,8 @@ class Outbox:
                 return number == history.birth
             case _ if _is_local(operation) or heading.action in ("prefer", "demote"):
                 return False
+            case Changed(value=None) if heading.id in _demotions(history):
+                return False
             case Purged() if any(map(history.is_there, _purges(history))):
                 return False
             case Linked() | Unlinked() if not self.goes(operation.target):
@@ -219,6 +221,17 @@ def _is_local(operation: Operation) -> bool:
         case Changed(field="state", value=value, former=former):
             return value == "archived" or (value, former) == ("active", "archived")
     return False
+
+
+def _demotions(history: History) -> set[str]:
+    """The entries that turned a guard or check off here, and those that only undo such entries."""
+    entries = {each.heading.id: each.heading for each in history.operations.values()}
+    found: set[str] = set()
+    for id, heading in entries.items():
+        undone = entries.keys() & heading.undoes
+        if heading.action == "demote" or (undone and undone <= found):
+            found.add(id)
+    return found
 
 
 def _purges(history: History) -> list[int]:
