@@ -239,6 +239,12 @@ def test_pgvector_may_live_in_a_schema_of_its_own(postgres, url, connect):
     assert len(team.search(vector(1, 0), 5)) == 1
 
 
+def test_a_member_who_comes_before_the_owner_is_told_so(postgres, url, connect, login):
+    postgres.execute(url, "CREATE EXTENSION vector")
+    with pytest.raises(TeamError, match="owner join first"):
+        connect(login()).prepare()
+
+
 @pytest.mark.parametrize("made_by_an_administrator", ["", "CREATE SCHEMA vecmory"])
 def test_each_missing_grant_is_named_and_suffices(
     postgres, url, connect, login, made_by_an_administrator

@@ -79,9 +79,12 @@ class Connection:
             if time.monotonic() >= deadline:
                 raise TeamError(_TOO_SLOW) from None
             if grant := _missing_grant(error, database, closed_schema):
+                # Only the first to join creates anything, and a member should not be the one.
+                first = "Let the database's owner join first, or have"
                 raise TeamError(
                     f"This PostgreSQL role lacks a privilege: {self._detail(error)}. "
-                    f"Have an administrator run: GRANT {grant} TO {role};"
+                    f"{first if grant.startswith('CREATE') else 'Have'} an administrator run: "
+                    f"GRANT {grant} TO {role};"
                 ) from None
             raise self._fault(error) from None
 
