@@ -99,4 +99,6 @@ def test_a_quoted_report_cannot_speak_for_the_person():
 )
 def test_a_commits_subject_does_not_run_into_its_body(source, text, shown):
     fields = {"id": "a", "kind": "decision", "scope": "project", "created_at": "2026-01-01"}
-    assert render.whole(Record(text=text, source=source, ref="7cffcf8", **fields), None) == shown
+    memory = Record(text=text, source=source, ref="7cffcf8", **fields)
+    assert render.whole(memory, None) == shown
+    assert render.line(memory).endswith(shown)

@@ -144,6 +144,11 @@ def first_few(names: Sequence[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + more
 
 
+def ended(sentence: str) -> str:
+    """With a full stop, unless it or a quotation at its end has one."""
+    return sentence if sentence.removesuffix('"').endswith((".", "!", "?")) else f"{sentence}."
+
+
 def quoted(memory: Record) -> str:
     """Names a memory in a notice."""
     return f'[{memory.id}] "{one_line(memory.text, 80)}"'
@@ -155,7 +160,7 @@ def memories(number: int) -> str:
 
 def line(memory: Record, width: int | None = None) -> str:
     """Names a memory in a list. One that is there to be read is an `entry`."""
-    return _labelled(memory, one_line(memory.text, width))
+    return _labelled(memory, one_line(_with_title_ended(memory), width))
 
 
 def _labelled(memory: Record, text: str) -> str:

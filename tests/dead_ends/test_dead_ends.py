@@ -608,7 +608,9 @@ def test_an_account_has_whole_sentences_and_no_link_targets(work):
     work.prompt("Go on.")
     work.restore()
     work.report("Done.")
-    assert failures()[0]["text"].startswith('The agent reported: "Cached levels in stock.py." A')
+    what_happened, _, account = failures()[0]["text"].partition(". The agent reported: ")
+    assert what_happened.startswith("A change to stock.py")
+    assert account == '"Cached levels in stock.py."'
 
 
 def test_the_account_of_what_worked_is_not_put_on_what_failed(work):

@@ -39,8 +39,8 @@ def test_the_task_and_the_complaint_stay_here(project, chat, is_reworded):
     chat.report("Took it out.")
     [failure] = vecmory_json("list", "--kind", "failure")
     assert "broke the sale" in failure["text"]
-    shared = 'The agent reported: "Added a cache." '
-    shared += "A change to prices.py was thrown away after a complaint."
+    shared = "A change to prices.py was thrown away after a complaint. "
+    shared += 'The agent reported: "Added a cache."'
 
     with Workspace(project) as own:
         if is_reworded:

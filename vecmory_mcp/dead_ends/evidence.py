@@ -73,11 +73,14 @@ class Evidence:
     """The agent's own account of the change, from its report."""
 
     def text(self) -> str:
-        """The failure's text, as the hooks word it."""
+        """The failure's text, as the hooks word it. Lists cut it short, so the change is first."""
+        if not self.tried:
+            return self._what_happened()
+        return f'{render.ended(self._what_happened())} The agent reported: "{self.tried}"'
+
+    def _what_happened(self) -> str:
         purpose = f' for "{self.task}"' if self.task else ""
         opening = f"A change to {named(self.fingerprint.paths)}{purpose} was thrown away after"
-        if self.tried:
-            opening = f'The agent reported: "{self.tried}" {opening}'
         if self.is_complaint:
             said = f'the person said: "{self.error}"' if self.error else "a complaint."
             return f"{opening} {said}"
