@@ -59,6 +59,15 @@ def test_bad_paths_are_refused(memory, paths):
         memory.remember(CENTS, paths=paths)
 
 
+def test_a_files_note_does_not_call_the_persons_rule_a_mere_note(memory, chat):
+    memory.remember(CENTS, "decision", paths=["src/billing.py"])
+    memory.remember(PNPM, "correction", paths=["web/"])
+    assert "They are dated notes" in note(chat, "src/billing.py")
+    ruled = note(chat, "web/a.ts")
+    assert "corrections first, the person's own" in ruled
+    assert "They are dated notes" not in ruled
+
+
 def test_paths_come_by_flag_and_tool_add_up_and_survive_an_export(agent, tmp_path):
     vecmory("remember", CENTS, "--path", "a.py", "--path", "./b//")
     tool = TOOLS["remember"]
