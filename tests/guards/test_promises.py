@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import add
+from tests.support import add, vecmory
 from vecmory_mcp.errors import InputError
 from vecmory_mcp.guards import checks
 from vecmory_mcp.guards.calls import Call
@@ -150,6 +150,14 @@ def test_a_guard_that_cannot_work_is_refused_on_every_way_in(
     ):
         with pytest.raises(InputError, match="give a"):
             way_in()
+
+
+def test_the_reply_to_remember_names_an_exception_and_each_command_that_waits(project):
+    rule = ("remember", "--kind", "correction")
+    guarded = vecmory(*rule, "Build with SDL on.", "--avoid", "make", "--unless", "SDL=1").stdout
+    assert "It stops `make` once. It makes an exception for `SDL=1`." in guarded
+    required = vecmory(*rule, "Test first.", "--requires", "pytest, tox").stdout
+    assert "`pytest` or `tox` to pass before `git commit` or `git push` or" in required
 
 
 def test_an_export_loads_with_a_guard_that_would_now_be_refused(tmp_path):

@@ -88,6 +88,17 @@ def test_three_wordings_are_one_correction_that_leads_the_brief(project, wording
     assert rule["id"] in Conversation(project).start().to_model.splitlines()[2]
 
 
+@pytest.mark.parametrize(
+    ("rule", "shown"),
+    [
+        ("Never push to main.", '"Never push to main."'),
+        ("Never push to main", '"Never push to main".'),
+    ],
+)
+def test_the_notice_of_a_rule_has_one_full_stop(chat, rule, shown):
+    assert f"noted the correction {shown} To undo" in chat.prompt(rule).to_person
+
+
 def test_a_complaint_stays_hidden_until_another_conversation_repeats_it(project, chat):
     chat.prompt("You edited the main checkout again, the work belongs in the task worktree.")
     chat.prompt("Wrong place: that's the main checkout, not the task worktree.")

@@ -8,7 +8,6 @@ from typing import Literal
 from vecmory_mcp import clock, render
 from vecmory_mcp.corrections import firings
 from vecmory_mcp.guards import checks, patterns
-from vecmory_mcp.guards.form import Guard
 from vecmory_mcp.records import DEFAULT_BEFORE, FROM_TEAM, Record
 from vecmory_mcp.store.firings import Check
 from vecmory_mcp.workspace import Workspace
@@ -80,8 +79,7 @@ def writer(workspace: Workspace, rule: Record, kind: Check) -> Writer:
 
 def _meaning(rule: Record, kind: Check) -> str:
     if kind == "avoid":
-        allowed = f" It allows it with {_listed(rule.unless)}." if rule.unless else ""
-        return checks.promise(rule.text, rule.avoid, rule.unless) + allowed
+        return checks.promise(rule.text, rule.avoid, rule.unless)
     if kind == "avoid_text":
         return checks.literal_promise(rule.avoid_text or "")
     included, excluded = patterns.bounds(rule.check_paths, rule.paths)
@@ -92,12 +90,9 @@ def _meaning(rule: Record, kind: Check) -> str:
             f"When an edit adds a line that matches {_either([rule.avoid_pattern or ''])} "
             f"to {files}, the agent gets a note. The edit goes ahead."
         )
-    waiting = _listed(rule.before or DEFAULT_BEFORE).replace("`report`", "the final report")
-    return f"It stops {waiting} once, if {files} has changed since {_listed(rule.requires)} passed."
-
-
-def _listed(commands: str | None) -> str:
-    return _either(Guard.read("", commands, None).patterns)
+    waiting = checks.either(rule.before or DEFAULT_BEFORE).replace("`report`", "the final report")
+    required = checks.either(rule.requires)
+    return f"It stops {waiting} once, if {files} has changed since {required} passed."
 
 
 def _either(texts: Sequence[str]) -> str:

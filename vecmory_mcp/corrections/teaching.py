@@ -62,14 +62,11 @@ def learn_from(session: Session, prompt: str) -> tuple[list[str], list[str]]:
             )
         elif memory.state == "active" and not lesson.replaced:
             place = f" for {', '.join(memory.paths)} only" if memory.paths else ""
-            alerts.append(
-                f'noted the correction "{quoted}"{place}. To undo: vecmory forget {memory.id}'
-            )
-        alerts += [
-            f'"{quoted}" now replaces "{render.one_line(old.text, 100)}". '
-            f"To undo: vecmory revert {lesson.entry}"
-            for old in lesson.replaced
-        ]
+            noted = render.ended(f'noted the correction "{quoted}"{place}')
+            alerts.append(f"{noted} To undo: vecmory forget {memory.id}")
+        for old in lesson.replaced:
+            replaces = render.ended(f'"{quoted}" now replaces "{render.one_line(old.text, 100)}"')
+            alerts.append(f"{replaces} To undo: vecmory revert {lesson.entry}")
         # One more complaint about a known correction is no change of mind.
         may_reverse = memory.state == "active" and (lessons.rules or not lesson.was_known)
         if may_reverse and (other := repeats.opposite(workspace, memory)):

@@ -88,13 +88,15 @@ def promise(rule: str, avoid: str | None, unless: str | None) -> str:
     shown = ", ".join(map(_shown, guard.patterns))
     if not stopped(rule, avoid, unless):
         return f"Its guard {shown} may stop nothing; give it a command or a path."
-    if all(paths.is_glob(pattern) and " " not in pattern for pattern in guard.patterns):
-        return f"It stops {shown} once, as a path and not as text in a file."
-    return f"It stops {shown} once."
+    is_path = all(paths.is_glob(pattern) and " " not in pattern for pattern in guard.patterns)
+    how = ", as a path and not as text in a file" if is_path else ""
+    allowed = " or ".join(map(_shown, guard.exceptions))
+    but = f" It makes an exception for {allowed}." if allowed else ""
+    return f"It stops {shown} once{how}.{but}"
 
 
 def literal_promise(literal: str) -> str:
-    return f"It stops a command, or an edit that adds a line, with the text {_shown(literal)} once."
+    return f"It stops a command with the text {_shown(literal)} once, and an edit that adds it."
 
 
 def effects(rule: Record) -> list[str]:
@@ -103,8 +105,8 @@ def effects(rule: Record) -> list[str]:
     if rule.avoid_pattern:
         found.append(f"points out an added line that matches {_shown(rule.avoid_pattern)}")
     if rule.requires:
-        before = _shown(rule.before or DEFAULT_BEFORE)
-        found.append(f"requires {_shown(rule.requires)} to pass before {before}")
+        before = either(rule.before or DEFAULT_BEFORE)
+        found.append(f"requires {either(rule.requires)} to pass before {before}")
     return found
 
 
@@ -114,6 +116,11 @@ def stopped(rule: str, avoid: str | None, unless: str | None) -> str:
     if usable(rule, avoid, None)[0] and not _is_cancelled(guard):
         return guard.avoid or ""
     return ""
+
+
+def either(listed: str | None) -> str:
+    """Commands that are stored with commas between them, as they read in a sentence."""
+    return " or ".join(map(_shown, Guard.read("", listed, None).patterns))
 
 
 def _is_prose(text: str) -> bool:

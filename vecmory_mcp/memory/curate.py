@@ -282,10 +282,8 @@ def tell_of_retired_corrections(workspace: Workspace, store: Store, written: Wri
     for id, verb in dict(filter(None, map(_retired, written.operations))).items():
         memory = store.memories.get(id)
         if memory and memory.kind == "correction" and _was_in_force(store, memory, written):
-            notice = (
-                f"the {actor.source} {verb} your correction [{id}] "
-                f'"{render.one_line(memory.text, 80)}". To undo: vecmory revert {written.id}'
-            )
+            told = f"the {actor.source} {verb} your correction {render.quoted(memory)}"
+            notice = f"{render.ended(told)} To undo: vecmory revert {written.id}"
             workspace.notice(notice)
             with suppress(StoreError):  # the reply to the agent still says it
                 workspace.activity().leave_notice(notice)

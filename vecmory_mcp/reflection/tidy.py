@@ -138,10 +138,9 @@ class Tidying:
 
         written = store.apply("learn", Actor("agent", "reflection"), rewording())
         precedence.follow(self._workspace, written)
-        return (
-            f'reworded your rule "{render.one_line(old.text, 80)}" as [{draft.id}] "{draft.text}". '
-            f"To undo: vecmory revert {written.id}"
-        )
+        before = render.one_line(old.text, 80)
+        told = f'reworded your rule "{before}" as [{draft.id}] "{draft.text}"'
+        return f"{render.ended(told)} To undo: vecmory revert {written.id}"
 
 
 def tidy_if_due(workspace: Workspace, *, is_starting: bool) -> None:

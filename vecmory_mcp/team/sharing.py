@@ -48,10 +48,9 @@ def reminder(workspace: Workspace) -> str:
     found = waiting(workspace) if membership.current(workspace) else []
     if not found:
         return ""
-    return (
-        f"your team does not have {render.memories(len(found))} yet, such as "
-        f'"{render.one_line(found[-1].memory.text, 60)}". To read and share them: vecmory share'
-    )
+    example = render.one_line(found[-1].memory.text, 60)
+    lacking = f'your team does not have {render.memories(len(found))} yet, such as "{example}"'
+    return f"{render.ended(lacking)} To read and share them: vecmory share"
 
 
 def on_joining(workspace: Workspace, *, shares_all: bool) -> tuple[list[Record], int]:
