@@ -217,6 +217,14 @@ def test_a_script_that_edits_a_guarded_file_is_seen_afterwards(chat, workspace, 
     assert ("Never edit b.py" in chat.report("Done.").to_model) == is_breach
 
 
+def test_the_objection_to_a_broken_guard_says_what_was_seen(chat, workspace):
+    store(workspace, "Keep the folder tidy.", kind="correction", avoid="touch")
+    chat.send("PostToolUse", tool_name="Bash", tool_input={"command": "touch notes.txt"})
+    objection = chat.report("Done.").to_model
+    assert "this turn did something that a correction rules out" in objection
+    assert "Seen in this turn: touch notes.txt" in objection
+
+
 def test_a_guarded_file_that_the_person_edits_between_commands_is_no_breach(chat, workspace):
     store(workspace, "Never edit b.py by hand.", kind="correction", avoid="b.py")
     shell(chat, "python3 -c pass")

@@ -20,6 +20,7 @@ _SECONDS_FOR_REPORT = 3.0
 _SECONDS_TO_CHECK = 7.0  # the hook has ten in all
 _SECONDS_BETWEEN_LOOKS = 0.03
 _HEADING = "vecmory objects: this {} resembles something that {}."
+_WAS_SEEN = "vecmory objects: this turn did something that {}."
 _STEP_IS_MISSING = "vecmory objects: a correction asks for something before this report."
 _IS_UNBACKED = "vecmory objects: the work record does not bear out this report."
 _ASK_FOR_RUN = "Run it now and report what it shows, or withdraw the claim."
@@ -156,11 +157,10 @@ def _object_to_claims(session: Session, unbacked: "list[Unbacked]", request: str
 
 def _object(session: Session, found: list[Objection], work: Work, request: str) -> Reply:
     memories = [objection.memory for objection in found]
-    reasons = " or that ".join(dict.fromkeys(_WHY[memory.kind] for memory in memories))
     entries = [render.entry(hit, 600) for hit in _with_causes_and_fixes(session, found)]
+    seen = [f"Seen in this turn: {render.one_line(o.trigger, 200)}" for o in found if o.is_seen]
     missing = [objection.trigger for objection in found if objection.is_missing_step]
-    heading = _STEP_IS_MISSING if len(missing) == len(found) else _HEADING.format(work, reasons)
-    text = render.frame([heading, *entries, *missing, request])
+    text = render.frame([_heading(found, work), *entries, *seen, *missing, request])
     for objection in found:
         check.mark_made(session, objection)
     sentences = [objection.trigger for objection in found]
@@ -168,6 +168,14 @@ def _object(session: Session, found: list[Objection], work: Work, request: str) 
     first = memories[0]
     notice = f'objected with [{first.id}] "{render.one_line(first.text, 70)}"'
     return Reply(text, notice)
+
+
+def _heading(found: list[Objection], work: Work) -> str:
+    if all(each.is_missing_step for each in found):
+        return _STEP_IS_MISSING
+    reasons = " or that ".join(dict.fromkeys(_WHY[each.memory.kind] for each in found))
+    is_certain = all(each.is_seen or each.is_missing_step for each in found)
+    return _WAS_SEEN.format(reasons) if is_certain else _HEADING.format(work, reasons)
 
 
 def _with_causes_and_fixes(session: Session, found: list[Objection]) -> list[Hit]:

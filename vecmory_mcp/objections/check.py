@@ -108,7 +108,7 @@ def _seen_breaches(session: Session) -> list[Objection]:
     """The calls of this turn that ran although a guard rules them out."""
     rules = session.workspace.enforceable()
     calls = breaches.by_scripts(session, rules) | breaches.take(session, rules)
-    found = [Objection(rule, calls[rule.id]) for rule in rules if rule.id in calls]
+    found = [Objection(rule, calls[rule.id], is_seen=True) for rule in rules if rule.id in calls]
     for each in found:
         from vecmory_mcp.corrections import firings  # most turns break no rule
 
@@ -146,7 +146,9 @@ def _seen_second_tries(session: Session) -> list[Objection]:
     from vecmory_mcp.dead_ends import retry
 
     repeated = retry.made_through_the_shell(session)
-    return [Objection(failure, f"A command changed {files}.") for failure, files in repeated]
+    return [
+        Objection(each, f"A command changed {files}.", is_seen=True) for each, files in repeated
+    ]
 
 
 def _may_object(session: Session, objection: Objection) -> bool:

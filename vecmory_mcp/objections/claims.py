@@ -16,6 +16,8 @@ class Objection:
     """The part of the plan or report that it answers."""
     is_missing_step: bool = False
     """The trigger says what a requirement still waits for."""
+    is_seen: bool = False
+    """The trigger is what the hooks saw the agent do, whatever its report says."""
 
     def answers_any(self, claims: list[str]) -> bool:
         """Whether the trigger says much the same as one of these."""
