@@ -47,6 +47,34 @@ def test_what_was_said_before_is_found_under_other_words(project):
     assert list(in_force().values()) == [2]
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Always use npm.", "Never use npm, use pnpm."),
+        ("From now on use npm to install packages.", "Never use npm, use pnpm."),
+        ("Never mock the database.", "From now on always mock the database, it is too slow."),
+    ],
+)
+def test_the_agent_is_asked_to_settle_a_change_of_mind(project, earlier, later):
+    *_, asked = say(project, earlier, later)[1].to_model.partition("`supersedes`")
+    assert earlier in asked
+    assert in_force() == {earlier: 1, later: 1}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Always use types as far as possible.", "Never use globals as far as possible."),
+        ("Always work in the staging bucket.", "Never use a staging snapshot."),
+        ("Always tag the platform team on a review.", "Always pin images by digest, never by tag."),
+        ("Always indent with tabs.", "From now on never indent YAML with tabs."),
+    ],
+)
+def test_shared_words_or_an_exception_put_no_rule_in_doubt(project, earlier, later):
+    assert "supersedes" not in say(project, earlier, later)[1].to_model
+    assert in_force() == {earlier: 1, later: 1}
+
+
 def test_a_question_needs_three_conversations(project):
     question = "why did you skip the changelog entry?"
     say(project, question, question)

@@ -115,12 +115,6 @@ def test_an_empty_or_passing_complaint_is_never_promoted(project, prompt):
     assert corrections() == []
 
 
-def test_an_opposite_is_no_repeat_and_the_agent_is_asked_to_settle_it(project):
-    _, said = say(project, "Always indent with tabs.", "From now on never indent YAML with tabs.")
-    assert [rule["repeats"] for rule in corrections()] == [1, 1]
-    assert "supersedes" in said.to_model
-
-
 @pytest.mark.parametrize(
     "prompt", ["From now on use uv instead of pip.", "No, don't use pip, this project uses uv."]
 )

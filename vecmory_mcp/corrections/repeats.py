@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from vecmory_mcp import clock, words
 from vecmory_mcp.corrections import conflicts, cues
 from vecmory_mcp.language import speech
-from vecmory_mcp.language.stance import are_opposed, content, content_in_order, stance
+from vecmory_mcp.language.stance import are_opposed, content, content_in_order, contradict, stance
 from vecmory_mcp.records import Actor, Draft, Record, Scope, State
 from vecmory_mcp.store.state import PROJECT, LatestLessons
 from vecmory_mcp.workspace import Workspace
@@ -168,8 +168,9 @@ def dismissed(workspace: Workspace, text: str) -> list[Record]:
 
 def opposite(workspace: Workspace, correction: Record) -> Record | None:
     """A correction that seems to say the reverse. Only a person or the agent may retire it."""
-    for other, _ in _alike(workspace.searcher(), correction.text, None, "active"):
-        if other.id != correction.id and are_opposed(other.text, correction.text):
+    for other, closeness in _alike(workspace.searcher(), correction.text, None, "active"):
+        is_on_its_subject = other.id != correction.id and (closeness is None or closeness >= _CLOSE)
+        if is_on_its_subject and contradict(other.text, correction.text):
             return other
     return None
 

@@ -111,6 +111,12 @@ def are_reversed(one: str, other: str) -> bool:
     )
 
 
+def contradict(one: str, other: str) -> bool:
+    """Whether one asks for all of something that the other rules out, and not just for a word."""
+    a, b = stance(one), stance(other)
+    return _is_swap(a, b) or (are_opposed(one, other) and (_wants_all(a, b) or _wants_all(b, a)))
+
+
 def phrases_of(clause: str) -> list[tuple[bool | None, str]]:
     """The parts of a clause, each as wanted (True), ruled out (False) or mere context (None)."""
     phrases: list[tuple[bool | None, str]] = []
@@ -138,6 +144,12 @@ def _wants_what_is_ruled_out(a: Stance, b: Stance) -> bool:
     wanted = frozenset().union(*a.wanted).difference(*a.ruled_out)
     ruled_out = frozenset().union(*b.ruled_out).difference(*b.wanted)
     return bool(wanted & ruled_out)
+
+
+def _wants_all(a: Stance, b: Stance) -> bool:
+    wanted = frozenset().union(*a.wanted).difference(*a.ruled_out)
+    banned = (phrase.difference(*b.wanted) for phrase in b.ruled_out)
+    return any(phrase and phrase <= wanted for phrase in banned)
 
 
 def _rules_out(a: Stance, b: Stance) -> bool:
