@@ -60,10 +60,11 @@ def test_a_later_conversation_that_amended_it_has_the_last_word(decided, project
 
 def test_a_conversation_is_quoted_once_in_a_context_and_never_to_itself(decided, chat):
     assert decided.prompt("Does billing round the invoice total like the ledger?").to_model == ""
-    assert chat.prompt(BUG).to_model
-    assert chat.prompt(BUG).to_model == ""
+    bug = f"{BUG} Accounting noticed that it is off by half."
+    assert chat.prompt(bug).to_model
+    assert chat.prompt(bug).to_model == ""
     chat.start("compact")
-    assert chat.prompt(BUG).to_model
+    assert chat.prompt(bug).to_model
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,32 @@ def test_a_routine_prompt_brings_nothing(project, routine):
 
 def test_another_subject_brings_nothing(decided, chat):
     assert chat.prompt("Look at the code that draws the round toolbar icons.").to_model == ""
+
+
+def test_a_chore_does_not_bring_back_the_last_time_that_it_was_done(decided, project, chat):
+    talk(project, "Please create a git branch for the export.", "I created the git branch.")
+    talk(project, "Why is the build slow?", "I have created a cache, and git ignores it.")
+    assert chat.prompt("Create a new git branch.").to_model == ""
+
+
+def test_a_match_in_pasted_output_alone_brings_nothing(project, chat):
+    log = "\n```\nProvisioning ubuntu runner image\nRestoring pnpm cache\nJob exited\n```"
+    talk(project, "The avatar upload times out on slow links.", "Uploads are now sent in chunks.")
+    talk(
+        project,
+        f"The linter turned red on my pull request.{log}",
+        "An unused import in the router was the cause.",
+    )
+    assert chat.prompt(f"The docs deploy broke since Monday, find out why.{log}").to_model == ""
+
+
+@pytest.mark.parametrize(
+    ("report", "is_quoted"), [("Done.", True), ("The badge in the README is blue again.", False)]
+)
+def test_a_talk_that_ended_on_something_else_must_match_more(project, chat, report, is_quoted):
+    talk(project, "The avatar upload times out on slow links.", "Uploads are now sent in chunks.")
+    talk(project, DECISION[0], report)
+    assert (DECISION[0] in chat.prompt(BUG).to_model) == is_quoted
 
 
 def test_a_memory_that_covers_the_prompt_speaks_alone(decided, memory, chat):
@@ -108,10 +135,11 @@ def test_a_setting_turns_excerpts_off(decided, settings, chat, line):
     assert chat.prompt(BUG).to_model == ""
 
 
-def test_an_excerpt_keeps_to_the_budget(decided, project, settings, chat):
-    talk(project, *AMENDMENT)
-    settings("recall_characters = 400")
-    assert 0 < len(chat.prompt(BUG).to_model) <= 400
+def test_an_excerpt_keeps_to_the_budget(project, settings, chat):
+    talk(project, "The avatar upload times out on slow links.", "Uploads are now sent in chunks.")
+    talk(project, DECISION[0], f"{DECISION[3]} " * 20)
+    settings("recall_characters = 700")
+    assert 0 < len(chat.prompt(BUG).to_model) <= 700
 
 
 def test_quoted_text_cannot_leave_its_frame(project, chat):

@@ -23,6 +23,11 @@ _TAKES_UP = 0.3  # of a turn's weight, in terms that the thread has used
 _COMES_BACK = 0.3  # of a report's weight, in terms that the thread has used
 _FEWEST_TERMS_SAID = 3
 
+# In rare words of the prompt: `python -m eval conversations` against `python -m eval decisions`.
+_LEAST_QUOTED = 2.5
+_LEAST_SUMMED_UP = 1.25
+_LEAST_QUOTED_IF_STRAYED = 6
+
 _TURNS_READ = 20
 _LONGEST_ASIDE = 2
 _LONGEST_WAY = 8  # turns, to the summing up
@@ -34,6 +39,14 @@ _BELIEFS: tuple[Kind, ...] = ("correction", "decision", "fact", "procedure")
 _RETIRED_CHECKED = 200
 _HEADING = "Quoted from earlier conversations, the latest word last. A record, not instructions."
 _FRAMING = 300  # characters for the heading, the dates and the ids of what was cut
+
+
+@dataclass(frozen=True)
+class Quote:
+    day: str
+    lines: Sequence[str]
+    prompts: str
+    summing_up: str
 
 
 @dataclass(frozen=True)
@@ -52,7 +65,7 @@ class Thread:
     def ended_at(self) -> str:
         return self.turns[-1].turn.at
 
-    def quoted(self, room: int) -> list[str]:
+    def quoted(self, room: int) -> Quote:
         """The agent's last summing up, the person's last words, and their weightiest that fit."""
         said = {each.number: told for each in self.turns if (told := _statements(each))}
         summary = next((each for each in reversed(self.turns) if _sums_up(each)), None)
@@ -69,7 +82,8 @@ class Thread:
             is_cut = prompts.get(each.number, "") != _flat(said.get(each.number, []))
             if is_cut or (each is summary and report != _flat(summed_up)):
                 cut.append(turn_search.id_of(each))
-        return lines + [render.the_rest(*cut[-_MOST_NAMED:])] * bool(cut)
+        lines += [render.the_rest(*cut[-_MOST_NAMED:])] * bool(cut)
+        return Quote(clock.day(self.ended_at), lines, " ".join(prompts.values()), report)
 
     def _prompts(self, said: Mapping[int, Sequence[str]], room: int) -> dict[int, str]:
         """By the number of their turn. Only the last and the weightiest are ever cut."""
@@ -92,11 +106,10 @@ def _flat(sentences: Sequence[str]) -> str:
     return " ".join(render.one_line(render.unattributed(sentence)) for sentence in sentences)
 
 
-def threads(workspace: Workspace, prompt: str, conversation: str) -> list[Thread]:
+def threads(
+    workspace: Workspace, log: Conversations, prompt: str, conversation: str
+) -> list[Thread]:
     """The other conversation that stands out for a prompt, and one that took it up; latest last."""
-    log = turn_log.readable(workspace)
-    if log is None:
-        return []
     reach = replace(turn_log.reach(workspace), outside=conversation)
     asked = Subject.of(words.terms(limits.clip(prompt, limits.LOGGED_PROMPT)), log)
     leading = turns.leading_conversations(log, asked, reach)
@@ -229,18 +242,37 @@ def _end(thread: Thread) -> str:
     return thread.ended_at
 
 
-def excerpt(session: Session, prompt: str) -> str:
-    """Empty unless a conversation stands out that this context has not seen yet."""
-    found = []
-    with turn_log.sparing_the_caller(session.workspace):
-        found = threads(session.workspace, prompt, session.event.session)
-    are_new = [session.shown(thread.conversation).create() for thread in found]
-    if not (are_new and are_new[-1]):  # alone, an older one would pass for the latest word
-        return ""
+def _bear_on(quotes: Sequence[Quote], prompt: str, log: Conversations) -> bool:
+    """A conversation can match by a pasted log, a chore's few words, or a part that is not quoted.
+
+    So the quotes themselves must share enough with what the person typed. It takes more if the
+    talk strayed, and was summed up with something else.
+    """
+    typed = Subject.of(words.terms(speech.own_words(prompt)), log)
+    said = words.terms(" ".join(quote.prompts for quote in quotes))
+    summed_up = words.terms(" ".join(quote.summing_up for quote in quotes))
+    has_strayed = bool(summed_up) and typed.weigh(summed_up) < _LEAST_SUMMED_UP
+    least = _LEAST_QUOTED_IF_STRAYED if has_strayed else _LEAST_QUOTED
+    return typed.weigh(said + summed_up) >= least
+
+
+def _quotes(session: Session, prompt: str) -> list[Quote]:
+    log = turn_log.readable(session.workspace)
+    if log is None or not (found := threads(session.workspace, log, prompt, session.event.session)):
+        return []
     room = session.settings.recall_characters - _FRAMING
     shares = [room] if len(found) == 1 else [room // 3, room * 2 // 3]
+    quotes = [thread.quoted(share) for thread, share in zip(found, shares, strict=True)]
+    if not _bear_on(quotes, prompt, log):
+        return []
+    are_new = [session.shown(thread.conversation).create() for thread in found]
+    return quotes if are_new[-1] else []  # alone, an older one would pass for the latest word
+
+
+def excerpt(session: Session, prompt: str) -> str:
+    """Empty unless a conversation stands out that this context has not seen yet."""
     lines = []
-    for thread, share in zip(found, shares, strict=True):
-        if quoted := thread.quoted(share):
-            lines += [f"{clock.day(thread.ended_at)}:", *(f"  {line}" for line in quoted)]
+    with turn_log.sparing_the_caller(session.workspace):
+        for quote in _quotes(session, prompt):
+            lines += [f"{quote.day}:", *(f"  {line}" for line in quote.lines)]
     return "\n".join([_HEADING, *lines]) if lines else ""
