@@ -4,6 +4,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
+from tests.support import vecmory
 from vecmory_mcp import clock
 from vecmory_mcp.errors import InputError
 
@@ -72,3 +73,12 @@ def test_a_time_without_a_zone_is_on_the_persons_own_clock(zone, memory, name):
 
     for as_of in (None, now + hour):
         assert [hit.id for hit in memory.recall("freeze", as_of=as_of)] == [current.id]
+
+
+def test_a_memorys_times_are_shown_on_the_persons_own_clock(zone, memory):
+    zone("EAST-9")
+    freeze = memory.remember("The freeze is on.", expires="2099-03-04T20:30:00Z")
+
+    shown = vecmory("show", freeze.id).stdout
+    assert "expires: 2099-03-05 at 05:30" in shown
+    assert f"created_at: {clock.minute(freeze.created_at)}" in shown

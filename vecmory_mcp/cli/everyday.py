@@ -223,7 +223,11 @@ def _say_whole(details: browse.Details, turns: list[Turn]) -> None:
     fields = {
         name: ", ".join(map(str, value)) if isinstance(value, tuple) else value
         for name, value in asdict(memory).items()
-    } | {"stale": "; ".join(memory.stale)}
+    } | {
+        "created_at": clock.minute(memory.created_at),
+        "expires": memory.expires and clock.minute(memory.expires),
+        "stale": "; ".join(memory.stale),
+    }
     say(*(f"{name}: {value}" for name, value in fields.items() if value and name != "text"))
     say("", render.unlabelled(memory.text) or "(purged)")
     sections = {
