@@ -42,6 +42,14 @@ def test_what_stands_out_is_brought_and_nothing_else(workspace, chat, relevant, 
     assert said.to_person.startswith("vecmory: recalled")
 
 
+@pytest.mark.parametrize("kind", ["correction", "fact"])
+def test_a_recalled_rule_is_not_called_a_mere_note(memory, chat, kind):
+    memory.remember(RELEVANT[0], kind)
+    heading = chat.prompt(QUESTION).to_model.splitlines()[1]
+    assert ("corrections first" in heading) == (kind == "correction")
+    assert ("They are dated notes" in heading) == (kind == "fact")
+
+
 def test_a_memory_is_shown_once_a_session_and_again_after_compaction(memory, project, chat):
     memory.remember(RELEVANT[0])
     assert [bool(chat.prompt(QUESTION).to_model) for _ in range(2)] == [True, False]

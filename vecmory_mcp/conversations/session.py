@@ -27,6 +27,12 @@ RULES_FIRST = (
 _TRIGGER = 1_000  # characters kept of the text that made memory speak
 
 
+def heading(opening: str, memories: Iterable[Record]) -> str:
+    """Says which memories bind the agent. Corrections must be shown first."""
+    has_rules = any(memory.kind == "correction" for memory in memories)
+    return f"{opening}: {RULES_FIRST}" if has_rules else f"{opening}. {NOT_ORDERS}"
+
+
 class Session:
     def __init__(self, workspace: Workspace, settings: Settings, event: Event) -> None:
         self.workspace = workspace
@@ -169,18 +175,18 @@ class Session:
         stores = self.workspace.stores()
         return {file for store in stores for file in store.places.loaded_sometimes()}
 
-    def inject(self, heading: str, memories: Iterable[Record]) -> tuple[str, list[Record]]:
+    def inject(self, title: str, memories: Iterable[Record]) -> tuple[str, list[Record]]:
         """As many memories as are new here and fit the budget whole, and which those were."""
         unseen = {memory.id: memory for memory in memories if not self._was_shown(memory)}
         wanted = list(unseen.values())[: self.settings.recall_memories]
-        room = self.settings.recall_characters - len(heading)
+        room = self.settings.recall_characters - len(title)
         entries = render.entries([self.staleness_check.marked(each) for each in wanted], room)
         shown = [memory for memory in wanted if memory.id in entries and self.mark_shown(memory)]
         lines = [entries[memory.id] for memory in shown]
         others = render.left_out([memory for memory in wanted if memory.id not in entries])
         if others and len("\n".join([*lines, others])) < room:
             lines.append(others)
-        return "\n".join([heading, *lines]) if shown else "", shown
+        return "\n".join([title, *lines]) if shown else "", shown
 
     def _was_shown(self, memory: Record) -> bool:
         shown = self.shown(memory.id)

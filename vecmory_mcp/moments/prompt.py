@@ -6,7 +6,7 @@ from dataclasses import replace
 from vecmory_mcp import redaction, render, words
 from vecmory_mcp.conversations import excerpts, turn_log, unfinished
 from vecmory_mcp.conversations.event import Reply
-from vecmory_mcp.conversations.session import NOT_ORDERS, Session
+from vecmory_mcp.conversations.session import Session, heading
 from vecmory_mcp.corrections import learn, orders, teaching
 from vecmory_mcp.embedding import languages
 from vecmory_mcp.language import speech
@@ -15,7 +15,6 @@ from vecmory_mcp.places import notes
 from vecmory_mcp.records import Record
 from vecmory_mcp.store.state import PROJECT, PromptedTurn, Told
 
-_HEADING = f"Memories that may bear on this prompt. {NOT_ORDERS}"
 _MOST_IMPORTED = 2
 _SECONDS_FOR_A_LOCK = 0.2  # enough for one commit; what a prompt writes can also be written later
 _UNREADABLE_PROMPTS = 3  # fewer may be a passing remark
@@ -77,8 +76,9 @@ def _recall(session: Session, prompt: str) -> tuple[str, list[Record]]:
     leaders = notes.holding(session, leaders, prompt)
     history = [m for m in leaders if m.source == "import" and m.ref and m.kind != "correction"]
     new = [m for m in leaders if m not in history[_MOST_IMPORTED:] and not session.is_in_context(m)]
-    new.sort(key=lambda memory: not _is_persons_correction(session, memory))
-    recalled, shown = session.inject(_HEADING, recall.with_causes_and_fixes(session.workspace, new))
+    new.sort(key=lambda m: (not _is_persons_correction(session, m), m.kind != "correction"))
+    hits = recall.with_causes_and_fixes(session.workspace, new)
+    recalled, shown = session.inject(heading("Memories that may bear on this prompt", hits), hits)
     return f"{last_work}\n{recalled}".strip(), shown
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vecmory_mcp import globs, render, words
-from vecmory_mcp.conversations.session import NOT_ORDERS, RULES_FIRST, Session
+from vecmory_mcp.conversations.session import Session, heading
 from vecmory_mcp.guards import paths
 from vecmory_mcp.records import Kind, Record
 from vecmory_mcp.store.state import FileMet
@@ -30,11 +30,9 @@ def note(session: Session, files: Sequence[str]) -> str:
         return ""
     about = [file for file in files if any(memory in known[file] for memory in shown)]
     more = len(unseen) - len(shown)
-    heading = f"Memories about {render.one_line(', '.join(about), 200)}"
-    has_rules = any(memory.kind == "correction" for memory in shown)
     text = render.frame(
         [
-            f"{heading}: {RULES_FIRST}" if has_rules else f"{heading}. {NOT_ORDERS}",
+            heading(f"Memories about {render.one_line(', '.join(about), 200)}", shown),
             *(_entry(session, memory) for memory in shown),
             f"{more:,} more; `recall` searches them." if more else "",
         ]
