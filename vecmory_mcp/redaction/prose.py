@@ -105,6 +105,12 @@ _PLAIN = (
         rf"(?!(?:{_DESCRIPTION})\b)(?P<secret>[a-z]{{6,40}}+)(?=[.,!]?\r?$|[.,] )",
     ),
     (
+        _PASSWORD_CUE,
+        # As password managers join words. Two are mostly a description, such as "case-sensitive".
+        rf"{_TOLD}(?![\w-]{{0,80}}\b(?:not|non|yet|the|and|for|per|your|only|time)\b)"
+        r"(?P<secret>[a-z]{3,12}+(?:-[a-z]{3,12}+){2,11}+)(?![\w/(-]|\.\w)",
+    ),
+    (
         r"(?:pin|code|otp)\b[^\n]{1,70}?\d{4}",
         rf"(?i){_PIN}(?: for(?: \w{{1,20}}+){{1,3}}?)?(?: {_VERB}| ?[:=]) "
         rf"(?P<secret>\d{{4,8}}+){_NUMBER_ENDS}",
