@@ -148,6 +148,26 @@ def test_a_host_may_send_more_than_the_pipes_hold_before_it_reads_any_reply(proj
     assert {reply["id"] for reply in replies if "result" in reply} == set(ids)
 
 
+SAYS_WHEN_IT_STOPS = """
+import os
+from vecmory_mcp.server.service import Service
+Service.stop = lambda _: os.write(2, b"stopped")
+"""
+
+
+@posix_only
+def test_a_host_that_leaves_before_a_reply_does_not_cost_the_server_its_last_work(project):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+
+    with subprocess.Popen([*patched(SAYS_WHEN_IT_STOPS), "serve"], **pipes) as server:
+        ask(server, line("initialize", HELLO))
+        server.stdout.close()
+        server.stdin.write(line("ping", {}, 2))
+        server.stdin.flush()
+
+        assert (server.wait(HANG), server.stderr.read()) == (0, b"stopped")
+
+
 # Importing once and forking gives twenty servers for the price of one.
 TWENTY_HOSTS = """
 import os, sys

@@ -36,7 +36,10 @@ def serve(folder: Path, *, is_lost: bool = False) -> NoReturn:
             service.stop()
 
     lifetime.end_with_host(last_work)
-    anyio.run(_run, service, listener)
+    try:
+        anyio.run(_run, service, listener)
+    except* ConnectionError:
+        pass  # the host left while a reply was on its way
     lifetime.end(last_work)
 
 
