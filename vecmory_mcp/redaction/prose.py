@@ -84,7 +84,9 @@ _FIELD = r"(?<=[=:\"'])[^\s\"'`\\&,;:=]{6,}+={0,2}"  # of a URL, or of JSON with
 _CLOSING = "\"'`*).,;:"
 
 # Secrets that look like any word or number, which only the plainest wording gives away.
-_TOLD = rf"(?i){_PASSWORD}(?: (?:for|of|on|to)(?: [\w.@-]{{1,40}}+){{1,3}}?)?(?: {_VERB}|:) "
+_TOLD = rf"{_PASSWORD}(?: (?:for|of|on|to)(?: [\w.@-]{{1,40}}+){{1,3}}?)?(?: {_VERB}|:) "
+# Without such a verb, "the password to" leads to a place, such as "auth-service-prod".
+_SETTING = r"\b(?:(?:re)?set|chang|updat|rotat|switch)\w{0,4}+(?: [\w.@'’-]{1,40}+){0,4}? "
 _DESCRIPTION = (
     r"\w{0,40}(?:ed|ing|ble|ive|ous|ent|ant|al|ly|ect|[oa]ry|id|ure|ion|less|ful|ate|ete|own|en|ic"
     r"|where|text|crypt)|(?:un|re)set|secret|strong|weaker|stronger|longer|shorter|random|unique"
@@ -96,7 +98,8 @@ _NUMBER_ENDS = r"(?![\w-]|[.,:]\d| (?:char|byte|bit|iter|round))"
 _PLAIN = (
     (
         _PASSWORD_CUE,
-        rf"{_TOLD}(?P<quote>[\"'“‘])?(?P<secret>(?(quote)[^\s\"'”’][^\n\"'”’]{{3,80}}+|\d{{4,20}}+))"
+        rf"(?i){_TOLD}(?P<quote>[\"'“‘])?"
+        r"(?P<secret>(?(quote)[^\s\"'”’][^\n\"'”’]{3,80}+|\d{4,20}+))"
         rf"(?(quote)[\"'”’](?!\w)|{_NUMBER_ENDS})",
     ),
     (
@@ -107,7 +110,8 @@ _PLAIN = (
     (
         _PASSWORD_CUE,
         # As password managers join words. Two are mostly a description, such as "case-sensitive".
-        rf"{_TOLD}(?![\w-]{{0,80}}\b(?:not|non|yet|the|and|for|per|your|only|time)\b)"
+        rf"(?i)(?P<is_set>{_SETTING})?{_TOLD}(?(is_set)|(?<! to ))"
+        r"(?![\w-]{0,80}\b(?:not|non|yet|the|and|for|per|your|only|time)\b)"
         r"(?P<secret>[a-z]{3,12}+(?:-[a-z]{3,12}+){2,11}+)(?![\w/(-]|\.\w)",
     ),
     (
