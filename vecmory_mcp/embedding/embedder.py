@@ -32,7 +32,8 @@ class Embedder:
         self.spec = spec
         self.folder = folder
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # more would spin, and gain little on short texts
+        # More gain little on a short text unless they spin, which doubles it on a busy machine.
+        options.intra_op_num_threads = 1
         options.log_severity_level = 4
         onnxruntime.disable_telemetry_events()
         try:
