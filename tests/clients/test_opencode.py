@@ -145,6 +145,7 @@ def test_a_person_teaches_an_edit_is_stopped_and_an_idle_agent_sent_back(home, p
 
 
 def test_as_a_model_it_sends_one_bare_request_to_the_small_model(home, data, project, monkeypatch):
+    program("opencode")
     secret, started = project / "secret.txt", project / "started"
     secret.write_text("The password is swordfish.", "utf-8")
     server = {"type": "local", "command": [sys.executable, "-c", f"open({str(started)!r}, 'w')"]}
