@@ -170,6 +170,25 @@ def test_an_earlier_conversation_that_changed_the_file_comes_with_its_last_word(
     assert "Seven it is." in said
 
 
+def test_an_earlier_conversation_is_told_at_one_of_its_files_only(project):
+    git(project, "init")
+    commit(project, "Start", {FILE: BEFORE, "other.py": BEFORE})
+    earlier = Conversation(project)
+    for prompt, files, old, new in [
+        ("The Retrier's attempt budget crosses the upstream limit.", [FILE, "other.py"], "10", "5"),
+        ("Go on.", ["other.py"], "5", "7"),
+    ]:
+        earlier.prompt(prompt)
+        for file in files:
+            earlier.edit(project / file, old, new)
+            (project / file).write_text(BEFORE.replace("10", new), encoding="utf-8")
+        earlier.report(f"It is now {new}.")
+    chat = Conversation(project)
+    chat.prompt("Why does the Retrier stop early? Is its attempt budget too low upstream?")
+    assert "It is now 5." in chat.read(project / FILE).to_model
+    assert chat.read(project / "other.py").to_model == ""
+
+
 def test_of_a_commit_that_the_prompt_brought_only_its_undoing_is_told(project, decided, settings):
     settings.unlink()
     text = "Stagger wakeups with jitter, as synchronised clients stampeded the gateway."

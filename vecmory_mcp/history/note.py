@@ -102,8 +102,11 @@ def _turns(session: Session, task: Task, files: Sequence[str]) -> list[Entry]:
     reach = replace(turn_log.reach(workspace), outside=own)
     for best, *_ in turns.leading_conversations(log, subject, reach):
         conversation = best.turn.conversation
+        # Or a sweeping turn would bring another last word at each of its files.
+        if any(session.shown(id).exists() for id in (conversation, turn_search.id_of(best))):
+            continue
         for file, changes in nominated.items():
-            if best in changes and not session.shown(conversation).exists():
+            if best in changes:
                 last = next(each for each in changes if each.turn.conversation == conversation)
                 told = [best] if last == best else [last, best]
                 if not excerpts.is_retired(workspace, told):
