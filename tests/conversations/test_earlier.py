@@ -88,6 +88,10 @@ def test_a_chore_does_not_bring_back_the_last_time_that_it_was_done(decided, pro
     assert chat.prompt("Create a new git branch.").to_model == ""
 
 
+def test_a_short_question_on_what_was_settled_brings_it(decided, chat):
+    assert DECISION[3] in chat.prompt("Why are invoice totals rounded to even?").to_model
+
+
 def test_a_match_in_pasted_output_alone_brings_nothing(project, chat):
     log = "\n```\nProvisioning ubuntu runner image\nRestoring pnpm cache\nJob exited\n```"
     talk(project, "The avatar upload times out on slow links.", "Uploads are now sent in chunks.")

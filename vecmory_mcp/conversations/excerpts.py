@@ -27,6 +27,7 @@ _FEWEST_TERMS_SAID = 3
 _LEAST_QUOTED = 2.5
 _LEAST_SUMMED_UP = 1.25
 _LEAST_QUOTED_IF_STRAYED = 6
+_ANSWERS = 0.6  # of a question's weight
 
 _TURNS_READ = 20
 _LONGEST_ASIDE = 2
@@ -246,14 +247,18 @@ def _bear_on(quotes: Sequence[Quote], prompt: str, log: Conversations) -> bool:
     """A conversation can match by a pasted log, a chore's few words, or a part that is not quoted.
 
     So the quotes themselves must share enough with what the person typed. It takes more if the
-    talk strayed, and was summed up with something else.
+    talk strayed, and was summed up with something else. A question may be too short for
+    that, so most of its words will do.
     """
-    typed = Subject.of(words.terms(speech.own_words(prompt)), log)
+    own_words = speech.own_words(prompt)
+    typed = Subject.of(words.terms(own_words), log)
     said = words.terms(" ".join(quote.prompts for quote in quotes))
     summed_up = words.terms(" ".join(quote.summing_up for quote in quotes))
     has_strayed = bool(summed_up) and typed.weigh(summed_up) < _LEAST_SUMMED_UP
     least = _LEAST_QUOTED_IF_STRAYED if has_strayed else _LEAST_QUOTED
-    return typed.weigh(said + summed_up) >= least
+    if own_words.rstrip().endswith(("?", "\uff1f")) and not has_strayed:
+        least = min(least, _ANSWERS * typed.weigh(typed.weights))
+    return typed.weigh(said + summed_up) >= least > 0
 
 
 def _quotes(session: Session, prompt: str) -> list[Quote]:
