@@ -58,6 +58,13 @@ def test_a_memory_is_shown_once_a_session_and_again_after_compaction(memory, pro
     assert chat.prompt(QUESTION).to_model
 
 
+def test_a_request_to_codexs_approver_is_neither_answered_nor_learned_from(memory, chat):
+    memory.remember(RELEVANT[0])
+    request = f"The following is the Codex agent history so far.\n{QUESTION} Never push to main."
+    assert chat.prompt(request).to_model == ""
+    assert corrections() == []
+
+
 def test_a_rule_is_kept_at_once_and_the_person_can_undo_it(project, chat):
     said = chat.prompt("Fix the header. Also, never edit the generated client by hand.")
     [rule] = corrections()

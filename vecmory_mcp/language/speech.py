@@ -12,7 +12,8 @@ ON_REQUEST = re.compile(r"\b(?:as (?:you )?(?:asked|requested)|como pediste)\b")
 _NOT_A_PERSON = re.compile(
     r"\s*(?:<(?:task-notification|command-name|command-message|local-command|bash-|teammate|"
     r"subagent_notification)|Stop hook (?:feedback|blocking)|\[Request interrupted|"
-    r"This session is being continued|Caveat: The messages below)"
+    r"This session is being continued|Caveat: The messages below|"
+    r"The following is the Codex agent history)"  # to the model that approves its calls
 )
 # A slash command or a skill as the host expands it, a plan, or a prompt written for a program.
 _WRITTEN_FOR_AN_AGENT = re.compile(
