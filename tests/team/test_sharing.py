@@ -92,6 +92,19 @@ def test_twin_facts_settle_on_one_memory_whose_repeats_add_up_once(ana, bo):
     assert ana.memory(edited.id).repeats == bo.memory(edited.id).repeats == 2
 
 
+def test_a_repeat_counts_though_its_memory_has_meanwhile_given_way_to_a_twin(ana, bo):
+    ana.learns(FACT)
+    ana.syncs()
+    bo.learns(FACT)
+    bo.syncs()
+    ana.learns(FACT)
+    in_turn(ana, bo, ana)
+
+    [hers], [his] = (person.store().memories.newest() for person in (ana, bo))
+    assert (hers.id, hers.repeats, his.repeats) == (his.id, 3, 3)
+    assert sync.sync(bo) == sync.sync(ana) == sync.Report(0, 0)
+
+
 def test_forgetting_and_its_revert_travel_but_pruning_does_not(ana, bo):
     fact = ana.learns(FACT)
     ana.syncs()

@@ -75,6 +75,18 @@ def settling(
                 yield operations.supersede(winner.id, loser.id)
 
 
+def catching_up(store: Store, ids: Collection[str]) -> Iterator[Operation]:
+    """A teammate can say a memory again before they learn that a copy took its place."""
+    for old in store.memories.by_id(ids).values():
+        heir = store.memories.successor(old)
+        if heir and heir.id != old.id and heir.state == "active" and are_copies(heir, old):
+            # By its history, so that what was taken back stays so.
+            had = {o.occasion for o in store.operations.of_memory(heir.id) if isinstance(o, Said)}
+            for occasion, source, at in store.sayings.wordless(old.id):
+                if occasion not in had:
+                    yield Said(heir.id, occasion, Text.wordless(heir.id), source, at)
+
+
 def _next_rivals(
     store: Store, id: str, parted: Collection[tuple[str, str]]
 ) -> tuple[Record, Record] | None:

@@ -52,6 +52,8 @@ def take(workspace: Workspace, store: Store, pulled: Pulled, me: Me) -> int:
         watch.note_losers(
             store.apply("settle", Actor.syncing(), versions.settling(store, concerned))
         )
+        said = {each.operation.memory for each in arrivals if isinstance(each.operation, Said)}
+        store.apply("settle", Actor.syncing(), versions.catching_up(store, said))
         precedence.arrange(workspace, concerned)
         watch.tell()  # before the commit, so that no guard comes into force untold
     vectors.keep(workspace, store, arrivals, pulled.parcels)
