@@ -14,6 +14,7 @@ from vecmory_mcp.memory import curate, remember, undo
 from vecmory_mcp.records import Actor, Draft
 from vecmory_mcp.store import operations
 from vecmory_mcp.team import membership, sharing, sync
+from vecmory_mcp.team.git import Git
 
 pytestmark = posix_only
 
@@ -65,6 +66,39 @@ def test_the_person_hears_of_what_waits_once_a_week_at_most(project, chat):
     told = [Conversation(project).start().to_person for _ in range(2)]
 
     assert ["vecmory share" in each for each in told] == [True, False]
+
+
+def test_the_person_is_asked_to_share_only_once_the_team_can_be_reached(project, chat):
+    teammate = Teammate(project)
+    vecmory("team", "join", "git", "--yes")
+    chat.prompt(REMARK)
+    teammate.take_remote_away()
+    vecmory("sync", code=1)
+    assert "vecmory share" not in Conversation(project).start().to_person
+
+    teammate.bring_remote_back()
+    vecmory("sync")
+    assert "vecmory share" in Conversation(project).start().to_person
+
+
+def test_a_login_that_only_pulls_is_not_asked_to_share(project, chat, monkeypatch):
+    Teammate(project)
+    monkeypatch.setattr(Git, "prepare", lambda _: False)
+    vecmory("team", "join", "git", "--yes")
+    chat.prompt(REMARK)
+
+    assert REMARK in vecmory("share").output
+    assert "vecmory share" not in Conversation(project).start().to_person
+
+
+@pytest.mark.parametrize(
+    ("count", "told"), [(1, "1 memory"), (100, "100 memories"), (101, "over 100 memories")]
+)
+def test_the_reminder_stops_counting_at_a_hundred(ana, count, told):
+    added = [operations.add(Draft(f"Job {n} runs at night."), "import") for n in range(count)]
+    ana.store().apply("import", Actor("import", "import"), added)
+
+    assert f"has yet to get {told}," in sharing.reminder(ana)
 
 
 def test_an_agent_can_neither_share_nor_opt_in(project, monkeypatch):

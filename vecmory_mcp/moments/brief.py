@@ -141,9 +141,13 @@ def _reminder_to_share(session: Session) -> str:
     reminded = Told(activity, PROJECT, "reminded to share")
     if not has_team or reminded.exists(last_week):
         return ""
-    if not workspace.store().exchange.with_unshared_words():
+    from vecmory_mcp.team import progress  # most starts have no need to load these
+
+    # While nothing can leave, sharing is of no use, and all that piles up would be judged anew.
+    state = progress.latest(workspace.store())
+    if not (state and state.can_push and workspace.store().exchange.with_unshared_words()):
         return ""
-    from vecmory_mcp.team import sharing  # most starts have no need to load it
+    from vecmory_mcp.team import sharing
 
     with suppress(VecmoryError):  # the sync tells of a team that is misnamed
         if (line := sharing.reminder(workspace)) and reminded.create(last_week):

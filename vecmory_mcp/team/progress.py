@@ -35,14 +35,24 @@ class Progress:
     def shares_all(self) -> bool:
         return self.joined_to_share_all or settings.shares_all()
 
+    @property
+    def can_push(self) -> bool:
+        """As far as the last try showed."""
+        return not (self.fault or self.is_read_only)
+
     def save(self, store: Store) -> None:
         store.meta.put(TEAM_PROGRESS, json.dumps(asdict(self)))
 
 
+def latest(store: Store) -> Progress | None:
+    """With whichever team the store met last."""
+    saved = store.meta.get(TEAM_PROGRESS)
+    return Progress(**json.loads(saved)) if saved else None
+
+
 def read(store: Store, target: str, project: str) -> Progress | None:
     """None if the store has not yet met this team."""
-    saved = store.meta.get(TEAM_PROGRESS)
-    found = Progress(**json.loads(saved)) if saved else None
+    found = latest(store)
     return found if found and (found.target, found.project) == (target, project) else None
 
 

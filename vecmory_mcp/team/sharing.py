@@ -16,6 +16,7 @@ from vecmory_mcp.team.progress import Progress
 from vecmory_mcp.workspace import Workspace
 
 _READ_AT_ONCE = 64  # a page must not wait for all of a large import to be judged
+_MOST_COUNTED = 100  # nor must the start of a session
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,13 @@ def waiting(
 
 def reminder(workspace: Workspace) -> str:
     """One line on what waits, if anything does."""
-    found = waiting(workspace) if membership.current(workspace) else []
+    found = waiting(workspace, most=_MOST_COUNTED + 1) if membership.current(workspace) else []
     if not found:
         return ""
     example = render.one_line(found[-1].memory.text, 60)
-    lacking = f'your team does not have {render.memories(len(found))} yet, such as "{example}"'
+    is_many = len(found) > _MOST_COUNTED
+    number = f"over {_MOST_COUNTED} memories" if is_many else render.memories(len(found))
+    lacking = f'your team has yet to get {number}, such as "{example}"'
     return f"{render.ended(lacking)} To read and share them: vecmory share"
 
 
