@@ -15,7 +15,7 @@ from vecmory_mcp.places import notes
 from vecmory_mcp.records import Record
 from vecmory_mcp.store.meta import TEAM_PROGRESS
 from vecmory_mcp.store.state import PROJECT, Told
-from vecmory_mcp.workspace import lookup
+from vecmory_mcp.workspace import Workspace, lookup
 
 _HEADING = f"From this project's memory: {RULES_FIRST}"
 _WHEN_TO_REMEMBER = (
@@ -141,15 +141,20 @@ def _reminder_to_share(session: Session) -> str:
     reminded = Told(activity, PROJECT, "reminded to share")
     if not has_team or reminded.exists(last_week):
         return ""
-    from vecmory_mcp.team import progress  # most starts have no need to load these
-
-    # While nothing can leave, sharing is of no use, and all that piles up would be judged anew.
-    state = progress.latest(workspace.store())
-    if not (state and state.can_push and workspace.store().exchange.with_unshared_words()):
-        return ""
-    from vecmory_mcp.team import sharing
-
     with suppress(VecmoryError):  # the sync tells of a team that is misnamed
-        if (line := sharing.reminder(workspace)) and reminded.create(last_week):
-            return line
+        if _may_have_to_share(workspace):
+            from vecmory_mcp.team import sharing  # most starts have no need to load it
+
+            if (line := sharing.reminder(workspace)) and reminded.create(last_week):
+                return line
     return ""
+
+
+def _may_have_to_share(workspace: Workspace) -> bool:
+    """A quick first look, since judging a pile of unsent memories at each start takes seconds."""
+    from vecmory_mcp.team import membership
+
+    state = membership.last_progress(workspace)
+    if state is None or state.shares_all or not state.can_push:
+        return False
+    return bool(workspace.store().exchange.with_unshared_words())

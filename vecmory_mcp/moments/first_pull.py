@@ -7,7 +7,7 @@ from pathlib import Path
 from vecmory_mcp import home
 from vecmory_mcp.errors import VecmoryError
 from vecmory_mcp.store.state import PROJECT, Told
-from vecmory_mcp.team import summary, sync
+from vecmory_mcp.team import membership, summary, sync
 from vecmory_mcp.workspace import SERVER, Workspace
 
 _SECONDS = 6  # a command hook gives up after 10, and the brief is still to be made
@@ -30,7 +30,8 @@ def _pull(folder: Path) -> None:
     # The hook itself tells of a store that cannot be used.
     with suppress(VecmoryError, OSError), Workspace(folder, SERVER) as own:
         try:
-            if not sync.status(own).last_sync:
+            state = membership.last_progress(own)
+            if not (state and state.last_sync):
                 sync.sync(own, _SECONDS, push=False)
         except VecmoryError as error:
             summary.leave_fault_notice(own, error)

@@ -42,8 +42,8 @@ def push_before_replying(folder: Path, model: Model) -> None:
     def push() -> None:
         # The background tries again, and tells of the fault.
         with suppress(VecmoryError, OSError), Workspace(folder, SERVER, model) as own:
-            status = sync.status(own)
-            if status.has_something_to_push and not status.fault:
+            state = membership.last_progress(own)
+            if (state is None or state.can_push) and sync.status(own).has_something_to_push:
                 sync.sync(own, _SECONDS_IN_A_TOOL)
                 _keep_notices(own)
 

@@ -72,6 +72,14 @@ def current(workspace: Workspace) -> Membership | None:
     return Membership(GIT, "origin")
 
 
+def last_progress(workspace: Workspace) -> progress.Progress | None:
+    """None until the project has met its team. Unlike a status, it costs the same at any size."""
+    team = current(workspace)
+    if team is None or not was_created(workspace.folder("project")):
+        return None
+    return progress.read(workspace.store(), team.target, team.project)
+
+
 def required(workspace: Workspace) -> Membership:
     if team := current(workspace):
         return team

@@ -44,15 +44,10 @@ class Progress:
         store.meta.put(TEAM_PROGRESS, json.dumps(asdict(self)))
 
 
-def latest(store: Store) -> Progress | None:
-    """With whichever team the store met last."""
-    saved = store.meta.get(TEAM_PROGRESS)
-    return Progress(**json.loads(saved)) if saved else None
-
-
 def read(store: Store, target: str, project: str) -> Progress | None:
     """None if the store has not yet met this team."""
-    found = latest(store)
+    saved = store.meta.get(TEAM_PROGRESS)
+    found = Progress(**json.loads(saved)) if saved else None
     return found if found and (found.target, found.project) == (target, project) else None
 
 

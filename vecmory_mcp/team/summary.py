@@ -65,10 +65,10 @@ def leave_fault_notice(workspace: Workspace, error: Exception) -> None:
     """For a sync that nobody watches. The person hears once, until a sync has worked again."""
     last_sync = None
     with suppress(VecmoryError):  # the fault may be that the team cannot be told
-        status = sync.status(workspace)
-        if not status.fault:
+        state = membership.last_progress(workspace)
+        if not (state and state.fault):
             return  # it only had to give way to another process's sync
-        last_sync = status.last_sync
+        last_sync = state.last_sync
     if Told(workspace.activity(), PROJECT, "sync").about.claim(last_sync or "never"):
         workspace.activity().leave_notice(
             f"memory works on this machine, but cannot sync with the team: {describe(error)}"
