@@ -168,6 +168,27 @@ def test_a_host_that_leaves_before_a_reply_does_not_cost_the_server_its_last_wor
         assert (server.wait(HANG), server.stderr.read()) == (0, b"stopped")
 
 
+# The system may hand a signal to any thread. Here it is never the main one.
+DEAF_MAIN_THREAD = """
+import signal, threading
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+"""
+
+
+@posix_only
+def test_a_signal_ends_the_server_though_its_main_thread_sleeps_on(project):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [*patched(DEAF_MAIN_THREAD + SAYS_WHEN_IT_STOPS), "serve"]
+
+    with subprocess.Popen(command, **pipes) as server:
+        ask(server, line("initialize", HELLO))
+        assert eventually(lambda: psutil.Process(server.pid).status() == psutil.STATUS_SLEEPING)
+        server.terminate()
+
+        assert (server.wait(HANG), server.stderr.read()) == (0, b"stopped")
+
+
 # Importing once and forking gives twenty servers for the price of one.
 TWENTY_HOSTS = """
 import os, sys

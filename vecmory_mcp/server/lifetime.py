@@ -5,10 +5,11 @@ no help on Windows, where it never changes and names a launcher rather than the 
 """
 
 import os
+import select
 import signal
+import socket
 import sys
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
@@ -21,15 +22,9 @@ _ending = threading.Lock()
 
 def end_with_host(last_work: Callable[[], None]) -> None:
     """End when the host is gone, or says so by a signal."""
-
-    def on_signal(_number: int, _frame: object) -> None:
-        # In a thread, as the signal may have interrupted the main one in the midst of ending.
-        threading.Thread(target=end, args=(last_work,), daemon=True).start()
-
-    signal.signal(signal.SIGINT, on_signal)
-    signal.signal(signal.SIGTERM, on_signal)
-    watched = _launchers_and_host()
-    threading.Thread(target=_end_after, args=(watched, last_work), daemon=True).start()
+    signals, watched = _heard_signals(), _launchers_and_host()
+    # In a thread, as a signal may interrupt the main one in the midst of ending.
+    threading.Thread(target=_watch, args=(watched, signals, last_work), daemon=True).start()
 
 
 def end(last_work: Callable[[], None]) -> NoReturn:
@@ -39,6 +34,18 @@ def end(last_work: Callable[[], None]) -> NoReturn:
             last_work()
         finally:
             os._exit(0)  # a download or a chore may be under way, and either can be cut off safely
+
+
+def _heard_signals() -> socket.socket:
+    """A socket that gets a byte when the host asks the server to end."""
+    heard, telling = socket.socketpair()
+    telling.setblocking(False)
+    # A handler runs only once the main thread wakes, which in an idle server may be never.
+    signal.set_wakeup_fd(telling.fileno())
+    # The handlers tell too, because on Windows the event loop takes that descriptor's place.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: telling.send(b"!"))
+    return heard
 
 
 def _launchers_and_host() -> list[psutil.Process]:
@@ -59,9 +66,12 @@ def _is_launcher(process: psutil.Process) -> bool:
     return "serve" in own and command[-len(own) :] == own and "vecmory" in " ".join(command)
 
 
-def _end_after(processes: list[psutil.Process], last_work: Callable[[], None]) -> None:
-    while all(map(_is_alive, processes)):
-        time.sleep(_SECONDS_BETWEEN_CHECKS)
+def _watch(
+    processes: list[psutil.Process], signals: socket.socket, last_work: Callable[[], None]
+) -> None:
+    is_signalled = False
+    while not is_signalled and all(map(_is_alive, processes)):
+        is_signalled = any(select.select([signals], [], [], _SECONDS_BETWEEN_CHECKS))
     end(last_work)
 
 
