@@ -137,6 +137,7 @@ def _reminder_to_share(session: Session) -> str:
     if not _reaches_person(session):
         return ""
     last_week = clock.ago(days=_DAYS_BETWEEN_REMINDERS)
+    # Not by way of `store.exchange`, which every start would then have to load.
     has_team = any(store.meta.get(TEAM_PROGRESS) for store in workspace.stores())
     reminded = Told(activity, PROJECT, "reminded to share")
     if not has_team or reminded.exists(last_week):
