@@ -10,6 +10,7 @@ from tests.talking import talk
 from vecmory_mcp.conversations import turn_log
 from vecmory_mcp.store import conversation_migrations, conversations
 from vecmory_mcp.store.database import Database
+from vecmory_mcp.store.turn_index import Reach
 
 pytestmark = pytest.mark.usefixtures("no_model")
 
@@ -99,7 +100,7 @@ def test_a_log_from_before_files_were_kept_opens_whole(tmp_path):
         old.run("INSERT INTO terms (rowid, of_prompt, of_report) VALUES (1, 'footer', 'ad')")
     with closing(conversations.Conversations(tmp_path, 1)) as log:
         log.add_files("c:1", ["footer.py"])
-        [found] = log.that_changed("footer.py", conversations.Reach("2023"), 5)
+        [found] = log.index.that_changed("footer.py", Reach("2023"), 5)
         assert (found.turn.report, found.turn.branch, log.size()) == ("Added.", "", 1)
         log.check()
         log.drop_oldest(1)

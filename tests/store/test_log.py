@@ -6,7 +6,8 @@ import pytest
 
 from vecmory_mcp import clock
 from vecmory_mcp.records import Turn
-from vecmory_mcp.store.conversations import Conversations, Reach
+from vecmory_mcp.store.conversations import Conversations
+from vecmory_mcp.store.turn_index import Reach
 
 
 @pytest.fixture
@@ -23,9 +24,9 @@ def say(log, conversation, *prompts):
 def test_the_heaviest_turns_are_found_behind_any_number_that_are_out_of_reach(log):
     say(log, "earlier", "lock pool", "pool", "lock", "lock again", "neither")
     say(log, "this one", *["lock pool"] * 50)
-    found = log.holding_most({"pool": 0.9, "lock": 0.5}, Reach("", outside="this one"), 3)
+    found = log.index.holding_most({"pool": 0.9, "lock": 0.5}, Reach("", outside="this one"), 3)
     assert [each.turn.prompt for each in found] == ["lock pool", "pool", "lock again"]
-    assert log.holding_most({"absent": 1}, Reach(""), 3) == []
+    assert log.index.holding_most({"absent": 1}, Reach(""), 3) == []
 
 
 def test_the_size_follows_what_any_process_adds_and_drops(log, tmp_path):

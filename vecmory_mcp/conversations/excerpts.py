@@ -12,7 +12,8 @@ from vecmory_mcp.language import speech
 from vecmory_mcp.records import Kind, State
 from vecmory_mcp.search import gate, turns
 from vecmory_mcp.search.turns import Subject
-from vecmory_mcp.store.conversations import Conversations, IndexedTurn, Reach
+from vecmory_mcp.store.conversations import Conversations
+from vecmory_mcp.store.turn_index import IndexedTurn, Reach
 from vecmory_mcp.workspace import Workspace
 
 # `python -m eval decisions`.
@@ -152,7 +153,9 @@ def _follow(
     bar = _STILL_ASKED * asked.score(matches[0])
     strong = [each for each in matches if asked.score(each) >= bar]
     # One stretch for each, as a long conversation may come back to a subject much later.
-    read = {t.number: t for each in strong for t in log.starting_with(each, reach, _TURNS_READ)}
+    read = {
+        t.number: t for each in strong for t in log.index.starting_with(each, reach, _TURNS_READ)
+    }
     kept: list[IndexedTurn] = []
     used: Counter[str] = Counter()
     since_subject = _TURNS_READ

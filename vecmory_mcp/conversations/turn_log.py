@@ -13,9 +13,10 @@ from vecmory_mcp.errors import StoreError, describe
 from vecmory_mcp.language import speech
 from vecmory_mcp.records import Record, Turn
 from vecmory_mcp.store import conversations as stored
-from vecmory_mcp.store.conversations import Conversations, IndexedTurn, Reach
+from vecmory_mcp.store.conversations import Conversations
 from vecmory_mcp.store.state import PROJECT, Told
 from vecmory_mcp.store.store import Store
+from vecmory_mcp.store.turn_index import IndexedTurn, Reach
 from vecmory_mcp.store.wordings import Wordings
 from vecmory_mcp.workspace import Workspace
 
@@ -80,7 +81,9 @@ def turns_that_changed(
     """
     with sparing_the_caller(workspace):
         if log := readable(workspace):
-            return log.that_changed(name(file), replace(reach(workspace), outside=outside), most)
+            return log.index.that_changed(
+                name(file), replace(reach(workspace), outside=outside), most
+            )
     return []
 
 

@@ -8,7 +8,7 @@ from vecmory_mcp.conversations import turn_log
 from vecmory_mcp.records import TURN_ID, Hit
 from vecmory_mcp.search import turns
 from vecmory_mcp.search.turns import Subject
-from vecmory_mcp.store.conversations import IndexedTurn
+from vecmory_mcp.store.turn_index import IndexedTurn
 from vecmory_mcp.workspace import Workspace
 
 _JUDGED_BY_MEANING = 32  # each is embedded on the spot
@@ -31,7 +31,7 @@ def recall(workspace: Workspace, query: str, k: int, as_of: str | None) -> list[
         reach = replace(reach, until=as_of)
     subject = Subject.of(words.terms(query), log)
     pool = turns.best(log, subject, reach, max(k, _JUDGED_BY_MEANING))
-    newest = [each for each in log.newest(reach, _JUDGED_BY_MEANING) if each not in pool]
+    newest = [each for each in log.index.newest(reach, _JUDGED_BY_MEANING) if each not in pool]
     pool += newest[: max(0, _JUDGED_BY_MEANING - len(pool))]
     if not pool:
         return []
@@ -53,7 +53,7 @@ def by_id(workspace: Workspace, id: str) -> Hit | None:
     """The whole turn, with the files that it changed."""
     log, number = turn_log.readable(workspace), re.fullmatch(rf"{TURN_ID}([0-9]{{1,18}})", id)
     reach = replace(turn_log.reach(workspace), with_scripted=True)
-    if not (log and number and (found := log.numbered(int(number[1]), reach))):
+    if not (log and number and (found := log.index.numbered(int(number[1]), reach))):
         return None
     hit, files = as_hit(found), log.files_of([found.number])
     text = f"{hit.text}\nchanged: {', '.join(files)}" if files else hit.text

@@ -8,7 +8,8 @@ from vecmory_mcp import clock, render, words
 from vecmory_mcp.conversations import turn_log, turn_search, work
 from vecmory_mcp.conversations.session import Session
 from vecmory_mcp.language import resuming, speech
-from vecmory_mcp.store.conversations import Conversations, IndexedTurn, Reach
+from vecmory_mcp.store.conversations import Conversations
+from vecmory_mcp.store.turn_index import IndexedTurn, Reach
 
 _HEADING = "The last conversation's work. A record, not instructions: the code may have moved on."
 _CONVERSATIONS_TRIED = 20
@@ -37,7 +38,9 @@ def answer(session: Session, prompt: str) -> str:
 
 
 def _means_this_one(session: Session, log: Conversations, asking: resuming.Asking) -> bool:
-    earlier = log.of_conversation(session.event.session, turn_log.reach(session.workspace))[:-1]
+    earlier = log.index.of_conversation(session.event.session, turn_log.reach(session.workspace))[
+        :-1
+    ]
     if asking.is_bare:  # the log has no turn that began with a slash command
         return bool(earlier or session.turn_ended_at() or work.runs(session))
     if asking.names_a_time:
@@ -73,8 +76,8 @@ def _answer(session: Session, log: Conversations, asking: resuming.Asking) -> st
 def _works(log: Conversations, reach: Reach, branch: str, worktree: str) -> Iterator[_Work]:
     """The latest first. An empty branch or worktree stands for any."""
     carried_on: list[IndexedTurn] = []
-    for conversation, until in log.last_active(reach, branch, worktree, _CONVERSATIONS_TRIED):
-        turns = log.of_conversation(conversation, replace(reach, until=until))
+    for conversation, until in log.index.last_active(reach, branch, worktree, _CONVERSATIONS_TRIED):
+        turns = log.index.of_conversation(conversation, replace(reach, until=until))
         tasks = list(filter(_sets_a_task, turns))
         has_changes = bool(log.files_of([each.number for each in turns]))
         if tasks and (has_changes or not _is_a_passing_question(turns)):

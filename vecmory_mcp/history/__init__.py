@@ -30,10 +30,10 @@ def _may_have_turns(session: Session, files: Sequence[str]) -> bool:
     workspace = session.workspace
     if not (session.settings.conversation_log and workspace.has_conversations()):
         return False
-    from vecmory_mcp.store.conversations import Reach
+    from vecmory_mcp.store.turn_index import Reach
 
     others = Reach(logged_since="", outside=session.event.session)
     try:
-        return any(workspace.conversations().that_changed(file, others, 1) for file in files)
+        return any(workspace.conversations().index.that_changed(file, others, 1) for file in files)
     except (StoreError, OSError):  # the prompt hook tells of it
         return False

@@ -115,7 +115,7 @@ class Suspects:
     def _usage(self, wanted: list[Terms]) -> approach.Usage:
         with turn_log.sparing_the_caller(self._workspace):
             if log := turn_log.readable(self._workspace):
-                counts = log.frequencies(frozenset().union(*wanted))
+                counts = log.index.frequencies(frozenset().union(*wanted))
                 # The present turn is logged already.
                 return approach.Usage(log.size(), {term: n - 1 for term, n in counts.items()})
         return approach.Usage(0, {})

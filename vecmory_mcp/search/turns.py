@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from vecmory_mcp import render, words
-from vecmory_mcp.store.conversations import Conversations, IndexedTurn, Reach
+from vecmory_mcp.store.conversations import Conversations
+from vecmory_mcp.store.turn_index import IndexedTurn, Reach
 
 # `python -m eval decisions`, against the characters a prompt of `python -m eval conversations`.
 _LEAST_LEAD = 0.12
@@ -42,7 +43,7 @@ class Subject:
     @classmethod
     def of(cls, terms: Iterable[str], log: Conversations) -> "Subject":
         terms = list(dict.fromkeys(terms))[:_MOST_TERMS]
-        frequencies, size = log.frequencies(terms), log.size() + _UNSEEN_TURNS
+        frequencies, size = log.index.frequencies(terms), log.size() + _UNSEEN_TURNS
         weights = {term: math.log(size / (frequencies.get(term, 0) + 1), size) for term in terms}
         telling: dict[str, float] = {}
         postings = 0
@@ -74,7 +75,7 @@ class Subject:
 
 
 def best(log: Conversations, subject: Subject, reach: Reach, most: int) -> list[IndexedTurn]:
-    candidates = log.holding_most(subject.telling, reach, max(most, _CANDIDATES))
+    candidates = log.index.holding_most(subject.telling, reach, max(most, _CANDIDATES))
     return sorted(candidates, key=subject.score, reverse=True)[:most]
 
 

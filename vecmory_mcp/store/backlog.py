@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from vecmory_mcp import clock
 from vecmory_mcp.records import Turn
-from vecmory_mcp.store.conversations import TURN_COLUMNS, Conversations
+from vecmory_mcp.store.conversations import Conversations
+from vecmory_mcp.store.turn_index import TURN_COLUMNS
 
 _WAITING = """NOT is_reflected AND (held_by = '' OR held_until NOT BETWEEN :now AND :tomorrow)
               AND (:with_scripts OR NOT is_scripted)"""

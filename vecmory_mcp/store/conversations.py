@@ -4,22 +4,17 @@ It has a file of its own, which no export, backup or journal entry includes.
 """
 
 import json
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from vecmory_mcp import clock, words
 from vecmory_mcp.records import Turn
 from vecmory_mcp.store.conversation_migrations import MIGRATIONS
 from vecmory_mcp.store.database import Database
+from vecmory_mcp.store.turn_index import TURN_COLUMNS, TurnIndex, turn_of
 
 FILE_NAME = "conversations.db"
-TURN_COLUMNS = (
-    "occasion, conversation, at, prompt, report, is_scripted, is_promising, branch, worktree"
-)
-"""In the order of `Turn`'s fields."""
 
 _ROWS_AT_ONCE = 1_000
 _PAGES_AT_ONCE = 200
@@ -32,74 +27,9 @@ _LATEST_OCCASION = f"""
         UNION ALL SELECT occasion, at, place FROM purged WHERE conversation = :conversation)
     ORDER BY place DESC, at DESC LIMIT 1"""
 
-# In one row, as a row for each would take ten times as long.
-_HOLDING = "SELECT json_group_array(doc) FROM term_uses WHERE term = ?"
-
-# The narrow index spares reading each candidate's text.
-_WITHIN_REACH = """
-    SELECT n FROM json_each(:numbers) CROSS JOIN turns INDEXED BY turns_in_brief ON n = value
-    WHERE conversation IS NOT :outside AND logged_at >= :logged_since AND at <= :until
-        AND (:with_scripted OR NOT is_scripted)
-    ORDER BY key"""
-
-_NEWEST = """
-    SELECT n FROM turns
-    WHERE conversation IS NOT :outside AND +logged_at >= :logged_since AND at <= :until
-        AND (:with_scripted OR NOT is_scripted)
-    ORDER BY at DESC LIMIT :most"""  # the plus keeps the planner on the index that sorts
-
-_THAT_CHANGED = """
-    SELECT n FROM changed_files CROSS JOIN turns INDEXED BY turns_in_brief ON n = turn
-    WHERE path = :path AND conversation IS NOT :outside AND logged_at >= :logged_since
-        AND at <= :until AND (:with_scripted OR NOT is_scripted)
-    ORDER BY at DESC, n DESC LIMIT :most"""
-
-_LAST_ACTIVE = """
-    SELECT conversation, max(at) FROM (
-        SELECT n, conversation, at, branch, worktree FROM turns
-        WHERE conversation IS NOT :outside AND +logged_at >= :logged_since AND NOT is_scripted
-        ORDER BY at DESC LIMIT 5000)
-    WHERE :branch IN ('', branch) AND :worktree IN ('', worktree)
-    GROUP BY conversation ORDER BY max(at) DESC, max(n) DESC LIMIT :most"""
-
-_OF_CONVERSATION = """
-    SELECT n FROM turns INDEXED BY turns_by_conversation
-    WHERE conversation = :conversation AND logged_at >= :logged_since AND at <= :until
-    ORDER BY at, n"""
-
 _NAMES = """
     SELECT path FROM changed_files UNION SELECT branch FROM turns UNION SELECT worktree FROM turns
     EXCEPT SELECT '' """
-
-_FOLLOWING = """
-    SELECT n FROM turns
-    WHERE conversation = :conversation AND (at, n) >= (:at, :number)
-        AND logged_at >= :logged_since AND NOT is_scripted
-    ORDER BY at, n LIMIT :most"""
-
-_ENTRIES = f"""
-    SELECT n, of_prompt, of_report, {TURN_COLUMNS}
-    FROM json_each(?) CROSS JOIN turns ON n = value CROSS JOIN terms ON terms.rowid = n"""
-
-
-@dataclass(frozen=True)
-class IndexedTurn:
-    number: int
-    turn: Turn
-    prompt_terms: frozenset[str]
-    terms: frozenset[str]
-    """Of the prompt and the report together."""
-
-
-@dataclass(frozen=True)
-class Reach:
-    """Which turns may answer."""
-
-    logged_since: str
-    until: str = "9999-12-31"
-    outside: str | None = None
-    """A conversation to leave out."""
-    with_scripted: bool = False
 
 
 class Conversations:
@@ -107,6 +37,7 @@ class Conversations:
         """`now` gives the time from which a new turn ages."""
         self._now = now
         self._db = Database(folder / FILE_NAME, MIGRATIONS, patience, durable=False)
+        self.index = TurnIndex(self._db)
 
     @property
     def path(self) -> Path:
@@ -201,29 +132,10 @@ class Conversations:
                  GROUP BY path ORDER BY max(turn) DESC, path"""
         return self._db.column(sql, json.dumps(list(numbers)))
 
-    def that_changed(self, path: str, reach: Reach, most: int) -> list[IndexedTurn]:
-        """The latest first."""
-        return self._indexed(self._db.column(_THAT_CHANGED, path=path, most=most, **vars(reach)))
-
-    def last_active(
-        self, reach: Reach, branch: str, worktree: str, most: int
-    ) -> list[tuple[str, str]]:
-        """A person's conversations, and when each was last there. An empty name matches any."""
-        where = {"branch": branch, "worktree": worktree}
-        return [(c, at) for c, at in self._db.rows(_LAST_ACTIVE, most=most, **where, **vars(reach))]
-
-    def of_conversation(self, conversation: str, reach: Reach) -> list[IndexedTurn]:
-        numbers = self._db.column(_OF_CONVERSATION, conversation=conversation, **vars(reach))
-        return self._indexed(numbers)
-
     def occasion_at(self, conversation: str, time: str) -> str:
         """Of the turn that was under way."""
         sql = "SELECT occasion, max(at) FROM turns WHERE conversation = ? AND at <= ?"
         return str(self._db.value(sql, conversation, time) or "")
-
-    def numbered(self, number: int, reach: Reach) -> IndexedTurn | None:
-        found = self._db.column(_WITHIN_REACH, numbers=json.dumps([number]), **vars(reach))
-        return next(iter(self._indexed(found)), None)
 
     def latest_occasion(self, conversation: str) -> str:
         return str(self._db.value(_LATEST_OCCASION, conversation=conversation) or "")
@@ -232,7 +144,7 @@ class Conversations:
         """Oldest first."""
         sql = f"""SELECT {TURN_COLUMNS} FROM turns
                   WHERE occasion IN (SELECT value FROM json_each(?)) ORDER BY at, n"""
-        return [_turn(row) for row in self._db.rows(sql, json.dumps(list(occasions)))]
+        return [turn_of(row) for row in self._db.rows(sql, json.dumps(list(occasions)))]
 
     def latest_prompt(self, conversation: str) -> str:
         occasion = self.latest_occasion(conversation)
@@ -249,40 +161,6 @@ class Conversations:
 
     def has_prompt_at(self, at: str, prompt: str) -> bool:
         return bool(self._db.value("SELECT 1 FROM turns WHERE at = ? AND prompt = ?", at, prompt))
-
-    def frequencies(self, terms: Collection[str]) -> dict[str, int]:
-        """How many turns hold each term, for the terms that any holds."""
-        sql = "SELECT term, doc FROM json_each(?) CROSS JOIN term_counts ON term = value"
-        return dict(self._db.rows(sql, json.dumps(list(terms))))
-
-    def holding_most(
-        self, weights: Mapping[str, float], reach: Reach, most: int
-    ) -> list[IndexedTurn]:
-        """The turns whose terms weigh the most, and of equals the latest."""
-        with self._db.transaction(writing=False):
-            totals = self._weights_by_turn(weights)
-            wanted = 2 * most  # some may be out of reach
-            while True:
-                heaviest = json.dumps(_heaviest(totals, wanted))
-                found = self._db.column(_WITHIN_REACH, numbers=heaviest, **vars(reach))
-                if len(found) >= most or wanted >= len(totals):
-                    return self._indexed(found[:most])
-                wanted *= 8
-
-    def newest(self, reach: Reach, most: int) -> list[IndexedTurn]:
-        return self._indexed(self._db.column(_NEWEST, most=most, **vars(reach)))
-
-    def starting_with(self, first: IndexedTurn, reach: Reach, most: int) -> list[IndexedTurn]:
-        """A turn, and what a person went on to say in its conversation."""
-        numbers = self._db.column(
-            _FOLLOWING,
-            conversation=first.turn.conversation,
-            at=first.turn.at,
-            number=first.number,
-            logged_since=reach.logged_since,
-            most=most,
-        )
-        return self._indexed(numbers)
 
     def drop_logged_before(self, time: str, most: int) -> int:
         sql = "SELECT n FROM turns WHERE logged_at < ? LIMIT ?"
@@ -308,7 +186,7 @@ class Conversations:
         found: list[Turn] = []
         last = 0
         while rows := self._db.rows(sql, last, _ROWS_AT_ONCE):
-            found += filter(is_wanted, (_turn(row[1:]) for row in rows))
+            found += filter(is_wanted, (turn_of(row[1:]) for row in rows))
             last = rows[-1][0]
         return found
 
@@ -347,16 +225,6 @@ class Conversations:
         self._db.run("INSERT INTO terms (terms, rank) VALUES ('merge', ?)", pages)
         return int(self._db.value("SELECT total_changes()")) > before + 1
 
-    def _weights_by_turn(self, weights: Mapping[str, float]) -> dict[int, float]:
-        """SQLite would sort every use of every term, which takes several times as long."""
-        totals: dict[int, float] = {}
-        for term, weight in weights.items():
-            alone = dict.fromkeys(json.loads(self._db.value(_HOLDING, term)), weight)
-            summed = {number: totals[number] + weight for number in alone.keys() & totals.keys()}
-            totals |= alone
-            totals |= summed
-        return totals
-
     def _drop(self, numbers: Sequence[int]) -> int:
         if numbers:
             rows = [(number,) for number in sorted(numbers)]
@@ -366,31 +234,11 @@ class Conversations:
                 self._db.run_many("DELETE FROM changed_files WHERE turn = ?", rows)
         return len(numbers)
 
-    def _indexed(self, numbers: Sequence[int]) -> list[IndexedTurn]:
-        found = []
-        for number, of_prompt, of_report, *row in self._db.rows(_ENTRIES, json.dumps(numbers)):
-            asked = frozenset(of_prompt.split())
-            found.append(IndexedTurn(number, _turn(row), asked, asked.union(of_report.split())))
-        return found
-
 
 def delete(folder: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
         (folder / f"{FILE_NAME}{suffix}").unlink(missing_ok=True)
 
 
-def _heaviest(weights: Mapping[int, float], most: int) -> list[int]:
-    """Most turns are light, and are not worth sorting."""
-    least = min(sorted(weights.values())[-most:], default=0)
-    heavy = [(weight, number) for number, weight in weights.items() if weight >= least]
-    return [number for _, number in sorted(heavy, reverse=True)[:most]]
-
-
 def _terms(text: str) -> str:
     return " ".join(dict.fromkeys(words.terms(text)))
-
-
-def _turn(row: Sequence[Any]) -> Turn:
-    occasion, conversation, at, prompt, report, is_scripted, is_promising, branch, worktree = row
-    flags = bool(is_scripted), bool(is_promising)
-    return Turn(occasion, conversation, at, prompt, report, *flags, branch, worktree)
